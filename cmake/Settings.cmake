@@ -1,0 +1,40 @@
+# Compiler settings, and the one way in which a folder of src/ becomes a library.
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+# Bounds checks stay on in release builds. g++ 12 raises -Wrestrict falsely on std::string.
+add_compile_definitions(_GLIBCXX_ASSERTIONS)
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
+                    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> -fstack-protector-strong
+                    -ffunction-sections)
+add_link_options(-Wl,--gc-sections,-z,relro,-z,now)
+
+find_package(Threads REQUIRED)
+
+# The build folder has the layout of an installation, so that programs find each other in both.
+set(STOCKADE_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
+set(STOCKADE_RUNTIME_DIR ${PROJECT_BINARY_DIR}/lib/stockade)
+
+# Makes stockade_NAME from the current folder's sources but main.cc, linked to the other arguments.
+function(stockade_library name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+  add_library(stockade_${name} STATIC ${sources})
+  target_include_directories(stockade_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(stockade_${name} PUBLIC ${ARGN})
+endfunction()
