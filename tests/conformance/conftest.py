@@ -1,0 +1,26 @@
+import contextlib
+
+import pytest
+import stockade
+
+
+@pytest.fixture(params=["wasm"])
+def tier(request):
+    return request.param
+
+
+@pytest.fixture
+def make_box(tier):
+    """Makes sandboxes on the tier under test, and closes them after the test."""
+    with contextlib.ExitStack() as boxes:
+
+        def make(policy=None, **options):
+            options.setdefault("tier", tier)
+            return boxes.enter_context(stockade.Sandbox(policy, **options))
+
+        yield make
+
+
+@pytest.fixture
+def box(make_box):
+    return make_box()
