@@ -1,0 +1,119 @@
+"""Initialises a guest at build time, and makes its memory the module's initial state."""
+
+from pathlib import Path
+
+import wasmtime
+
+from tools.guests import wasm_binary
+from tools.guests.errors import BuildError
+from tools.guests.wasm_binary import PAGE_SIZE, Reader, Section, SectionId, WasmError
+
+_I32_CONST = 0x41
+_END = b"\x0b"
+_MAX_WASM_STACK = 4 << 20  # Fits in the usual 8 MiB of the thread that runs the build.
+
+
+class Guest:
+    """A reactor, running at build time, that sees the folder `root` as "/" on descriptor 3.
+
+    That is how the worker will present its files, so what libc learns now stays true. The guest's
+    `stockade_init` should change to /workspace, which is made for it. Importing from `stockade` is
+    allowed; calling such an import traps.
+    """
+
+    def __init__(self, module: bytes, root: Path) -> None:
+        (root / "workspace").mkdir(parents=True, exist_ok=True)
+        config = wasmtime.Config()
+        config.max_wasm_stack = _MAX_WASM_STACK
+        engine = wasmtime.Engine(config)
+        wasi = wasmtime.WasiConfig()
+        wasi.inherit_stdout()
+        wasi.inherit_stderr()
+        wasi.preopen_dir(str(root), "/")
+        self._module = module
+        self._store = wasmtime.Store(engine)
+        self._store.set_wasi(wasi)
+        compiled = wasmtime.Module(engine, module)
+        linker = wasmtime.Linker(engine)
+        linker.define_wasi()
+        linker.define_unknown_imports_as_traps(compiled)
+        self._exports = linker.instantiate(self._store, compiled).exports(self._store)
+        self.call("_initialize")
+
+    def call(self, name: str, *arguments: int) -> object:
+        function = self._exports.get(name)
+        if not isinstance(function, wasmtime.Func):
+            raise WasmError(f"the guest exports no function {name}")
+        try:
+            return function(self._store, *arguments)
+        except (wasmtime.Trap, wasmtime.WasmtimeError) as error:
+            raise BuildError(f"the guest failed in {name}: {error}") from None
+
+    def memory(self) -> bytes:
+        memory = self._exports.get("memory")
+        if not isinstance(memory, wasmtime.Memory):
+            raise WasmError("the guest exports no memory")
+        return bytes(memory.read(self._store))
+
+    def snapshot(self) -> bytes:
+        """Returns a module that starts in this guest's present state."""
+        return with_memory(self._module, self.memory())
+
+
+def snapshot(module: bytes, root: Path) -> bytes:
+    """Returns `module` as it is after `_initialize` and `stockade_init`."""
+    guest = Guest(module, root)
+    guest.call("stockade_init")
+    return guest.snapshot()
+
+
+def with_memory(module: bytes, memory: bytes) -> bytes:
+    """Replaces the module's data with one segment, which Wasmtime maps copy-on-write."""
+    sections = wasm_binary.read_sections(module)
+    payloads = dict(sections)
+    # The stack lies below all data, and holds nothing between calls.
+    start = _stack_top(payloads[SectionId.GLOBAL])
+    if start > min(Reader(payloads[SectionId.DATA]).vector(_segment_offset)):
+        raise WasmError("the guest's stack does not come first in its memory")
+    image = memory[start:].rstrip(b"\0")
+    segment = b"\0" + wasm_binary.i32_const(start) + _END + wasm_binary.sized(image)
+    limits = b"\0" + wasm_binary.unsigned(len(memory) // PAGE_SIZE)
+    replaced: dict[int, bytes] = {
+        SectionId.MEMORY: wasm_binary.vector([limits]),
+        SectionId.DATA: wasm_binary.vector([segment]),
+        SectionId.DATA_COUNT: wasm_binary.unsigned(1),
+    }
+    return wasm_binary.write_sections(
+        Section(section.id, replaced.get(section.id, section.payload))
+        for section in sections
+        if section.id not in (SectionId.START, SectionId.CUSTOM)
+    )
+
+
+def _stack_top(global_section: bytes) -> int:
+    """Returns the stack pointer at rest. Any other mutable global would be lost state."""
+    variables = Reader(global_section).vector(_global)
+    mutable = [value for is_mutable, value in variables if is_mutable]
+    if len(mutable) != 1:
+        raise WasmError(f"the guest has {len(mutable)} mutable globals, not just a stack pointer")
+    return mutable[0]
+
+
+def _global(reader: Reader) -> tuple[bool, int]:
+    _value_type, is_mutable = reader.take(2)
+    return bool(is_mutable), _constant(reader)
+
+
+def _segment_offset(reader: Reader) -> int:
+    if reader.unsigned() != 0:
+        raise WasmError("the guest has a passive data segment")
+    offset = _constant(reader)
+    reader.sized()
+    return offset
+
+
+def _constant(reader: Reader) -> int:
+    opcode, value, end = reader.byte(), reader.signed(), reader.take(1)
+    if opcode != _I32_CONST or end != _END:
+        raise WasmError("the guest has an initialiser that is not one i32.const")
+    return value
