@@ -1,0 +1,19 @@
+#ifndef STOCKADE_CLI_POLICY_COMMAND_H_
+#define STOCKADE_CLI_POLICY_COMMAND_H_
+
+#include <string>
+
+namespace stockade {
+
+struct PolicyCheckOptions {
+  std::string path;
+  bool json = false;
+};
+
+// `stockade policy check`. Prints all that it has to say, and returns the exit code: 0 for a valid
+// policy, otherwise 1.
+int PolicyCheckCommand(const PolicyCheckOptions& options);
+
+}  // namespace stockade
+
+#endif  // STOCKADE_CLI_POLICY_COMMAND_H_

@@ -1,0 +1,132 @@
+// Decides, counts and records all that a sandbox asks of the outside.
+#ifndef STOCKADE_GATE_GATE_H_
+#define STOCKADE_GATE_GATE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/result.h"
+#include "gate/denial.h"
+#include "gate/recorder.h"
+#include "gate/toolset.h"
+
+namespace stockade {
+
+class Ledger;
+class Reservation;
+
+// Names a tool call in the log. Cheap to keep, for a result that comes after its run.
+struct CallId {
+  int64_t run = 0;
+  int64_t call = 0;  // Counts from 1 in each sandbox.
+  std::string tool;
+};
+
+// Leave to call a tool once, with exactly these arguments. Its intent is already in the log.
+class Grant {
+ public:
+  Grant(Grant&&) = default;
+  Grant& operator=(Grant&&) = default;
+
+  const CallId& id() const { return id_; }
+  const std::string& tool() const { return id_.tool; }
+  // The text of a JSON object: by name, with defaults.
+  const std::string& arguments() const { return arguments_; }
+
+ private:
+  friend class Gate;
+  Grant(CallId id, std::string arguments) : id_(std::move(id)), arguments_(std::move(arguments)) {}
+
+  CallId id_;
+  std::string arguments_;
+};
+
+// A checked call that waits for approval. It holds its share of the budgets until it is resolved
+// or destroyed.
+class PendingCall {
+ public:
+  PendingCall(PendingCall&& other) noexcept;
+  PendingCall& operator=(PendingCall&& other) noexcept;
+  ~PendingCall();
+
+  const CallId& id() const { return id_; }
+  const std::string& tool() const { return id_.tool; }
+  const std::string& arguments() const { return arguments_; }
+
+ private:
+  friend class Gate;
+  PendingCall(CallId id, std::string arguments, std::string rule, Reservation budget);
+
+  CallId id_;
+  std::string arguments_;
+  std::string rule_;
+  std::unique_ptr<Reservation> budget_;
+};
+
+// Default-constructed, it denies.
+using Decision = std::variant<Denial, PendingCall, Grant>;
+
+enum class Verdict : uint8_t {
+  kRefused,
+  kApproved,
+  kNoApprover,  // The owner gave no `approve`.
+  kTimedOut,    // limits.approval has passed.
+  kAbandoned,   // The run ended first. Its denial is not logged as one, and needs no reporting.
+};
+
+// kUnknown: the run ended before the tool answered.
+enum class CallOutcome : uint8_t { kOk, kError, kUnknown };
+
+std::string_view NameOf(CallOutcome outcome);
+
+// One for each sandbox, kept through `reset`. `run` is the run's number in the log. Every failure
+// is kAudit: nothing was granted, and the run must stop. Every Denial that the gate returns has
+// been logged.
+class Gate {
+ public:
+  static constexpr size_t kMaxCallSize = size_t{128} << 20U;
+  // Of longer arguments the log has this much, with their size and SHA-256.
+  static constexpr size_t kMaxLoggedArguments = size_t{64} << 10U;
+
+  // `recorder` and `clock` must outlive the gate.
+  Gate(std::shared_ptr<const Toolset> toolset, Recorder& recorder, const Clock& clock);
+
+  // `tool` and `body` are a Call message's head and body, straight from the guest.
+  Result<Decision> Admit(int64_t run, std::string_view tool, std::string_view body);
+  // Gives a Denial or a Grant.
+  Result<Decision> Resolve(PendingCall call, Verdict verdict);
+
+  // Logs how a granted call ended. `result` is the value, of which only the size is logged, or the
+  // failure's message. FinishLate is for an answer that comes after Finish with kUnknown.
+  Status Finish(const CallId& id, CallOutcome outcome, std::string_view result = {});
+  Status FinishLate(const CallId& id, CallOutcome outcome, std::string_view result);
+
+  // Logs a denial that was decided elsewhere, such as by the file system.
+  Status Deny(int64_t run, const Denial& denial);
+  // Logs a change to a host mount. Call it first, and make the change only if it succeeds.
+  Status AdmitHostWrite(int64_t run, std::string_view action, std::string_view path);
+
+  // What is left: {tool: {"calls": 7, "total": {"amount": 900}}}, for the tools that have budgets.
+  Json Budgets() const;
+
+ private:
+  Result<Decision> Refuse(const CallId& id, Denial denial, std::string arguments);
+  Result<Decision> Issue(CallId id, std::string arguments, Reservation& budget);
+
+  std::shared_ptr<const Toolset> toolset_;
+  std::shared_ptr<Ledger> ledger_;
+  Recorder& recorder_;
+  const Clock& clock_;
+  int64_t calls_ = 0;
+};
+
+}  // namespace stockade
+
+#endif  // STOCKADE_GATE_GATE_H_

@@ -1,0 +1,54 @@
+#ifndef STOCKADE_GATE_RECORDER_H_
+#define STOCKADE_GATE_RECORDER_H_
+
+#include <cstddef>
+#include <functional>
+#include <list>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/result.h"
+#include "gate/audit_log.h"
+
+namespace stockade {
+
+// One sandbox's pen in the audit log, and its memory of what it wrote last.
+class Recorder {
+ public:
+  using Listener = std::function<void(std::string_view line)>;
+
+  // The newest record is kept whatever its size.
+  static constexpr size_t kMaxKeptRecords = 1000;
+  static constexpr size_t kMaxKeptBytes = size_t{1} << 20U;
+
+  // `sandbox` is its id in the log. `clock` must outlive the recorder.
+  Recorder(std::shared_ptr<AuditLog> log, std::string sandbox, const Clock& clock)
+      : log_(std::move(log)), sandbox_(std::move(sandbox)), clock_(clock) {}
+
+  // Fails with kAudit, and then what was to be recorded must not happen.
+  Status Record(std::string_view event, const Json& details = {});
+
+  // Gets each record after it is written.
+  void Listen(Listener listener) { listener_ = std::move(listener); }
+
+  // The latest records, oldest first, as the text of a JSON array.
+  std::string Latest() const;
+
+  const std::string& sandbox() const { return sandbox_; }
+
+ private:
+  std::shared_ptr<AuditLog> log_;
+  std::string sandbox_;
+  const Clock& clock_;
+  Listener listener_;
+  std::list<std::string> kept_;
+  size_t kept_bytes_ = 0;
+};
+
+}  // namespace stockade
+
+#endif  // STOCKADE_GATE_RECORDER_H_

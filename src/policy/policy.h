@@ -1,0 +1,69 @@
+// A checked policy. docs/policy.md says what each key means.
+#ifndef STOCKADE_POLICY_POLICY_H_
+#define STOCKADE_POLICY_POLICY_H_
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/guest_path.h"
+#include "base/result.h"
+#include "base/units.h"
+#include "policy/source.h"
+
+namespace stockade {
+
+enum class Tier : uint8_t { kWasm, kProcess, kDocker, kGvisor, kMicrovm };
+
+std::string_view NameOf(Tier tier);
+// Fails with kPolicy and the nearest name.
+Result<Tier> ParseTier(std::string_view name);
+
+// A stated setting must be enforced or refused; a default may be approximated.
+template <typename T>
+struct Setting {
+  T value{};
+  bool stated = false;
+};
+
+struct Limits {
+  Setting<Duration> timeout{std::chrono::seconds(30)};
+  Setting<ByteSize> memory{Mebibytes(512)};
+  Setting<double> cpus{1.0};
+  Setting<int64_t> processes{128};
+  Setting<ByteSize> disk{Mebibytes(512)};
+  Setting<ByteSize> output{Mebibytes(1)};
+  Setting<Duration> approval{std::chrono::minutes(10)};
+};
+
+struct Mount {
+  std::string host;  // Absolute. Whether it exists has not been checked.
+  GuestPath guest;
+  bool write = false;
+};
+
+struct ToolRule;  // In policy/tool_rule.h.
+
+// Default-constructed, it is the default policy.
+struct Policy {
+  // Fails with kPolicy: "FILE:LINE: KEY: what is wrong, and what to write".
+  static Result<Policy> Parse(const PolicySource& source);
+
+  std::string path;  // The policy's own file, absolute; empty if it has none.
+  Setting<std::vector<Tier>> tiers{{Tier::kWasm, Tier::kProcess}};
+  Limits limits;
+  // Without a [tools] table every tool is allowed. With one, only those that a rule matches.
+  Setting<std::vector<std::shared_ptr<const ToolRule>>> tools;
+  std::vector<Mount> mounts;
+  std::vector<std::pair<std::string, std::string>> variables;
+  std::string audit_path;  // Absolute; empty for memory only.
+};
+
+}  // namespace stockade
+
+#endif  // STOCKADE_POLICY_POLICY_H_
