@@ -1,3 +1,5 @@
 find_package(nlohmann_json REQUIRED)
+find_path(BOOST_INCLUDE_DIR boost/asio/io_context.hpp REQUIRED)
 stockade_library(base Threads::Threads)
+target_include_directories(stockade_base SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})
 target_link_libraries(stockade_base PRIVATE nlohmann_json::nlohmann_json)

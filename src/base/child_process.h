@@ -1,0 +1,46 @@
+// The one owner of a child process, which is killed and reaped with it.
+#ifndef STOCKADE_BASE_CHILD_PROCESS_H_
+#define STOCKADE_BASE_CHILD_PROCESS_H_
+
+#include <sys/types.h>
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/result.h"
+
+namespace stockade {
+
+class ChildProcess {
+ public:
+  static constexpr int kNullDevice = -1;
+
+  struct Options {
+    // The first is the program; without a slash, it is looked up on the PATH.
+    std::vector<std::string> arguments;
+    // What becomes the child's 0, 1, 2 and so on. It inherits no other descriptor.
+    std::vector<int> descriptors;
+    bool inherit_environment = false;
+  };
+
+  // The child gets a session of its own, and default, unblocked signals.
+  static Result<ChildProcess> Spawn(Options options);
+
+  ChildProcess(ChildProcess&& other) noexcept : id_(std::exchange(other.id_, 0)) {}
+  ChildProcess& operator=(ChildProcess&&) = delete;
+  ~ChildProcess();
+
+  void Kill() const;
+  // Waits for the end, and describes it: "exited with code 1", "was killed by SIGKILL".
+  std::string Reap();
+
+ private:
+  explicit ChildProcess(pid_t id) : id_(id) {}
+
+  pid_t id_;  // It cannot be reused before we reap it.
+};
+
+}  // namespace stockade
+
+#endif  // STOCKADE_BASE_CHILD_PROCESS_H_

@@ -1,0 +1,1 @@
+stockade_library(wire stockade_base)

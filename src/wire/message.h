@@ -1,0 +1,52 @@
+// What the supervisor and the far end of a channel say to each other. docs/protocols.md has the
+// contents of each kind.
+#ifndef STOCKADE_WIRE_MESSAGE_H_
+#define STOCKADE_WIRE_MESSAGE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+namespace stockade {
+
+enum class MessageKind : uint8_t {
+  // Relayed to and from the guest: guests/common/abi.h has the same numbers.
+  kSetup = 1,
+  kRun = 2,
+  kCall = 3,
+  kReply = 4,
+  kDone = 5,
+  // About a run.
+  kStart,
+  kStdout,
+  kStderr,
+  kOverrun,
+  kChanged,
+  kEnded,
+  // On the control stream, so that no backlog can hold them up.
+  kConfigure,
+  kReady,
+  kInterrupt,
+  kAbort,
+  // On a sandbox's file stream, in both directions.
+  kFileRequest,
+  kFileReply,
+};
+
+// Head and body together.
+inline constexpr size_t kMaxMessageFromGuest = size_t{64} << 20U;
+inline constexpr size_t kMaxMessageToGuest = size_t{512} << 20U;
+
+struct Message {
+  MessageKind kind{};
+  uint32_t id = 0;
+  std::string head;
+  std::string body;
+
+  size_t size() const { return head.size() + body.size(); }
+  bool operator==(const Message&) const = default;
+};
+
+}  // namespace stockade
+
+#endif  // STOCKADE_WIRE_MESSAGE_H_
