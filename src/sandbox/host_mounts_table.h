@@ -1,0 +1,116 @@
+// The host's folders and files that a sandbox may reach, held open so that their paths are
+// resolved once.
+#ifndef STOCKADE_SANDBOX_HOST_MOUNTS_TABLE_H_
+#define STOCKADE_SANDBOX_HOST_MOUNTS_TABLE_H_
+
+#include <sys/stat.h>
+
+#include <compare>
+#include <cstddef>
+#include <memory>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/fd.h"
+#include "base/guest_path.h"
+#include "base/result.h"
+#include "wire/mount_points.h"
+
+namespace stockade {
+
+struct MountSpec {
+  std::string host;  // An absolute path, of a folder or a regular file.
+  GuestPath guest;
+  bool write = false;
+};
+
+// Absolute host paths, or empty. The files need not exist yet.
+struct ProtectedFiles {
+  std::string policy;     // Cannot be changed.
+  std::string audit_log;  // Cannot be changed or read.
+};
+
+// A host file or folder, by whatever path it is reached.
+struct HostId {
+  dev_t device = 0;
+  ino_t inode = 0;
+
+  static HostId Of(const struct stat& status) { return {status.st_dev, status.st_ino}; }
+  std::strong_ordering operator<=>(const HostId&) const = default;
+};
+
+// Where a guest path leads on the host: a name, which may not exist, in an open folder.
+struct HostPlace {
+  int error = 0;  // EXDEV if a link leads out of the mount.
+  Fd folder;
+  struct stat folder_status{};
+  std::string name;  // "." for the folder itself.
+  bool exists = false;
+  struct stat status{};
+};
+
+// Immutable, so sandboxes and threads may share it.
+class MountTable {
+ public:
+  // Why a place is out of a guest's reach, although it lies in a mount.
+  enum class Guard : uint8_t { kNone, kPolicy, kAuditLog, kMount };
+
+  // Fails with kPolicy for a host path that is missing or unfit, and with kTierUnavailable where
+  // the kernel lacks openat2. With no mounts it makes no system call.
+  static Result<std::shared_ptr<const MountTable>> Open(std::vector<MountSpec> specs,
+                                                        ProtectedFiles protected_files);
+
+  // What the worker needs to know. Both are in the order given to Open.
+  const std::vector<MountPoint>& points() const { return points_; }
+  const std::vector<MountSpec>& specs() const { return specs_; }
+
+  // Whether `path` lies in a mount, so that the supervisor serves it rather than the worker.
+  bool Covers(const GuestPath& path) const { return FindMountPoint(points_, path).has_value(); }
+
+  // Resolves a path within that mount, and never leaves it. `follow` applies to the last name.
+  HostPlace Locate(size_t mount, const GuestPath& path, bool follow) const;
+
+  // Whether the place is the policy file or the audit log.
+  Guard GuardOfFile(const HostPlace& place) const;
+  // The same, or whether the place is on the way to one of them or to a mount's host path.
+  Guard GuardOfEntry(const HostPlace& place) const;
+  // Whether a link has led from `mount` into what a read-only mount inside it shows.
+  bool IsInReadOnlyPart(size_t mount, const HostPlace& place) const;
+
+ private:
+  using Entry = std::pair<HostId, std::string>;  // A folder, and a name in it.
+
+  // Every folder and link that resolving a host path passes, and where it ends.
+  struct Way {
+    std::set<Entry> entries;
+    std::set<HostId> passed;
+    Entry end;
+
+    static Way To(const std::string& path);
+    bool EndsAt(const HostPlace& place) const;
+    bool Passes(const HostPlace& place) const;
+  };
+
+  struct Root {
+    Fd folder;         // The mounted folder, or the one that holds the mounted file.
+    std::string file;  // That file's name.
+    HostId id;
+    Way way;
+  };
+
+  MountTable() = default;
+  static Result<Root> OpenRoot(const MountSpec& spec);
+
+  std::vector<MountSpec> specs_;
+  std::vector<MountPoint> points_;
+  std::vector<Root> roots_;
+  ProtectedFiles protected_;
+  Way policy_way_;
+  Way audit_way_;
+};
+
+}  // namespace stockade
+
+#endif  // STOCKADE_SANDBOX_HOST_MOUNTS_TABLE_H_
