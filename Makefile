@@ -1,0 +1,97 @@
+# Every target first installs what it needs. docs/building.md describes them.
+
+export PYTHON ?= python3
+BIOME_VERSION := 2.6.11
+
+VENV := $(CURDIR)/.venv
+BIN := .venv/bin
+BIOME := .venv/node_modules/.bin/biome
+PREREQUISITES := sh tools/prerequisites.sh install
+
+# The files that git has, or would add, whose names match one of the patterns.
+sources = git ls-files -z --cached --others --exclude-standard $(foreach p,$(1),'$(p)')
+
+.PHONY: all demo test test-all lint format wheel bench clean
+.PHONY: system test-system lint-system unit-tests
+.NOTPARALLEL:
+.DELETE_ON_ERROR:
+
+all: system .venv/installed-build $(BIN)/stockade
+	@$(call configure,)
+	@cmake --build build --target stockade_all
+
+demo: all
+	$(BIN)/python examples/orchestrate_tools.py
+
+test: unit-tests .venv/installed-test
+	$(BIN)/pytest -m 'not slow'
+
+test-all: unit-tests .venv/installed-test
+	$(BIN)/pytest
+
+unit-tests: test-system all
+	@$(call configure,-DSTOCKADE_TESTS=ON)
+	cmake --build build
+	ctest --test-dir build --output-on-failure --progress --parallel $$(nproc) --timeout 120
+
+# clang-tidy reads the generated headers and the tests' compile commands; mypy reads the packages
+# that the SDK can use.
+lint: lint-system all .venv/installed-test .venv/installed-lint $(BIOME)-$(BIOME_VERSION)
+	$(call sources,*.c *.cc *.h) | xargs -0 $(BIN)/clang-format --dry-run --Werror
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	$(BIOME) ci --error-on-warnings
+	@$(call configure,-DSTOCKADE_TESTS=ON)
+	$(call sources,*.cc) | xargs -0 -n 1 -P $$(nproc) \
+	  $(BIN)/clang-tidy -p build --quiet --extra-arg=-I'$(CURDIR)/include'
+
+format: lint-system system .venv/installed-lint $(BIOME)-$(BIOME_VERSION)
+	$(call sources,*.c *.cc *.h) | xargs -0 $(BIN)/clang-format -i
+	$(BIN)/ruff format
+	$(BIOME) format --write
+
+wheel: system .venv/installed-build
+	$(BIN)/pip wheel --no-build-isolation --no-deps --wheel-dir dist .
+
+bench: all
+	benchmarks/run.sh
+
+clean:
+	rm -rf build build-wheel dist .venv python/stockade/_native
+
+system:
+	@$(PREREQUISITES) build make
+
+test-system:
+	@$(PREREQUISITES) build make test
+
+lint-system:
+	@$(PREREQUISITES) build make test lint
+
+# A new build folder leaves the tests out, so that `make demo` does not need GoogleTest.
+configure = cmake -S . -B build -G Ninja --log-level=WARNING \
+  -DPython_EXECUTABLE='$(VENV)/bin/python' $(if $(wildcard build/build.ninja),,-DSTOCKADE_TESTS=OFF) $(1)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/installed-%: pyproject.toml | $(BIN)/pip
+	@$(BIN)/python tools/requirements.py $* > .venv/requirements-$*.txt
+	$(BIN)/pip install --quiet --disable-pip-version-check -r .venv/requirements-$*.txt
+	@touch $@
+
+# Puts the checkout on the virtualenv's path, with build/ where a wheel has its programs.
+$(BIN)/stockade: python/stockade/_native | $(BIN)/pip
+	@echo '$(CURDIR)/python' > \
+	  "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/stockade.pth"
+	@printf '#!/bin/sh\nexec "%s" -P -m stockade "$$@"\n' '$(VENV)/bin/python' > $@
+	@chmod +x $@
+
+python/stockade/_native:
+	@ln -sfn ../../build $@
+
+$(BIOME)-$(BIOME_VERSION):
+	npm install --prefix .venv --no-save --no-package-lock --no-audit --no-fund --silent \
+	  @biomejs/biome@$(BIOME_VERSION)
+	@touch $@
