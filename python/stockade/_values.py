@@ -260,7 +260,7 @@ def _encode_library_type(value: Any) -> str | None:
     return None
 
 
-def _safe_repr(value: object) -> str:
+def safe_repr(value: object) -> str:
     try:
         text = repr(value)
     except Exception:
@@ -271,7 +271,7 @@ def _safe_repr(value: object) -> str:
 
 
 def _opaque(value: object) -> str:
-    return _tagged("opaque", encode_basestring(_safe_repr(value)))
+    return _tagged("opaque", encode_basestring(safe_repr(value)))
 
 
 def _is_zone_name(name: str) -> bool:

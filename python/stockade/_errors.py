@@ -1,0 +1,48 @@
+"""What the SDK raises. What guest code does never raises: it is in the Result."""
+
+from __future__ import annotations
+
+
+class StockadeError(Exception):
+    """Stockade could not do what was asked."""
+
+
+class PolicyError(StockadeError):
+    """The policy is not valid, or does not fit the tools."""
+
+
+class TierUnavailable(StockadeError):
+    """The tier cannot run here. The message names the remedy."""
+
+
+class InvalidInput(StockadeError, ValueError):
+    """An argument is malformed or beyond a limit. The sandbox is unharmed."""
+
+
+class SupervisorLost(StockadeError):
+    """The supervisor has ended, and its sandboxes with it."""
+
+
+def from_answer(error: dict[str, object]) -> Exception:
+    code, message, number = error.get("code"), str(error.get("message")), error.get("errno")
+    if code == "file" and isinstance(number, int):
+        return OSError(number, message)
+    kinds = {"policy": PolicyError, "tier_unavailable": TierUnavailable, "invalid": InvalidInput}
+    return kinds.get(str(code), StockadeError)(message)
+
+
+def refuse_remote(url: str | None, api_key: str | None) -> None:
+    if url is not None or api_key is not None:
+        raise StockadeError("this release of Stockade has no server; leave out url and api_key")
+
+
+def no_fork() -> StockadeError:
+    return StockadeError(
+        "this release of Stockade cannot fork a sandbox; make a new one, and pass values as inputs"
+    )
+
+
+def no_processes() -> TierUnavailable:
+    return TierUnavailable(
+        "start() needs a Linux tier, and this release of Stockade has only wasm; use run()"
+    )

@@ -1,0 +1,180 @@
+"""This process's supervisor: starts it, sends it requests, and routes what it sends back."""
+
+from __future__ import annotations
+
+import _socket
+import os
+import threading
+from itertools import count
+
+from ._errors import StockadeError, SupervisorLost, from_answer
+from ._threads import log_failure
+from ._wire import Wire, pack
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from ._calls import Caller, Dispatcher
+
+    # The kind is "answer", "stdout" or "stderr" with their bytes, or "events" with a count.
+    Post = Callable[[tuple[str, Any]], object]
+
+
+def executable() -> str:
+    bundled = os.path.join(os.path.dirname(__file__), "_native", "bin", "stockade")
+    return os.path.abspath(os.environ.get("STOCKADE_EXECUTABLE") or bundled)
+
+
+class Request:
+    """A request and, once it has come, its answer."""
+
+    __slots__ = ("answer", "body", "caller", "dispatcher", "fields", "id", "post", "reply")
+    post: Post
+    reply: bytes
+
+    def __init__(self, fields: str, body: bytes = b"") -> None:
+        self.fields = fields
+        self.body = body
+        self.id = 0
+        self.caller: Caller | None = None
+        self.dispatcher: Dispatcher | None = None
+        self.answer: dict[str, Any] = {}
+
+    def end_calls(self) -> None:
+        if self.dispatcher is not None and self.caller is not None:
+            self.dispatcher.end(self.caller)
+
+
+class Supervisor:
+    def __init__(self) -> None:
+        self.lost: str | None = None
+        self.listeners: dict[int, Callable[[bytes], None]] = {}
+        self.new_number = count(1).__next__
+        self._pending: dict[int, Request] = {}
+        ours, theirs = _socket.socketpair()
+        try:
+            self.pid = _spawn(theirs.fileno())
+            self.wire = Wire(ours)
+        except BaseException:
+            ours.close()
+            raise
+        finally:
+            theirs.close()
+        threading.Thread(target=self._read, name="stockade-reader", daemon=True).start()
+
+    def send(self, request: Request, post: Post) -> None:
+        """`post` is called on the reader thread, the last time with "answer"."""
+        request.id = self.new_number()
+        request.post = post
+        packet = pack(f'{{"id":{request.id},{request.fields}}}', request.body)
+        # In this order: the reader first sets `lost`, and then answers all that are pending.
+        self._pending[request.id] = request
+        if self.lost is not None:
+            self.forget(request)
+            raise SupervisorLost(self.lost)
+        self.wire.send(packet)
+
+    def send_and_forget(self, fields: str, *, from_finaliser: bool = False) -> None:
+        if self.lost is None:
+            send = self.wire.send_later if from_finaliser else self.wire.send
+            send(pack(f'{{"id":{self.new_number()},{fields}}}'))
+
+    def forget(self, request: Request) -> bool:
+        """Returns whether the request was still unanswered."""
+        request.end_calls()
+        return self._pending.pop(request.id, None) is not None
+
+    def check(self, request: Request) -> None:
+        """Raises the error, if that is what the request was answered with."""
+        if not request.answer:
+            raise SupervisorLost(self.lost)
+        if "error" in request.answer:
+            raise from_answer(request.answer["error"])
+
+    def disown(self) -> None:
+        self.lost = "this sandbox belongs to the parent process; make a new one after a fork"
+        self._pending.clear()
+        self.wire.disown()
+
+    def _read(self) -> None:
+        try:
+            while True:
+                self._route(*self.wire.receive())
+        except (EOFError, OSError):
+            pass
+        except Exception:
+            log_failure("reading from the supervisor")
+        self.lost = "the supervisor has ended, and its sandboxes with it; make a new sandbox"
+        self.wire.close()
+        for number in list(self._pending):
+            self._answer(number, {}, b"")
+        try:
+            os.waitpid(self.pid, 0)
+        except ChildProcessError:
+            return  # The application reaps its children itself.
+
+    def _route(self, head: dict[str, Any], body: bytes) -> None:
+        op = head.get("op")
+        if op is None:
+            self._answer(head["id"], head, body)
+        elif op == "event":
+            listener = self.listeners.get(head["sandbox"])
+            if listener is not None:
+                listener(body)
+        elif (run := self._pending.get(head["run"])) is None:
+            return  # Its caller was interrupted, and has cancelled it.
+        elif op == "output":
+            run.post((head["stream"], body))
+        elif run.dispatcher is not None and run.caller is not None:
+            run.dispatcher.dispatch(run.caller, head, body)
+
+    def _answer(self, number: int, head: dict[str, Any], body: bytes) -> None:
+        request = self._pending.pop(number, None)
+        if request is not None:
+            request.end_calls()
+            request.answer, request.reply = head, body
+            request.post(("answer", None))
+
+
+def _spawn(socket: int) -> int:
+    path = executable()
+    actions = [(os.POSIX_SPAWN_DUP2, socket, 0), (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_RDWR, 0)]
+    try:
+        return os.posix_spawn(
+            path, [path, "supervise"], os.environ, file_actions=actions, setsid=True, setsigmask=()
+        )
+    except OSError as error:
+        raise StockadeError(
+            f"cannot start {path}: {error.strerror}; install Stockade from a wheel, or set "
+            "STOCKADE_EXECUTABLE to a built executable"
+        ) from None
+
+
+class _Current:
+    """One supervisor for each process, started on first use and again if it has ended."""
+
+    def __init__(self) -> None:
+        self._supervisor: Supervisor | None = None
+        self._lock = threading.RLock()
+        # Holding the lock keeps a fork from copying a socket that is not yet recorded here.
+        os.register_at_fork(
+            before=lambda: self._lock.acquire(),
+            after_in_parent=lambda: self._lock.release(),
+            after_in_child=self._disown,
+        )
+
+    def get(self) -> Supervisor:
+        with self._lock:
+            if self._supervisor is None or self._supervisor.lost is not None:
+                self._supervisor = Supervisor()
+            return self._supervisor
+
+    def _disown(self) -> None:
+        self._lock = threading.RLock()
+        if self._supervisor is not None:
+            self._supervisor.disown()
+
+
+current_supervisor = _Current().get
