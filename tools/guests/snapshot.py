@@ -10,7 +10,7 @@ from tools.guests.wasm_binary import PAGE_SIZE, Reader, Section, SectionId, Wasm
 
 _I32_CONST = 0x41
 _END = b"\x0b"
-_MAX_WASM_STACK = 4 << 20  # Fits in the usual 8 MiB of the thread that runs the build.
+_MAX_WASM_STACK = 2 << 20  # Wasmtime refuses more than its async stack size, which is this.
 
 
 class Guest:
