@@ -1,0 +1,47 @@
+"""Turns SIGINT into KeyboardInterrupt, but only beneath `interruptible`.
+
+The signal repeats until the run ends, so the runner's own clean-up has to be out of its reach.
+Looking at the stack, unlike setting a flag, leaves no moment at which the two disagree.
+"""
+
+import _signal  # type: ignore[import-not-found]
+from _thread import interrupt_main
+from collections.abc import Callable
+from types import FrameType
+from typing import Any, TypeVar
+
+_T = TypeVar("_T")
+
+# How many interrupts code may catch before it is refused the time to run its `except` clauses.
+_PATIENCE = 10
+
+_raised = 0
+
+
+def interruptible(function: Callable[..., _T], *arguments: Any) -> _T:
+    return function(*arguments)
+
+
+def reset() -> bool:
+    """Takes SIGINT back, if the code changed its handler. Returns whether it had been raised."""
+    global _raised
+    if _signal.getsignal(_signal.SIGINT) is not _on_signal:
+        _signal.signal(_signal.SIGINT, _on_signal)
+    if not _raised:
+        return False
+    _raised = 0
+    return True
+
+
+def _on_signal(number: int, frame: FrameType | None) -> None:
+    global _raised
+    while frame is not None and frame.f_code is not interruptible.__code__:
+        frame = frame.f_back
+    if frame is None:
+        return
+    _raised += 1
+    if _raised > _PATIENCE:
+        # With the signal pending again, a loop that swallows exceptions is hit as it jumps back,
+        # outside its `try`. After a plain call, the interpreter would handle the signal here.
+        [*map(interrupt_main, [_signal.SIGINT])]
+    raise KeyboardInterrupt

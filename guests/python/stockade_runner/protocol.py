@@ -1,0 +1,14 @@
+"""The constants of guests/common/abi.h."""
+
+INTERRUPTED = -1
+SETUP = 1
+RUN = 2
+CALL = 3
+REPLY = 4
+DONE = 5
+
+FOR_EVER = -1
+MAX_MESSAGE = "64 MiB"
+
+# Takes the place of the head of a message that did not fit in the guest's memory.
+TOO_LARGE = b"too large"

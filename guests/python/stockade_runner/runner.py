@@ -1,0 +1,146 @@
+"""Serves runs: takes the code, executes it in `__main__`, cleans up and reports."""
+
+import _random
+import builtins
+import gc
+import os
+import random
+import site
+import sys
+from types import CodeType
+from typing import Any, NoReturn
+
+from . import calls, host, imports, interrupts, loops, report, sources, streams, tools, values
+from .compiler import compile_steps
+from .interrupts import interruptible
+from .protocol import DONE, FOR_EVER, INTERRUPTED, MAX_MESSAGE, RUN, SETUP, TOO_LARGE
+
+_COROUTINE_FLAG = 0x80
+# The runner needs this much to report an error.
+_MIN_RECURSION_LIMIT = 100
+
+_globals = vars(sys.modules["__main__"])
+_seeded = False
+
+
+def install() -> None:
+    """Call once, before the first run. A snapshot may be taken after it."""
+    vars(builtins).update(
+        Denied=calls.Denied,
+        ToolError=calls.ToolError,
+        get_tool_info=tools.get_tool_info,
+        list_tools=tools.list_tools,
+    )
+    site.setquit()
+    site.sethelper()
+    os._exit = _exit_run  # type: ignore[assignment]
+    os.environ["HOME"] = "/workspace"
+    imports.install()
+    interrupts.reset()
+    loops.install()
+    streams.install()
+
+
+def _exit_run(status: int) -> NoReturn:
+    raise SystemExit(status)
+
+
+def serve() -> None:
+    global _seeded
+    if not _seeded:
+        # Every sandbox starts from the same snapshot.
+        _random.Random.seed(random._inst)  # type: ignore[attr-defined]
+        _seeded = True
+    while True:
+        kind, _, head, body = host.receive(FOR_EVER)
+        if kind == SETUP:
+            _set_up(head, body)
+        elif kind == RUN:
+            head, body = run(head, body)
+            break
+        elif kind == INTERRUPTED:
+            head, body = report.describe(KeyboardInterrupt()), b""
+            break
+    if not host.send(DONE, 0, head, body):
+        error = ValueError(f"the value is larger than {MAX_MESSAGE}: write it to a file instead")
+        host.send(DONE, 0, report.describe(error), b"")
+
+
+def _set_up(head: bytes, descriptions: bytes) -> None:
+    setup = values.parse(head.decode())
+    if variables := setup.get("variables"):
+        os.environ.update(variables)
+        if "TZ" in variables:
+            host.tzset()
+    tools.install(setup.get("tools", []), descriptions, _globals)
+
+
+def run(inputs: bytes, code: bytes) -> tuple[bytes, bytes]:
+    """Returns the head and the body of the run's Done message."""
+    failure = None
+    value = b""
+    try:
+        value = interruptible(_execute, inputs, code)
+    except BaseException as error:
+        failure = error
+    host.unlock_reserve()
+    if sys.getrecursionlimit() < _MIN_RECURSION_LIMIT:
+        sys.setrecursionlimit(_MIN_RECURSION_LIMIT)
+    _clean_up(failure is None)
+    head = b"" if failure is None else report.describe(failure)
+    sources.release()
+    if isinstance(failure, MemoryError):
+        # The failed code's frames hold what filled the memory, perhaps in cycles.
+        failure = None
+        gc.collect()
+    return head, value
+
+
+def _execute(inputs: bytes, code: bytes) -> bytes:
+    if inputs == TOO_LARGE:
+        raise MemoryError("the code and its inputs do not fit in the sandbox's memory")
+    text = code.decode()
+    steps = compile_steps(text, sources.add(text))
+    awaits = False
+    for step in steps:
+        sources.note_compiled(step)
+        if step.co_flags & _COROUTINE_FLAG:
+            awaits = True
+    host.lock_reserve()
+    if inputs:
+        _globals.update(values.decode(inputs, strict=True))
+    if awaits:
+        value = loops.run(_evaluate_awaiting(steps))
+    else:
+        for step in steps:
+            value = eval(step, _globals)
+    if type(value) is calls.ToolCall:
+        value = value.wait()
+    return b"" if value is None else values.encode(value, lenient=True).encode()
+
+
+async def _evaluate_awaiting(steps: list[CodeType]) -> Any:
+    for step in steps:
+        value = eval(step, _globals)
+        if step.co_flags & _COROUTINE_FLAG:
+            value = await value
+    return value
+
+
+def _clean_up(succeeded: bool) -> None:
+    interrupted = interrupts.reset()
+    try:
+        interruptible(_wind_down, succeeded)
+    except BaseException:
+        interrupted = True
+    loops.clean_up(interrupts.reset() or interrupted)
+    calls.abandon()
+    streams.restore()
+
+
+def _wind_down(succeeded: bool) -> None:
+    """The part of the clean-up that may run the user's code, or wait."""
+    streams.flush()
+    loops.cancel_tasks()
+    if succeeded:
+        calls.finish_unawaited()

@@ -1,0 +1,1 @@
+../../../python/stockade/_values.py

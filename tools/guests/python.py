@@ -1,0 +1,38 @@
+"""Builds the Python guest: CPython, started, with the runner in guests/python loaded."""
+
+import shutil
+from pathlib import Path
+
+from tools.guests import cpython, precompile, snapshot
+from tools.guests.cache import cached
+
+_RUNNER = cpython.SOURCES / "stockade_runner"
+
+
+def lay_out(root: Path) -> None:
+    """Writes the files that the guest sees while it starts."""
+    shutil.copytree(cpython.standard_library(), root / cpython.LIBRARY)
+    runner = root / "build" / _RUNNER.name
+    shutil.copytree(_RUNNER, runner, ignore=shutil.ignore_patterns("__pycache__"))
+
+
+def _started() -> Path:
+    module = cpython.interpreter()
+
+    def make(path: Path) -> None:
+        root = path.with_name("root")
+        lay_out(root)
+        path.write_bytes(snapshot.snapshot(module.read_bytes(), root))
+
+    steps = [Path(__file__), Path(snapshot.__file__)]
+    inputs = [*steps, module, cpython.standard_library(), _RUNNER]
+    return cached("python-started.wasm", inputs, make)
+
+
+def build() -> Path:
+    module = _started()
+    return cached(
+        "python.cwasm",
+        [*precompile.identity(), module],
+        lambda path: path.write_bytes(precompile.precompile(module.read_bytes())),
+    )
