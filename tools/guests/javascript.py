@@ -1,33 +1,28 @@
 """Builds the JavaScript guest: QuickJS-ng with the runtime in guests/javascript."""
 
-import shutil
+import re
 from pathlib import Path
 
-from tools.guests import crates, precompile, snapshot, zig
+from tools.guests import precompile, quickjs, snapshot, zig
 from tools.guests.cache import cached
 from tools.guests.packages import GUESTS
 
 _SOURCES = GUESTS / "javascript"
-_ENGINE_FILES = ("quickjs", "dtoa", "libregexp", "libunicode")
-_ENGINE_FLAGS = ("-DNDEBUG", "-funsigned-char", "-w")
+_RUNTIME = _SOURCES / "runtime"
 # The engine's own limit, in guests/javascript/main.c, leaves a margin within this.
 _STACK_SIZE = 4 << 20
+_BUILT_INS = re.compile(
+    r"\b(?:Array|ArrayBuffer|BigInt|Boolean|DataView|Date|DOMException|JSON|Map|Math|Number|Object"
+    r"|Promise|Proxy|Reflect|RegExp|Set|String|Symbol|WeakMap|WeakSet|(?:Ui|I)nt\d+Array"
+    r"|(?:Range|Syntax|Type)?Error|queueMicrotask)\b"
+)
 
 
-def _engine_object(name: str) -> Path:
-    source = crates.fetch(crates.QUICKJS) / "quickjs" / f"{name}.c"
-    return cached(
-        f"{name}.o",
-        [*zig.identity(), crates.QUICKJS.sha256, *_ENGINE_FLAGS],
-        lambda path: zig.cc(["-c", source, *_ENGINE_FLAGS, "-o", path]),
-    )
-
-
-def _link() -> Path:
-    objects = [_engine_object(name) for name in _ENGINE_FILES]
+def link() -> Path:
+    objects = quickjs.objects()
     sources = sorted(_SOURCES.glob("*.c"))
-    headers = [*sorted(_SOURCES.glob("*.h")), GUESTS / "common/abi.h"]
-    flags = ["-isystem", str(crates.fetch(crates.QUICKJS) / "quickjs"), *zig.WARNINGS]
+    headers = [*sorted(_SOURCES.rglob("*.h")), GUESTS / "common/abi.h"]
+    flags = ["-isystem", str(quickjs.include_folder()), *zig.WARNINGS]
     return cached(
         "javascript.wasm",
         [*zig.identity(), Path(__file__), zig.allocator(), *objects, *sources, *headers],
@@ -35,13 +30,26 @@ def _link() -> Path:
     )
 
 
+def write_runtime(root: Path) -> None:
+    """Copies the runtime's modules, giving each its own constants for the built-ins that it names.
+
+    Otherwise a user's top-level `class Set` would replace the one that the runtime relies on.
+    """
+    for path in _RUNTIME.rglob("*.js"):
+        source = path.read_text(encoding="utf-8")
+        names = ", ".join(sorted(set(_BUILT_INS.findall(source))))
+        copy = root / path.relative_to(_SOURCES)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_text(f"const {{ {names} }} = globalThis; {source}", encoding="utf-8")
+
+
 def build() -> Path:
-    module = _link()
+    module = link()
 
     def make(path: Path) -> None:
         root = path.with_name("root")
-        shutil.copytree(_SOURCES / "runtime", root / "runtime")
+        write_runtime(root)
         path.write_bytes(precompile.precompile(snapshot.snapshot(module.read_bytes(), root)))
 
     steps = [Path(__file__), Path(snapshot.__file__), *precompile.identity()]
-    return cached("javascript.cwasm", [*steps, module, _SOURCES / "runtime"], make)
+    return cached("javascript.cwasm", [*steps, module, _RUNTIME], make)

@@ -1,0 +1,110 @@
+// QuickJS, and the few additions that need its private types. The build redirects some of its calls
+// to the functions declared here: see tools/guests/quickjs.py.
+#include "guests/javascript/engine/engine.h"
+
+struct JSParseState;
+static int ParseScriptElement(struct JSParseState* s);
+static int ParseScriptReturn(struct JSParseState* s);
+static int CheckDeclaration(JSContext* ctx, JSAtom name, int flags);
+static int Declare(JSContext* ctx, JSAtom name, int flags);
+static JSValue ImportMeta(JSContext* ctx);
+static int64_t UtcOffsetMs(int64_t unix_ms);
+static int64_t WallClockOffsetMs(int64_t wall_ms);
+
+#include <quickjs.c>
+
+#include "guests/javascript/engine/script_syntax.h"
+
+static JSProperty* FindLexical(JSContext* ctx, JSAtom name) {
+  JSProperty* property = NULL;
+  return find_own_property(&property, JS_VALUE_GET_OBJ(ctx->global_var_obj), name) ? property
+                                                                                   : NULL;
+}
+
+// A later script may declare a name again, in any way. The name keeps its old value until the new
+// declaration is reached, so a run that fails before then loses nothing.
+static int CheckDeclaration(JSContext* ctx, JSAtom name, int flags) {
+  if (flags & DEFINE_GLOBAL_LEX_VAR) {
+    // `undefined`, `NaN` and `Infinity` stay what they are.
+    const JSShapeProperty* global = find_own_property1(JS_VALUE_GET_OBJ(ctx->global_obj), name);
+    const bool fixed = global && !(global->flags & (JS_PROP_WRITABLE | JS_PROP_CONFIGURABLE));
+    return fixed ? JS_CheckDefineGlobalVar(ctx, name, flags) : 0;
+  }
+  const JSProperty* lexical = FindLexical(ctx, name);
+  if (lexical && !JS_IsUninitialized(lexical->u.value)) {
+    if (JS_SetProperty(ctx, ctx->global_obj, name, js_dup(lexical->u.value)) < 0) return -1;
+    EngineForgetLexical(ctx, name);
+  }
+  return JS_CheckDefineGlobalVar(ctx, name, flags);
+}
+
+static int Declare(JSContext* ctx, JSAtom name, int flags) {
+  if (!(flags & DEFINE_GLOBAL_LEX_VAR) || !FindLexical(ctx, name)) {
+    return JS_DefineGlobalVar(ctx, name, flags);
+  }
+  const int writable = JS_PROP_HAS_WRITABLE | (flags & JS_PROP_WRITABLE);
+  return JS_DefineProperty(ctx, ctx->global_var_obj, name, JS_UNDEFINED, JS_UNDEFINED, JS_UNDEFINED,
+                           writable) < 0;
+}
+
+void EngineForgetLexical(JSContext* ctx, JSAtom name) {
+  JS_DeleteProperty(ctx, ctx->global_var_obj, name, 0);
+}
+
+void EngineForgetUninitialized(JSContext* ctx) {
+  const JSObject* lexicals = JS_VALUE_GET_OBJ(ctx->global_var_obj);
+  // Backwards, because a removal may close up the gaps, which only moves entries down.
+  for (int i = lexicals->shape->prop_count - 1; i >= 0; i--) {
+    if (i >= lexicals->shape->prop_count) continue;
+    const JSAtom name = get_shape_prop(lexicals->shape)[i].atom;
+    if (name != JS_ATOM_NULL && JS_IsUninitialized(lexicals->prop[i].u.value)) {
+      EngineForgetLexical(ctx, name);
+    }
+  }
+}
+
+static JSValue ImportMeta(JSContext* ctx) {
+  const JSAtom name = JS_GetScriptOrModuleName(ctx, 0);
+  JSValue file = JS_AtomToString(ctx, name);
+  JSValue make = JS_GetPropertyStr(ctx, ctx->global_obj, STOCKADE_IMPORT_META_GLOBAL);
+  JSValue meta = JS_Call(ctx, make, JS_UNDEFINED, 1, vc(&file));
+  JS_FreeValues(ctx, make, file);
+  JS_FreeAtom(ctx, name);
+  return meta;
+}
+
+static int64_t UtcOffsetMs(int64_t unix_ms) {
+  return (int64_t)LocalUtcOffset(unix_ms / 1000 - (unix_ms % 1000 < 0)) * 1000;
+}
+
+// The offset at which clocks show this time. Where a change of offset makes them show it twice or
+// never, the language asks for the offset from before the change.
+static int64_t WallClockOffsetMs(int64_t wall_ms) {
+  const int64_t day = 86400000;
+  if (wall_ms < -INT64_MAX / 2 || wall_ms > INT64_MAX / 2) return 0;
+  const int64_t before = UtcOffsetMs(wall_ms - day);
+  const int64_t after = UtcOffsetMs(wall_ms + day);
+  if (before == after || UtcOffsetMs(wall_ms - before) == before) return before;
+  return UtcOffsetMs(wall_ms - after) == after ? after : before;
+}
+
+void EngineReseed(JSContext* ctx) {
+  if (getentropy(&ctx->random_state, sizeof(ctx->random_state)) != 0) abort();
+  if (ctx->random_state == 0) ctx->random_state = 1;
+}
+
+int* EngineInterruptCounter(JSContext* ctx) { return &ctx->interrupt_counter; }
+
+void EngineDropJobs(JSContext* ctx) {
+  while (!list_empty(&ctx->rt->job_list)) {
+    JSJobEntry* job = list_entry(ctx->rt->job_list.next, JSJobEntry, link);
+    list_del(&job->link);
+    for (int i = 0; i < job->argc; i++) JS_FreeValue(ctx, job->argv[i]);
+    js_free(ctx, job);
+  }
+}
+
+bool EngineIsRejectionHandled(JSValueConst promise) {
+  const JSPromiseData* data = JS_GetOpaque(promise, JS_CLASS_PROMISE);
+  return data->is_handled;
+}

@@ -1,0 +1,34 @@
+// What the guest needs from QuickJS beyond its public interface.
+#ifndef STOCKADE_GUESTS_JAVASCRIPT_ENGINE_ENGINE_H_
+#define STOCKADE_GUESTS_JAVASCRIPT_ENGINE_ENGINE_H_
+
+#include <quickjs.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+// Globals that the runtime defines for scripts' `import` and `import.meta`. No identifier can name
+// them, so no declaration can hide them.
+#define STOCKADE_IMPORT_GLOBAL "<import>"
+#define STOCKADE_IMPORT_META_GLOBAL "<import.meta>"
+
+// Gives Math.random a new seed.
+void EngineReseed(JSContext* ctx);
+
+// The interpreter asks its interrupt handler when this count falls below 1.
+int* EngineInterruptCounter(JSContext* ctx);
+
+// Discards the promise jobs that are waiting.
+void EngineDropJobs(JSContext* ctx);
+
+bool EngineIsRejectionHandled(JSValueConst promise);
+
+// Removes a top-level `let`, `const` or `class`, which would hide a global property of that name.
+void EngineForgetLexical(JSContext* ctx, JSAtom name);
+
+// Removes the top-level names whose declarations a run did not reach.
+void EngineForgetUninitialized(JSContext* ctx);
+
+// The engine calls this for local time: seconds east of UTC at a moment. See timezone.c.
+int32_t LocalUtcOffset(int64_t unix_seconds);
+
+#endif  // STOCKADE_GUESTS_JAVASCRIPT_ENGINE_ENGINE_H_

@@ -1,0 +1,154 @@
+// Values as they cross the wall: see docs/values.md.
+import { inspect } from "./inspect.js";
+import { native } from "./native.js";
+
+const MAX_DEPTH = 128;
+const HEXADECIMAL_FROM = 10n ** 4000n;
+const DATE_TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d(\.\d{1,3}0*)?)?(Z|[+-]\d\d:\d\d)$/;
+
+const tagged = (type, json) => `{"$type":"${type}","value":${json}}`;
+
+export function isPlainObject(value) {
+  if (typeof value !== "object" || value === null) return false;
+  const prototype = Object.getPrototypeOf(value);
+  return prototype === Object.prototype || prototype === null;
+}
+
+function encodeNumber(number) {
+  if (Number.isSafeInteger(number)) return Object.is(number, -0) ? "-0.0" : String(number);
+  if (Number.isNaN(number)) return tagged("float", '"nan"');
+  if (!Number.isFinite(number)) return tagged("float", number > 0 ? '"inf"' : '"-inf"');
+  const text = String(number);
+  return text.includes(".") || text.includes("e") ? text : `${text}.0`;
+}
+
+function encodeBigInt(integer) {
+  const [sign, size] = integer < 0n ? ["-", -integer] : ["", integer];
+  const digits = size < HEXADECIMAL_FROM ? size.toString() : `0x${size.toString(16)}`;
+  return tagged("int", `"${sign}${digits}"`);
+}
+
+function encodeOpaque(value) {
+  return tagged("opaque", JSON.stringify(inspect(value, { depth: 4 }).toWellFormed()));
+}
+
+class TooDeep extends TypeError {}
+
+/** `other` encodes the values that have no exact form, or throws. */
+function encode(value, depth, other) {
+  switch (typeof value) {
+    case "undefined":
+      return "null";
+    case "boolean":
+      return String(value);
+    case "number":
+      return encodeNumber(value);
+    case "bigint":
+      return encodeBigInt(value);
+    case "string":
+      if (value.isWellFormed()) return JSON.stringify(value);
+      return tagged("str", `"${native.toUtf8(value).toBase64()}"`);
+    case "object":
+      return value === null ? "null" : encodeObject(value, depth, other);
+    default:
+      return other(value);
+  }
+}
+
+function encodeObject(object, depth, other) {
+  const kind = Array.isArray(object) ? "Array" : native.classOf(object);
+  if (kind === "Uint8Array") return tagged("bytes", `"${object.toBase64()}"`);
+  if (kind === "ArrayBuffer") return tagged("bytes", `"${new Uint8Array(object).toBase64()}"`);
+  if (kind === "Date") {
+    const year = object.getUTCFullYear();
+    if (!(year >= 1 && year <= 9999)) return other(object);
+    return tagged("datetime", `"${object.toISOString().replace("Z", "+00:00")}"`);
+  }
+  if (!["Array", "Set", "Map"].includes(kind) && !isPlainObject(object)) return other(object);
+
+  // A cycle ends here too, along the first path that enters it.
+  if (depth >= MAX_DEPTH) throw new TooDeep();
+  const inner = (item) => encode(item, depth + 1, other);
+  const list = (items, each) => `[${Array.from(items, each).join(",")}]`;
+  const dict = (pairs) =>
+    tagged(
+      "dict",
+      list(pairs, ([k, v]) => `[${inner(k)},${inner(v)}]`),
+    );
+  if (kind === "Array") return list(object, inner);
+  if (kind === "Set") return tagged("set", list(object, inner));
+  if (kind === "Map") return dict(object);
+  const keys = Object.keys(object);
+  if (keys.some((key) => key === "$type" || !key.isWellFormed())) {
+    return dict(Object.entries(object));
+  }
+  return `{${keys.map((key) => `${JSON.stringify(key)}:${inner(object[key])}`).join(",")}}`;
+}
+
+export function encodeResult(value) {
+  try {
+    return encode(value, 0, encodeOpaque);
+  } catch (error) {
+    if (error instanceof TooDeep) return encodeOpaque(value);
+    throw error;
+  }
+}
+
+export function encodeArgument(tool, value) {
+  const refuse = (part) => {
+    throw new TypeError(
+      `${tool} cannot be given ${inspect(part, { depth: 0 })}: pass plain objects, arrays, ` +
+        "strings, numbers, booleans, null, BigInt, Uint8Array, Date, Map or Set",
+    );
+  };
+  try {
+    return encode(value, 0, refuse);
+  } catch (error) {
+    if (!(error instanceof TooDeep)) throw error;
+    throw new TypeError(`An argument of ${tool} is cyclic, or nests over ${MAX_DEPTH} levels deep`);
+  }
+}
+
+function reviveTagged({ $type, value }) {
+  switch ($type) {
+    case "int":
+      return value.startsWith("-") ? -BigInt(value.slice(1)) : BigInt(value);
+    case "float":
+      return { nan: NaN, inf: Infinity, "-inf": -Infinity }[value];
+    case "bytes":
+      return Uint8Array.fromBase64(value);
+    case "str":
+      return native.fromUtf8(Uint8Array.fromBase64(value));
+    case "tuple":
+      return revive(value);
+    case "set":
+    case "frozenset":
+      return new Set(revive(value));
+    case "dict":
+      return new Map(revive(value));
+    case "datetime":
+      return DATE_TIME.test(value) ? new Date(value) : value;
+    case "timedelta":
+      return { days: value[0], seconds: value[1], microseconds: value[2] };
+    case "decimal":
+    case "date":
+    case "time":
+    case "opaque":
+      return value;
+    default:
+      throw new TypeError(`A value from the host has the unknown type ${inspect($type)}`);
+  }
+}
+
+function revive(value) {
+  if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) return value.map(revive);
+  if (Object.hasOwn(value, "$type")) return reviveTagged(value);
+  for (const key of Object.keys(value)) value[key] = revive(value[key]);
+  return value;
+}
+
+export function decode(json) {
+  const value = JSON.parse(json);
+  return json.includes('"$type"') ? revive(value) : value;
+}

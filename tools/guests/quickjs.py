@@ -1,0 +1,62 @@
+"""Compiles QuickJS-ng, with the additions in guests/javascript/engine."""
+
+from pathlib import Path
+
+from tools.guests import crates, zig
+from tools.guests.cache import cached
+from tools.guests.errors import BuildError
+from tools.guests.packages import GUESTS
+
+_ADDITIONS = GUESTS / "javascript/engine"
+_FLAGS = ("-DNDEBUG", "-funsigned-char", "-w")
+
+# QuickJS has no hooks for these, so the build redirects single expressions of quickjs.c to
+# functions in engine.c. Each is the text before, the expression, and what replaces it.
+_REDIRECTIONS = (
+    # Top-level `return`, `import` and `export`.
+    (
+        "",
+        'js_parse_error(s, "return not in a function");',
+        "if (ParseScriptReturn(s) == 0) break;",
+    ),
+    ("!= TOK_EOF) {\n        if (", "js_parse_source_element", "ParseScriptElement"),
+    ('"meta expected");\n            if (', "!s->is_module", "false"),
+    ("= ", "js_import_meta", "ImportMeta"),
+    # Declaring a name again in a later run.
+    ("if (", "JS_CheckDefineGlobalVar", "CheckDeclaration"),
+    ("if (", "JS_DefineGlobalVar", "Declare"),
+    # Local time. QuickJS rounds offsets to minutes, and is an hour out near a change of clocks.
+    ("tz = ", "-getTimezoneOffset(d)", "UtcOffsetMs(d) / 60000"),
+    ("d += ", "tz * 60000", "UtcOffsetMs(d)"),
+    ("tv += ", "getTimezoneOffset(ti) * 60000", "-WallClockOffsetMs(ti)"),
+    ("js_int64(", "getTimezoneOffset((int64_t)trunc(v))", "-UtcOffsetMs(v) / 60000"),
+)
+
+
+def include_folder() -> Path:
+    return crates.fetch(crates.QUICKJS) / "quickjs"
+
+
+def objects() -> list[Path]:
+    inputs = [*zig.identity(), crates.QUICKJS.sha256, Path(__file__), _ADDITIONS]
+    engine = cached("quickjs.o", inputs, _compile_engine)
+    return [engine, *map(_unchanged_object, ("dtoa", "libregexp", "libunicode"))]
+
+
+def _unchanged_object(name: str) -> Path:
+    return cached(
+        f"{name}.o",
+        [*zig.identity(), crates.QUICKJS.sha256, *_FLAGS],
+        lambda path: zig.cc(["-c", include_folder() / f"{name}.c", *_FLAGS, "-o", path]),
+    )
+
+
+def _compile_engine(output: Path) -> None:
+    source = (include_folder() / "quickjs.c").read_text(encoding="utf-8")
+    for before, old, new in _REDIRECTIONS:
+        if source.count(before + old) != 1:
+            raise BuildError(f"quickjs.c does not hold {before + old!r} exactly once")
+        source = source.replace(before + old, before + new)
+    output.with_name("quickjs.c").write_text(source, encoding="utf-8")
+    folders = [f"-I{output.parent}", f"-I{include_folder()}"]
+    zig.cc(["-c", _ADDITIONS / "engine.c", *folders, *_FLAGS, "-o", output])
