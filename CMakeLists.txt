@@ -1,15 +1,26 @@
 cmake_minimum_required(VERSION 3.22)
+include(cmake/Prerequisites.cmake)
 project(stockade VERSION 0.1.0 LANGUAGES CXX)
 
 option(STOCKADE_TESTS "Build the C++ tests" ON)
 
 include(cmake/Settings.cmake)
+include(cmake/Runtime.cmake)
 
-foreach(part base wire policy gate)
+foreach(part base wire policy gate sandbox tiers/wasm serve worker cli client)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${part}/CMakeLists.txt)
     add_subdirectory(src/${part})
   endif()
 endforeach()
+
+# All that it takes to run code.
+add_custom_target(stockade_all)
+add_dependencies(stockade_all stockade-worker stockade_guests)
+if(TARGET stockade)
+  add_dependencies(stockade_all stockade)
+endif()
+
+include(cmake/Install.cmake OPTIONAL)
 
 if(STOCKADE_TESTS)
   enable_testing()

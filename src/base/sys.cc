@@ -14,8 +14,6 @@ int OpenAt2(int directory, const char* path, uint64_t flags, uint64_t mode, uint
   return static_cast<int>(syscall(SYS_openat2, directory, path, &how, sizeof how));
 }
 
-int PidfdOpen(pid_t process) { return static_cast<int>(syscall(SYS_pidfd_open, process, 0)); }
-
 int LandlockCreateRuleset(const void* attributes, size_t size, uint32_t flags) {
   return static_cast<int>(syscall(SYS_landlock_create_ruleset, attributes, size, flags));
 }

@@ -2,15 +2,12 @@
 #ifndef STOCKADE_BASE_SYS_H_
 #define STOCKADE_BASE_SYS_H_
 
-#include <sys/types.h>
-
 #include <cstddef>
 #include <cstdint>
 
 namespace stockade::sys {
 
 int OpenAt2(int directory, const char* path, uint64_t flags, uint64_t mode, uint64_t resolve);
-int PidfdOpen(pid_t process);
 int LandlockCreateRuleset(const void* attributes, size_t size, uint32_t flags);
 int LandlockRestrictSelf(int ruleset);
 int DropCapabilities();

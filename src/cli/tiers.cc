@@ -1,0 +1,44 @@
+#include "cli/tiers.h"
+
+#include <sys/resource.h>
+
+#include <csignal>
+#include <filesystem>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "base/text.h"
+#include "tiers/wasm/wasm_launcher.h"
+
+namespace stockade {
+namespace {
+
+void PrepareProcess() {
+  // If this were inherited as ignored, a child's id could be reused before we signal it.
+  (void)std::signal(SIGCHLD, SIG_DFL);
+  // A write past `ulimit -f` then fails like any other, and stops only its own run.
+  (void)std::signal(SIGXFSZ, SIG_IGN);
+  rlimit files{};
+  if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Supervisor>> MakeSupervisor(EventLoop& loop) {
+  std::error_code error;
+  const std::filesystem::path self = std::filesystem::read_symlink("/proc/self/exe", error);
+  if (error) {
+    return Failure{ErrorCode::kTierUnavailable,
+                   Concat("cannot find Stockade's own files (", error.message(), "): mount /proc")};
+  }
+  PrepareProcess();
+  std::vector<std::unique_ptr<Launcher>> launchers;
+  launchers.push_back(MakeWasmLauncher(loop, self.parent_path().parent_path() / "lib/stockade"));
+  return std::make_unique<Supervisor>(loop, std::move(launchers));
+}
+
+}  // namespace stockade

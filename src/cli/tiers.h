@@ -1,0 +1,18 @@
+// The one place that names the tiers.
+#ifndef STOCKADE_CLI_TIERS_H_
+#define STOCKADE_CLI_TIERS_H_
+
+#include <memory>
+
+#include "base/event_loop.h"
+#include "base/result.h"
+#include "sandbox/supervisor.h"
+
+namespace stockade {
+
+// Also readies this process to hold many sandboxes.
+Result<std::unique_ptr<Supervisor>> MakeSupervisor(EventLoop& loop);
+
+}  // namespace stockade
+
+#endif  // STOCKADE_CLI_TIERS_H_

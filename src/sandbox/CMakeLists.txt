@@ -1,0 +1,1 @@
+stockade_library(sandbox stockade_gate stockade_wire)

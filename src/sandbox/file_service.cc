@@ -1,0 +1,117 @@
+#include "sandbox/file_service.h"
+
+#include <cerrno>
+#include <utility>
+
+#include "sandbox/run.h"
+
+namespace stockade {
+namespace {
+
+std::string_view ActionOf(FileOp op) {
+  if (op == FileOp::kMkdir) return "mkdir";
+  return op == FileOp::kUnlink || op == FileOp::kRmdir ? "remove" : "write";
+}
+
+}  // namespace
+
+FileService::FileService(EventLoop& loop, Gate& gate, Recorder& recorder,
+                         std::shared_ptr<const MountTable> mounts, uint64_t quota)
+    : loop_(loop),
+      gate_(gate),
+      recorder_(recorder),
+      mounts_(std::move(mounts), quota,
+              {.denied = [this](const FileDenial& denial) { RecordDenial(denial); },
+               .admit = [this](const HostChange& change) { return RecordChange(change); }}) {}
+
+Status FileService::ServeGuest(const Message& message, Run* run, Cell& cell) {
+  STOCKADE_TRY(const FileRequest request, DecodeFileRequest(message.body));
+  asking_ = run;
+  const FileReply reply = run != nullptr ? mounts_.Handle(request) : FileError(EINTR);
+  asking_ = nullptr;
+  if (run != nullptr) run->Require(std::exchange(recorded_, {}));
+  cell.Send({MessageKind::kFileReply, message.id, "", Encode(reply)});
+  return {};
+}
+
+void FileService::ServeOwner(FileRequest request, Cell& cell, Done done) {
+  bool on_host = !IsScratch(request.path) || mounts_.Covers(request.path);
+  if (request.UsesHandle()) {
+    const auto found = handles_.find(request.handle);
+    if (found == handles_.end()) {
+      Answer(std::move(done), false, FileError(EBADF));
+      return;
+    }
+    on_host = found->second.on_host;
+    request.handle = found->second.handle;
+    if (request.op == FileOp::kClose) handles_.erase(found);
+  } else if (request.op == FileOp::kStat || request.op == FileOp::kList) {
+    on_host = mounts_.Covers(request.path);  // The far end knows the folders above the mounts.
+  }
+
+  FileReply reply;
+  if (on_host) {
+    reply = mounts_.Handle(request);
+  } else if (request.Changes() && !request.UsesHandle()) {
+    RecordChange({ActionOf(request.op), request.path.text()});
+  }
+  if (const Status recorded = std::exchange(recorded_, {}); !recorded.ok()) {
+    Answer(std::move(done), on_host, recorded.failure());
+  } else if (on_host) {
+    Answer(std::move(done), on_host, std::move(reply));
+  } else {
+    unanswered_.emplace(++last_request_, std::move(done));
+    cell.Send({MessageKind::kFileRequest, last_request_, "", Encode(request)});
+  }
+}
+
+Status FileService::OnReply(const Message& message) {
+  STOCKADE_TRY(FileReply reply, DecodeFileReply(message.body));
+  auto entry = unanswered_.extract(message.id);
+  if (entry.empty()) return Failure{ErrorCode::kProtocol, "a file reply answers no request"};
+  Answer(std::move(entry.mapped()), false, std::move(reply));
+  return {};
+}
+
+void FileService::Forget(const Failure& why) {
+  mounts_.CloseAll();
+  handles_.clear();
+  for (auto& [id, done] : std::exchange(unanswered_, {})) Answer(std::move(done), false, why);
+}
+
+void FileService::Answer(Done done, bool on_host, Result<FileReply> reply) {
+  if (reply.ok() && reply->handle != 0) {
+    handles_.emplace(++last_handle_, OwnerHandle{on_host, reply->handle});
+    reply->handle = last_handle_;
+  }
+  loop_.Post(
+      [done = std::move(done), reply = std::move(reply)]() mutable { done(std::move(reply)); });
+}
+
+bool FileService::RecordChange(const HostChange& change) {
+  Json details = Json::Object{{"run", asking_ != nullptr ? Json(asking_->number()) : Json()},
+                              {"action", change.action},
+                              {"path", change.path}};
+  if (!change.new_path.empty()) details.Set("new_path", change.new_path);
+  Require(recorder_.Record("file", details));
+  if (!recorded_.ok()) return false;
+  if (asking_ != nullptr) {
+    RunReport& report = asking_->report();
+    if (change.action == "remove" || change.action == "rename") report.files.erase(change.path);
+    if (change.action == "write") report.AddFile(change.path);
+    if (change.action == "rename") report.AddFile(change.new_path);
+  }
+  return true;
+}
+
+void FileService::RecordDenial(const FileDenial& refused) {
+  Denial denial{DenialKind::kFile, refused.path, refused.rule, refused.message};
+  Require(gate_.Deny(asking_ != nullptr ? asking_->number() : 0, denial));
+  if (asking_ != nullptr) asking_->report().AddDenial(std::move(denial));
+}
+
+void FileService::Require(const Status& status) {
+  if (recorded_.ok()) recorded_ = status;
+}
+
+}  // namespace stockade

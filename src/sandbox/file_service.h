@@ -1,0 +1,67 @@
+// A sandbox's files, as the supervisor sees them: it serves host mounts to the guest and to the
+// owner, and passes the owner's other requests behind the wall.
+#ifndef STOCKADE_SANDBOX_FILE_SERVICE_H_
+#define STOCKADE_SANDBOX_FILE_SERVICE_H_
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "base/event_loop.h"
+#include "base/result.h"
+#include "gate/gate.h"
+#include "gate/recorder.h"
+#include "sandbox/host_mounts.h"
+#include "sandbox/launcher.h"
+#include "wire/file_protocol.h"
+
+namespace stockade {
+
+class Run;
+
+class FileService {
+ public:
+  // Comes from the event loop. A file's own errors are in the reply.
+  using Done = std::function<void(Result<FileReply>)>;
+
+  FileService(EventLoop& loop, Gate& gate, Recorder& recorder,
+              std::shared_ptr<const MountTable> mounts, uint64_t quota);
+
+  // `run` is null between runs, when the guest is served nothing.
+  Status ServeGuest(const Message& message, Run* run, Cell& cell);
+  void ServeOwner(FileRequest request, Cell& cell, Done done);
+  Status OnReply(const Message& message);
+
+  // The cell is gone: every handle is void, and what waited for it fails.
+  void Forget(const Failure& why);
+
+ private:
+  struct OwnerHandle {
+    bool on_host = false;
+    uint64_t handle = 0;
+  };
+
+  bool RecordChange(const HostChange& change);
+  void RecordDenial(const FileDenial& refused);
+  void Require(const Status& status);
+  void Answer(Done done, bool on_host, Result<FileReply> reply);
+
+  EventLoop& loop_;
+  Gate& gate_;
+  Recorder& recorder_;
+  HostMounts mounts_;
+
+  // While a request is served: whose it is (null for the owner's), and whether the log took it.
+  Run* asking_ = nullptr;
+  Status recorded_;
+
+  std::map<uint64_t, OwnerHandle> handles_;
+  uint64_t last_handle_ = 0;
+  std::map<uint32_t, Done> unanswered_;
+  uint32_t last_request_ = 0;
+};
+
+}  // namespace stockade
+
+#endif  // STOCKADE_SANDBOX_FILE_SERVICE_H_

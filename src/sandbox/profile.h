@@ -1,0 +1,29 @@
+#ifndef STOCKADE_SANDBOX_PROFILE_H_
+#define STOCKADE_SANDBOX_PROFILE_H_
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "base/json.h"
+#include "base/result.h"
+#include "gate/toolset.h"
+#include "policy/policy.h"
+
+namespace stockade {
+
+// All that a sandbox is granted, checked once. Only sandboxes of the same Profile object may share
+// a process behind the wall.
+struct Profile {
+  // `tools` is the array of docs/protocols.md, or null. `tier` pins one tier, unless it is empty.
+  static Result<std::shared_ptr<const Profile>> Make(Policy policy, const Json& tools,
+                                                     std::string_view tier);
+
+  Policy policy;
+  std::shared_ptr<const Toolset> toolset;
+  std::vector<Tier> tiers;  // Those that may be used, in order.
+};
+
+}  // namespace stockade
+
+#endif  // STOCKADE_SANDBOX_PROFILE_H_

@@ -1,0 +1,168 @@
+#include "sandbox/run.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "sandbox/ending.h"
+
+namespace stockade {
+namespace {
+
+constexpr size_t kMaxLoggedText = 4096;
+constexpr size_t kMaxUnanswered = 10'000;
+
+Duration TimeoutOf(const RunRequest& request, const Setting<Duration>& limit) {
+  const Duration asked = request.timeout.value_or(limit.value);
+  return limit.stated ? std::min(asked, limit.value) : asked;
+}
+
+std::string ErrorTypeOf(RunStatus status) {
+  if (status == RunStatus::kTimeout) return "Timeout";
+  return status == RunStatus::kCancelled ? "Cancelled" : "Killed";
+}
+
+Json EndRecord(uint32_t run, const RunReport& report) {
+  Json error;
+  if (report.error) {
+    error.Set("type", report.error->type);
+    error.Set("message", Abbreviate(report.error->message, kMaxLoggedText));
+  }
+  return Json::Object{{"run", run},
+                      {"status", NameOf(report.status)},
+                      {"exit_code", report.exit_code},
+                      {"error", std::move(error)},
+                      {"usage", report.usage.ToJson()},
+                      {"state_lost", report.state_lost}};
+}
+
+}  // namespace
+
+Run::Run(Links links, uint32_t number, RunRequest request)
+    : links_(links),
+      number_(number),
+      request_(std::move(request)),
+      timeout_(TimeoutOf(request_, links.limits.timeout)),
+      output_(links.limits.output.value.bytes),
+      deadline_(links.loop, timeout_, [this] { TimeOut(); }),
+      escalation_(links.loop),
+      calls_({.loop = links.loop,
+              .gate = links.gate,
+              .owner = links.owner,
+              .cell = links.cell,
+              .deadline = deadline_,
+              .report = report_,
+              .run = number,
+              .run_tag = request_.tag,
+              .approval_limit = links.limits.approval.value,
+              .on_failure = [this](Failure failure) { Require(std::move(failure)); }}) {}
+
+Status Run::Start() {
+  const std::string_view language = NameOf(request_.language);
+  STOCKADE_CHECK(links_.recorder.Record(
+      "run.start",
+      Json::Object{{"run", number_}, {"language", language}, {"code", request_.code}}));
+  const Json start = Json::Object{{"language", language}, {"cpu_ns", timeout_.count()}};
+  links_.cell.Send({MessageKind::kStart, number_, start.Dump(), std::move(request_.stdin_bytes)});
+  links_.cell.Send({MessageKind::kRun, number_, std::move(request_.inputs),
+                    UnwrapCode(request_.code, request_.language)});
+  deadline_.Resume();
+  return {};
+}
+
+Result<bool> Run::OnMessage(Message message) {
+  switch (message.kind) {
+    case MessageKind::kStdout:
+      OnOutput(OutputStream::kStdout, message.body);
+      return false;
+    case MessageKind::kStderr:
+      OnOutput(OutputStream::kStderr, message.body);
+      return false;
+    case MessageKind::kCall:
+      if (!stopping()) Require(calls_.Begin(message));
+      return false;
+    case MessageKind::kOverrun:  // It computed while the clock stood still for an approval.
+      TimeOut();
+      return false;
+    case MessageKind::kChanged:
+      OnChanged(message);
+      return false;
+    case MessageKind::kDone:
+      done_ = std::move(message);
+      return false;
+    case MessageKind::kEnded: {
+      STOCKADE_TRY(const Json ended, Json::Parse(message.head));
+      if (const std::string* why = ended["failure"].string(); why != nullptr && !failure_) {
+        failure_ = {ErrorCode::kInternal, EscapeForTerminal(Abbreviate(*why, kMaxLoggedText))};
+      }
+      ReadEnding(ended, std::move(done_), links_.limits, report_);
+      return true;
+    }
+    default:
+      return Failure{ErrorCode::kProtocol, "a message has a kind that no run expects"};
+  }
+}
+
+void Run::OnOutput(OutputStream stream, std::string_view bytes) {
+  const std::string_view within_limit = output_.Add(stream, bytes);
+  if (request_.on_output && !within_limit.empty()) request_.on_output(stream, within_limit);
+}
+
+void Run::OnChanged(const Message& message) {
+  const std::string path = Abbreviate(message.body, kMaxLoggedText);
+  Require(links_.recorder.Record(
+      "file",
+      Json::Object{{"run", number_}, {"action", Abbreviate(message.head, 16)}, {"path", path}}));
+  if (message.head == "write") report_.AddFile(path);
+  if (message.head == "unlisted") ++report_.unlisted;
+}
+
+void Run::TimeOut() {
+  Stop({RunStatus::kTimeout, "limits.timeout",
+        Concat("the run was stopped at its time limit of ", FormatDuration(timeout_),
+               " (limits.timeout)")});
+}
+
+void Run::Stop(Cause cause) {
+  if (stopping()) return;
+  cause_ = cause;
+  // The guest is stopped whether or not the log can be written.
+  links_.cell.Interrupt(number_);
+  escalation_.Set(kInterruptGrace, [this] {
+    links_.cell.Abort(number_);
+    escalation_.Set(kAbortGrace,
+                    [this] { links_.cell.Kill("it did not stop a run when told to"); });
+  });
+  Require(calls_.AbandonApprovals());
+  Require(links_.recorder.Record(
+      "kill", Json::Object{{"run", number_}, {"rule", cause.rule}, {"message", cause.message}}));
+}
+
+void Run::Require(const Status& status) {
+  if (status.ok() || failure_) return;
+  failure_ = status.failure();
+  Stop({RunStatus::kKilled, "audit", failure_->message});
+}
+
+Result<RunReport> Run::Finish(std::map<int64_t, CallId>& unanswered) {
+  STOCKADE_CHECK(calls_.AbandonApprovals());
+  STOCKADE_TRY(const std::vector<CallId> abandoned, calls_.AbandonRunning());
+  for (const CallId& id : abandoned) unanswered.emplace(id.call, id);
+  while (unanswered.size() > kMaxUnanswered) unanswered.erase(unanswered.begin());
+
+  output_.MoveInto(report_);
+  const auto wall = std::chrono::steady_clock::now() - started_;
+  report_.usage.wall_ms = static_cast<double>(wall / std::chrono::microseconds(1)) / 1000;
+  if (cause_) {
+    // The guest's traceback shows where it was.
+    std::string traceback = report_.error ? report_.error->traceback : "";
+    report_.Fail(cause_->status,
+                 {ErrorTypeOf(cause_->status), cause_->message, std::move(traceback)});
+  }
+  STOCKADE_CHECK(links_.recorder.Record("run.end", EndRecord(number_, report_)));
+  if (failure_) return *failure_;
+  return std::move(report_);
+}
+
+}  // namespace stockade

@@ -1,0 +1,103 @@
+#include "sandbox/run_report.h"
+
+#include <array>
+#include <utility>
+
+#include "base/base64.h"
+#include "base/text.h"
+
+namespace stockade {
+namespace {
+
+struct StatusFacts {
+  std::string_view name;
+  int exit_code;
+};
+
+StatusFacts FactsOf(RunStatus status) {
+  constexpr std::array<StatusFacts, 7> kInOrder = {{{"error", 1},
+                                                    {"ok", 0},
+                                                    {"denied", 126},
+                                                    {"timeout", 124},
+                                                    {"limit", 137},
+                                                    {"killed", 137},
+                                                    {"cancelled", 130}}};
+  return kInOrder.at(static_cast<size_t>(status));
+}
+
+// The text always, and the bytes too where the text does not hold them exactly.
+void SetOutput(Json& result, std::string_view name, const std::string& bytes) {
+  result.Set(name, bytes);
+  if (IsUtf8(bytes)) return;
+  result.Set(Concat(name, "_bytes"),
+             Json::Object{{"$type", "bytes"}, {"value", EncodeBase64(bytes)}});
+}
+
+}  // namespace
+
+std::string_view NameOf(RunStatus status) { return FactsOf(status).name; }
+
+Json RunError::ToJson() const {
+  return Json::Object{{"type", type}, {"message", message}, {"traceback", traceback}};
+}
+
+Json Usage::ToJson() const {
+  return Json::Object{{"wall_ms", wall_ms},
+                      {"cpu_ms", cpu_ms},
+                      {"peak_memory_bytes", peak_memory_bytes},
+                      {"syscalls", syscalls}};
+}
+
+void RunReport::Fail(RunStatus failed, RunError why) {
+  status = failed;
+  exit_code = FactsOf(failed).exit_code;
+  error = std::move(why);
+  value = nullptr;
+}
+
+void RunReport::AddDenial(Denial denial) {
+  if (denials.size() < kMaxListed) {
+    denials.push_back(std::move(denial));
+  } else {
+    ++unlisted;
+  }
+}
+
+void RunReport::AddFile(std::string path) {
+  if (files.size() < kMaxListed) {
+    files.insert(std::move(path));
+  } else if (!files.contains(path)) {
+    ++unlisted;
+  }
+}
+
+Json RunReport::ToJson() const {
+  Json::Array denied;
+  for (const Denial& denial : denials) denied.push_back(denial.ToJson());
+  Json::Array calls;
+  for (const auto& [tool, arguments, outcome] : tool_calls) {
+    calls.emplace_back(
+        Json::Object{{"tool", tool}, {"arguments", arguments}, {"outcome", outcome}});
+  }
+
+  Json result;
+  result.Set("status", NameOf(status));
+  result.Set("ok", status == RunStatus::kOk);
+  result.Set("value", value);
+  SetOutput(result, "stdout", stdout_bytes);
+  SetOutput(result, "stderr", stderr_bytes);
+  result.Set("dropped_bytes", dropped_bytes);
+  result.Set("exit_code", exit_code);
+  result.Set("error", error ? error->ToJson() : Json());
+  result.Set("denials", std::move(denied));
+  result.Set("tool_calls", std::move(calls));
+  result.Set("files", Json::Array(files.begin(), files.end()));
+  if (unlisted > 0) result.Set("unlisted", unlisted);
+  result.Set("displays", Json::Array());
+  result.Set("tier", NameOf(tier));
+  result.Set("usage", usage.ToJson());
+  result.Set("state_lost", state_lost);
+  return result;
+}
+
+}  // namespace stockade

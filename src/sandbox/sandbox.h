@@ -1,0 +1,118 @@
+// The one state machine of a sandbox, on whatever tier. owner.h says when callbacks come.
+#ifndef STOCKADE_SANDBOX_SANDBOX_H_
+#define STOCKADE_SANDBOX_SANDBOX_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "base/event_loop.h"
+#include "base/result.h"
+#include "gate/gate.h"
+#include "gate/recorder.h"
+#include "sandbox/file_service.h"
+#include "sandbox/launcher.h"
+#include "sandbox/owner.h"
+#include "sandbox/profile.h"
+
+namespace stockade {
+
+class Sandbox final : private Cell::Listener {
+ public:
+  static constexpr size_t kMaxCodeSize = size_t{16} << 20U;
+  static constexpr size_t kMaxInputSize = size_t{256} << 20U;  // Inputs, and stdin.
+
+  using Done = std::function<void(Status)>;
+
+  struct Parts {
+    EventLoop& loop;
+    const Clock& clock;
+    Launcher& launcher;
+    std::shared_ptr<const Profile> profile;
+    std::shared_ptr<AuditLog> log;
+    std::shared_ptr<const MountTable> mounts;
+    std::string id;
+    Owner owner;
+    Done on_open;
+  };
+
+  // Use Supervisor::Open.
+  explicit Sandbox(Parts parts);
+  ~Sandbox() override;
+
+  // Runs and resets take turns.
+  void Submit(RunRequest request);
+  // Clears variables and files, never budgets or marks.
+  void Reset(Done done);
+  // Ends the run with that tag; without one, the current run and those that wait.
+  void Cancel(std::optional<int64_t> tag = std::nullopt);
+  // Cancels everything at once. Destruction does the same, but cannot report a failing log.
+  Status Close();
+
+  // The owner's answers to on_call (the value as JSON, or a message) and to on_approve.
+  void Return(int64_t call, bool ok, std::string result);
+  void Decide(int64_t call, bool approved);
+
+  void File(FileRequest request, FileService::Done done);
+
+  // Fails with kTierUnavailable if no tier of this sandbox runs the language.
+  Status CheckRuns(Language language) const;
+  // Expires with the sandbox, for callbacks that may come after that.
+  std::weak_ptr<const void> lifetime() const { return lifetime_; }
+
+  const std::string& id() const { return recorder_.sandbox(); }
+  const Profile& profile() const { return *profile_; }
+  Json Budgets() const { return gate_.Budgets(); }
+  std::string LatestEvents() const { return recorder_.Latest(); }
+
+ private:
+  using Turn = std::variant<RunRequest, Done>;
+
+  Status OnMessage(Message message) override;
+  void OnReady(const Json& controls) override;
+  void OnLost(const Failure& why) override;
+
+  Status Check(const RunRequest& request) const;
+  void Advance();
+  void Launch();
+  void StartRun(RunRequest request);
+  void EndRun();
+  void DropCell(const Failure& why);
+  void FailWaiting(const Failure& why);
+  void Refuse(RunRequest request, RunStatus status, RunError error);
+  template <typename Outcome>
+  void Deliver(std::function<void(Outcome)> done, std::type_identity_t<Outcome> outcome);
+
+  std::shared_ptr<const void> lifetime_ = std::make_shared<char>();
+  EventLoop& loop_;
+  Launcher& launcher_;
+  std::shared_ptr<const Profile> profile_;
+  std::shared_ptr<const MountTable> mounts_;
+  Owner owner_;
+  Done on_open_;
+  Recorder recorder_;
+  Gate gate_;
+  FileService files_;
+
+  std::unique_ptr<Cell> cell_;  // Null until it is needed again, after a reset or a loss.
+  bool cell_ready_ = false;
+  bool opened_ = false;
+  bool closed_ = false;
+  bool state_lost_ = false;  // Since the last report.
+
+  std::unique_ptr<Run> run_;
+  uint32_t runs_ = 0;
+  std::list<Turn> turns_;
+  std::list<std::pair<FileRequest, FileService::Done>> early_files_;
+  std::map<int64_t, CallId> unanswered_;  // Calls that outlived their runs.
+};
+
+}  // namespace stockade
+
+#endif  // STOCKADE_SANDBOX_SANDBOX_H_

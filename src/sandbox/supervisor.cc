@@ -1,0 +1,78 @@
+#include "sandbox/supervisor.h"
+
+#include <sys/random.h>
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <utility>
+
+#include "base/text.h"
+#include "gate/audit_log.h"
+
+namespace stockade {
+namespace {
+
+// Random, because many supervisors may share one log.
+Result<std::string> NewSandboxId() {
+  constexpr std::string_view kLetters = "0123456789abcdefghjkmnpqrstvwxyz";
+  std::array<uint8_t, 16> bytes{};
+  if (getrandom(bytes.data(), bytes.size(), 0) != std::ssize(bytes)) {
+    return ErrnoFailure(ErrorCode::kInternal, "cannot get random bytes");
+  }
+  std::string id;
+  for (const uint8_t byte : bytes) id += kLetters[byte % kLetters.size()];
+  return id;
+}
+
+Result<std::shared_ptr<const MountTable>> OpenMounts(const Policy& policy) {
+  std::vector<MountSpec> specs;
+  specs.reserve(policy.mounts.size());
+  for (const Mount& mount : policy.mounts) specs.push_back({mount.host, mount.guest, mount.write});
+  return MountTable::Open(std::move(specs), {policy.path, policy.audit_path});
+}
+
+}  // namespace
+
+Supervisor::Supervisor(EventLoop& loop, std::vector<std::unique_ptr<Launcher>> launchers)
+    : loop_(loop), launchers_(std::move(launchers)) {}
+
+Result<std::unique_ptr<Sandbox>> Supervisor::Open(std::shared_ptr<const Profile> profile,
+                                                  Owner owner,
+                                                  std::function<void(Status)> on_open) {
+  if (!profile->toolset->empty() && !owner.on_call) {
+    return Failure{ErrorCode::kInvalid, "there are tools, but nothing to call them"};
+  }
+  STOCKADE_TRY(Launcher* const launcher, LauncherFor(*profile));
+  STOCKADE_TRY(std::string id, NewSandboxId());
+  STOCKADE_TRY(std::shared_ptr<AuditLog> log, AuditLog::Open(profile->policy.audit_path));
+  STOCKADE_TRY(std::shared_ptr<const MountTable> mounts, OpenMounts(profile->policy));
+  return std::make_unique<Sandbox>(Sandbox::Parts{.loop = loop_,
+                                                  .clock = clock_,
+                                                  .launcher = *launcher,
+                                                  .profile = std::move(profile),
+                                                  .log = std::move(log),
+                                                  .mounts = std::move(mounts),
+                                                  .id = std::move(id),
+                                                  .owner = std::move(owner),
+                                                  .on_open = std::move(on_open)});
+}
+
+Result<Launcher*> Supervisor::LauncherFor(const Profile& profile) const {
+  std::string wanted;
+  for (const Tier tier : profile.tiers) {
+    for (const auto& launcher : launchers_) {
+      if (launcher->tier() == tier) return launcher.get();
+    }
+    wanted += Concat(wanted.empty() ? "" : " or ", NameOf(tier));
+  }
+  std::string offered;
+  for (const auto& launcher : launchers_) {
+    offered += Concat(offered.empty() ? "\"" : " or \"", NameOf(launcher->tier()), "\"");
+  }
+  return Failure{ErrorCode::kTierUnavailable,
+                 Concat("this release has no ", wanted, " tier: use the tier ", offered,
+                        ", and add it to `tiers` if the policy lists them")};
+}
+
+}  // namespace stockade

@@ -1,0 +1,39 @@
+// Makes sandboxes, on the tiers that it was given.
+#ifndef STOCKADE_SANDBOX_SUPERVISOR_H_
+#define STOCKADE_SANDBOX_SUPERVISOR_H_
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/event_loop.h"
+#include "base/result.h"
+#include "sandbox/launcher.h"
+#include "sandbox/owner.h"
+#include "sandbox/profile.h"
+#include "sandbox/sandbox.h"
+
+namespace stockade {
+
+// The loop must outlive the supervisor, and the supervisor its sandboxes.
+class Supervisor {
+ public:
+  Supervisor(EventLoop& loop, std::vector<std::unique_ptr<Launcher>> launchers);
+
+  // `on_open` comes from the event loop, once the sandbox stands or has failed to. Runs need not
+  // wait for it: if the sandbox fails to open, they fail in the same way.
+  Result<std::unique_ptr<Sandbox>> Open(std::shared_ptr<const Profile> profile, Owner owner,
+                                        std::function<void(Status)> on_open = nullptr);
+
+ private:
+  Result<Launcher*> LauncherFor(const Profile& profile) const;
+
+  EventLoop& loop_;
+  Clock clock_;
+  std::vector<std::unique_ptr<Launcher>> launchers_;
+};
+
+}  // namespace stockade
+
+#endif  // STOCKADE_SANDBOX_SUPERVISOR_H_

@@ -1,0 +1,1 @@
+stockade_library(serve stockade_sandbox)

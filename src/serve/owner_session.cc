@@ -1,0 +1,211 @@
+#include "serve/owner_session.h"
+
+#include <algorithm>
+#include <chrono>
+#include <optional>
+
+#include "base/text.h"
+#include "gate/prompt.h"
+#include "serve/file_packets.h"
+#include "wire/bytes.h"
+
+namespace stockade {
+namespace {
+
+constexpr size_t kMaxProfiles = 32;
+
+Failure Invalid(std::string message) { return {ErrorCode::kInvalid, std::move(message)}; }
+
+Result<Policy> ReadPolicy(const Json& source) {
+  STOCKADE_TRY(const PolicySource read, PolicySource::FromJson(source));
+  return Policy::Parse(read);
+}
+
+Result<Json> ParseAsPolicy(std::string_view text) {
+  Result<Json> parsed = Json::Parse(text);
+  if (!parsed.ok()) return Failure{ErrorCode::kPolicy, parsed.failure().message};
+  return parsed;
+}
+
+Result<std::optional<Duration>> ReadTimeout(const Json& seconds) {
+  constexpr double kYear = 365.0 * 24 * 3600;
+  if (seconds.is_null()) return std::nullopt;
+  const double number =
+      seconds.real() != nullptr ? *seconds.real() : static_cast<double>(seconds.IntegerOr(0));
+  if (number <= 0) return Invalid("the timeout must be a number of seconds above zero");
+  return std::chrono::round<Duration>(std::chrono::duration<double>(std::min(number, kYear)));
+}
+
+}  // namespace
+
+OwnerSession::OwnerSession(EventLoop& loop, Supervisor& supervisor, Fd socket,
+                           std::function<void(Status)> on_end)
+    : supervisor_(supervisor),
+      on_end_(std::move(on_end)),
+      connection_(loop, std::move(socket), [this](std::string_view bytes) { OnData(bytes); }) {}
+
+void OwnerSession::OnData(std::string_view bytes) {
+  Result<std::vector<Packet>> packets = reader_.Receive(bytes);
+  if (bytes.empty() || !packets.ok()) {
+    on_end_(packets.ok() ? Status() : packets.failure());
+    return;
+  }
+  for (Packet& packet : *packets) {
+    const int64_t id = packet.head["id"].IntegerOr(-1);
+    if (const Status status = Handle(id, std::move(packet)); !status.ok()) AnswerStatus(id, status);
+  }
+}
+
+Status OwnerSession::Handle(int64_t id, Packet packet) {
+  const std::string_view op = packet.head["op"].StringOr("");
+  if (op == "open") return Open(id, packet);
+  if (op == "check") {
+    STOCKADE_TRY(const Json source, ParseAsPolicy(packet.body));
+    STOCKADE_CHECK(ReadPolicy(source));
+    Answer(id);
+    return {};
+  }
+  const auto found = sandboxes_.find(packet.head["sandbox"].IntegerOr(-1));
+  if (found == sandboxes_.end()) return Failure{ErrorCode::kClosed, "the sandbox is closed"};
+  if (op != "close") return HandleFor(*found->second, id, std::move(packet));
+  AnswerStatus(id, found->second->Close());
+  sandboxes_.erase(found);
+  return {};
+}
+
+Status OwnerSession::HandleFor(Sandbox& sandbox, int64_t id, Packet packet) {
+  const Json& head = packet.head;
+  const std::string_view op = head["op"].StringOr("");
+  if (op == "run") return Submit(sandbox, id, packet);
+  if (op == "return") {
+    sandbox.Return(head["call"].IntegerOr(0), head["ok"].IsTrue(), std::move(packet.body));
+  } else if (op == "verdict") {
+    sandbox.Decide(head["call"].IntegerOr(0), head["approved"].IsTrue());
+  } else if (op == "cancel") {
+    const int64_t* run = head["run"].integer();
+    sandbox.Cancel(run != nullptr ? std::optional(*run) : std::nullopt);
+    Answer(id);
+  } else if (op == "reset") {
+    sandbox.Reset([this, id](const Status& status) { AnswerStatus(id, status); });
+  } else if (op == "prompt") {
+    STOCKADE_TRY(const Language language, ParseLanguage(head["language"].StringOr("")));
+    STOCKADE_CHECK(sandbox.CheckRuns(language));
+    Answer(id, {}, Prompt(sandbox.profile().policy, *sandbox.profile().toolset, NameOf(language)));
+  } else if (op == "budgets") {
+    Answer(id, {}, sandbox.Budgets().Dump());
+  } else if (op == "events") {
+    Answer(id, {}, sandbox.LatestEvents());
+  } else if (op == "file") {
+    return ServeFilePacket(sandbox, std::move(packet), [this, id](Result<Packet> answer) {
+      if (!answer.ok()) return AnswerStatus(id, answer.failure());
+      answer->head.Set("id", id);
+      Send(answer->head, answer->body);
+    });
+  } else {
+    return Invalid(Concat("unknown request \"", Abbreviate(op, 40), "\""));
+  }
+  return {};
+}
+
+Status OwnerSession::Open(int64_t id, const Packet& packet) {
+  const int64_t number = packet.head["sandbox"].IntegerOr(-1);
+  if (number < 0 || sandboxes_.contains(number)) return Invalid("that sandbox number is taken");
+  STOCKADE_TRY(std::shared_ptr<const Profile> profile, ProfileFor(packet.body));
+  const auto on_open = [this, id, number](const Status& status) {
+    const auto found = sandboxes_.find(number);
+    if (found != sandboxes_.end() && status.ok()) return Answer(id, found->second->id());
+    sandboxes_.erase(number);
+    AnswerStatus(id, status);
+  };
+  STOCKADE_TRY(sandboxes_[number],
+               supervisor_.Open(std::move(profile), CallbacksFor(number, packet.head), on_open));
+  return {};
+}
+
+Status OwnerSession::Submit(Sandbox& sandbox, int64_t id, const Packet& packet) {
+  const Json& head = packet.head;
+  ByteReader body(packet.body);
+  RunRequest request;
+  request.tag = id;
+  STOCKADE_TRY(request.language, ParseLanguage(head["language"].StringOr("")));
+  STOCKADE_TRY(request.timeout, ReadTimeout(head["timeout"]));
+  request.code = body.GetBytes(static_cast<size_t>(head["code_size"].IntegerOr(-1)));
+  request.inputs = body.GetBytes(static_cast<size_t>(head["inputs_size"].IntegerOr(0)));
+  request.stdin_bytes = body.rest();
+  if (!body.ok()) return Invalid("the sizes in a run request do not fit its body");
+
+  if (head["stream"].IsTrue()) {
+    request.on_output = [this, id, number = head["sandbox"]](OutputStream stream,
+                                                             std::string_view bytes) {
+      const char* name = stream == OutputStream::kStdout ? "stdout" : "stderr";
+      Send(Json::Object{{"op", "output"}, {"sandbox", number}, {"run", id}, {"stream", name}},
+           bytes);
+    };
+  }
+  request.on_done = [this, id](const Result<RunReport>& report) {
+    if (!report.ok()) return AnswerStatus(id, report.failure());
+    const std::string text = report->ToJson().Dump();
+    if (text.size() <= kMaxPacketBody) return Answer(id, {}, text);
+    AnswerStatus(id, Invalid("the run's result is too large to return: lower limits.output"));
+  };
+  sandbox.Submit(std::move(request));
+  return {};
+}
+
+Result<std::shared_ptr<const Profile>> OwnerSession::ProfileFor(const std::string& text) {
+  const auto found =
+      std::ranges::find_if(profiles_, [&text](const auto& known) { return known.first == text; });
+  if (found != profiles_.end()) {
+    profiles_.splice(profiles_.begin(), profiles_, found);
+    return found->second;
+  }
+  STOCKADE_TRY(const Json wanted, ParseAsPolicy(text));
+  STOCKADE_TRY(Policy policy, ReadPolicy(wanted["policy"]));
+  if (!wanted["tier"].is_null()) STOCKADE_CHECK(ParseTier(wanted["tier"].StringOr("")));
+  STOCKADE_TRY(std::shared_ptr<const Profile> profile,
+               Profile::Make(std::move(policy), wanted["tools"], wanted["tier"].StringOr("")));
+  profiles_.emplace_front(text, profile);
+  if (profiles_.size() > kMaxProfiles) profiles_.pop_back();
+  return profile;
+}
+
+Owner OwnerSession::CallbacksFor(int64_t sandbox, const Json& options) {
+  const auto forward_as = [this, sandbox](const char* op) {
+    return [this, sandbox, op](const ToolRequest& request) {
+      Send(Json::Object{{"op", op},
+                        {"sandbox", sandbox},
+                        {"run", request.run_tag},
+                        {"call", request.call},
+                        {"tool", request.tool}},
+           request.arguments);
+    };
+  };
+  Owner owner{.on_call = forward_as("call")};
+  if (options["approver"].IsTrue()) owner.on_approve = forward_as("approve");
+  if (options["events"].IsTrue()) {
+    owner.on_event = [this, sandbox](std::string_view line) {
+      Send(Json::Object{{"op", "event"}, {"sandbox", sandbox}}, line);
+    };
+  }
+  return owner;
+}
+
+void OwnerSession::Answer(int64_t id, Json result, std::string_view body) {
+  if (id >= 0) Send(Json::Object{{"id", id}, {"result", std::move(result)}}, body);
+}
+
+void OwnerSession::AnswerStatus(int64_t id, const Status& status) {
+  if (status.ok()) {
+    Answer(id);
+  } else if (id >= 0) {
+    const auto& [code, message] = status.failure();
+    const Json error = Json::Object{{"code", NameOf(code)}, {"message", Abbreviate(message, 8192)}};
+    Send(Json::Object{{"id", id}, {"error", error}});
+  }
+}
+
+void OwnerSession::Send(const Json& head, std::string_view body) {
+  connection_.Write(EncodePacket(head, body));
+}
+
+}  // namespace stockade

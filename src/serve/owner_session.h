@@ -1,0 +1,53 @@
+// Serves one owner (the Python SDK, or the C++ API) over a socket: see docs/protocols.md.
+#ifndef STOCKADE_SERVE_OWNER_SESSION_H_
+#define STOCKADE_SERVE_OWNER_SESSION_H_
+
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/connection.h"
+#include "base/event_loop.h"
+#include "base/fd.h"
+#include "sandbox/supervisor.h"
+#include "wire/packet.h"
+
+namespace stockade {
+
+// The loop must not run again once the session is destroyed.
+class OwnerSession {
+ public:
+  // `on_end` is called when the owner has gone, or has sent what cannot be read.
+  OwnerSession(EventLoop& loop, Supervisor& supervisor, Fd socket,
+               std::function<void(Status)> on_end);
+
+ private:
+  void OnData(std::string_view bytes);
+  // A failure is the request's answer. Otherwise the request has been, or will be, answered.
+  Status Handle(int64_t id, Packet packet);
+  Status HandleFor(Sandbox& sandbox, int64_t id, Packet packet);
+  Status Open(int64_t id, const Packet& packet);
+  Status Submit(Sandbox& sandbox, int64_t id, const Packet& packet);
+  Result<std::shared_ptr<const Profile>> ProfileFor(const std::string& text);
+  Owner CallbacksFor(int64_t sandbox, const Json& options);
+
+  void Answer(int64_t id, Json result = {}, std::string_view body = {});
+  void AnswerStatus(int64_t id, const Status& status);
+  void Send(const Json& head, std::string_view body = {});
+
+  Supervisor& supervisor_;
+  std::function<void(Status)> on_end_;
+  PacketReader reader_;
+  Connection connection_;
+  std::list<std::pair<std::string, std::shared_ptr<const Profile>>> profiles_;  // Latest first.
+  std::map<int64_t, std::unique_ptr<Sandbox>> sandboxes_;
+};
+
+}  // namespace stockade
+
+#endif  // STOCKADE_SERVE_OWNER_SESSION_H_

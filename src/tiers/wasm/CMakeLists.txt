@@ -1,0 +1,1 @@
+stockade_library(wasm_tier stockade_sandbox)

@@ -1,0 +1,124 @@
+#include "tiers/wasm/wasm_launcher.h"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <chrono>
+#include <list>
+#include <utility>
+
+#include "tiers/wasm/worker_process.h"
+
+namespace stockade {
+namespace {
+
+constexpr size_t kSandboxesPerWorker = 64;
+constexpr size_t kMaxIdleWorkers = 4;
+constexpr Duration kSweepInterval = std::chrono::seconds(30);
+
+// Each interpreter reserves 4 GiB of addresses, and a sandbox may have two. A worker for a single
+// sandbox reserves them only as it needs them.
+Result<size_t> CapacityUnderAddressLimit() {
+  constexpr rlim_t kGibibyte = rlim_t{1} << 30U;
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_AS, &limit);
+  if (limit.rlim_cur < 5 * kGibibyte) {
+    return Failure{ErrorCode::kTierUnavailable,
+                   "the wasm tier reserves 5 GiB of addresses (not of memory) for an interpreter: "
+                   "raise `ulimit -v`"};
+  }
+  return std::clamp<size_t>((limit.rlim_cur - kGibibyte) / (10 * kGibibyte), 1,
+                            kSandboxesPerWorker);
+}
+
+// What is the same for all of a worker's sandboxes.
+std::string Configuration(const Limits& limits, std::span<const MountPoint> mounts) {
+  Json::Array points;
+  for (const MountPoint& mount : mounts) {
+    points.emplace_back(Json::Object{{"path", mount.path.text()}, {"is_file", mount.is_file}});
+  }
+  return Json(Json::Object{{"memory", limits.memory.value.bytes},
+                           {"disk", limits.disk.value.bytes},
+                           {"cpus", limits.cpus.value},
+                           {"mounts", std::move(points)}})
+      .Dump();
+}
+
+Message Setup(const Profile& profile) {
+  const auto& variables = profile.policy.variables;
+  const Json head = Json::Object{{"variables", Json::Object(variables.begin(), variables.end())},
+                                 {"tools", profile.toolset->names()}};
+  return {MessageKind::kSetup, 0, head.Dump(), profile.toolset->descriptions()};
+}
+
+class WasmLauncher final : public Launcher {
+ public:
+  WasmLauncher(EventLoop& loop, std::string folder)
+      : loop_(loop), folder_(std::move(folder)), sweep_(loop) {}
+
+  Tier tier() const override { return Tier::kWasm; }
+  bool Runs(Language language) const override { return language != Language::kShell; }
+
+  Result<std::unique_ptr<Cell>> Launch(const std::shared_ptr<const Profile>& profile,
+                                       std::span<const MountPoint> mounts,
+                                       Cell::Listener& listener) override {
+    std::string configuration = Configuration(profile->policy.limits, mounts);
+    for (Entry& entry : workers_) {
+      if (entry.profile == profile && entry.configuration == configuration &&
+          entry.worker->HasRoom()) {
+        entry.recently_used = true;
+        return entry.worker->AddCell(listener);
+      }
+    }
+
+    STOCKADE_TRY(const size_t capacity, CapacityUnderAddressLimit());
+    STOCKADE_TRY(auto worker, WorkerProcess::Start(loop_, folder_, capacity));
+    worker->SendControl({MessageKind::kConfigure, 0, configuration});
+    if (!profile->policy.variables.empty() || !profile->toolset->empty()) {
+      worker->SendControl(Setup(*profile));
+    }
+    DropSurplus();
+    workers_.push_front({profile, std::move(configuration), worker});
+    if (workers_.size() == 1) ScheduleSweep();
+    return worker->AddCell(listener);
+  }
+
+ private:
+  struct Entry {
+    std::shared_ptr<const Profile> profile;
+    std::string configuration;
+    std::shared_ptr<WorkerProcess> worker;
+    bool recently_used = true;
+  };
+
+  // Idle workers are kept so that the next sandbox starts at once, but only a few, and not for
+  // long.
+  void DropSurplus() {
+    size_t idle = 0;
+    workers_.remove_if([&idle](const Entry& entry) {
+      return entry.worker->dead() ||
+             (entry.worker->idle() && (!entry.recently_used || ++idle > kMaxIdleWorkers));
+    });
+  }
+
+  void ScheduleSweep() {
+    sweep_.Set(kSweepInterval, [this] {
+      DropSurplus();
+      for (Entry& entry : workers_) entry.recently_used = !entry.worker->idle();
+      if (!workers_.empty()) ScheduleSweep();
+    });
+  }
+
+  EventLoop& loop_;
+  std::string folder_;
+  std::list<Entry> workers_;
+  Timer sweep_;
+};
+
+}  // namespace
+
+std::unique_ptr<Launcher> MakeWasmLauncher(EventLoop& loop, std::string runtime_folder) {
+  return std::make_unique<WasmLauncher>(loop, std::move(runtime_folder));
+}
+
+}  // namespace stockade

@@ -1,0 +1,101 @@
+#include "worker/guest_cell.h"
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+namespace stockade::worker {
+
+GuestCell::GuestCell(const Commons& commons, StreamId stream)
+    : commons_(commons),
+      stream_(stream),
+      mailbox_(commons.link, stream),
+      host_(commons.link, stream, mailbox_, commons.cpus),
+      files_(commons.disk, commons.library, commons.mounts, host_) {}
+
+GuestCell::~GuestCell() {
+  interpreters_.clear();
+  commons_.link.Finish(stream_);
+}
+
+Status GuestCell::OnMessage(Message message) {
+  switch (message.kind) {
+    case MessageKind::kStart:
+      start_ = std::move(message);
+      return {};
+    case MessageKind::kRun:
+      mailbox_.BeginRun(message.id);
+      mailbox_.Post(std::move(message));
+      commons_.threads.Submit([self = shared_from_this(), start = std::move(start_)]() mutable {
+        self->Run(std::move(start));
+      });
+      return {};
+    case MessageKind::kReply:
+      mailbox_.Post(std::move(message));
+      return {};
+    case MessageKind::kFileReply:
+      mailbox_.PostFileReply(std::move(message));
+      return {};
+    case MessageKind::kFileRequest: {
+      STOCKADE_TRY(const FileRequest request, DecodeFileRequest(message.body));
+      commons_.link.Send(FileStreamOf(stream_), {MessageKind::kFileReply, message.id, "",
+                                                 Encode(files_.HandleLocally(request))});
+      return {};
+    }
+    default:
+      return Failure{ErrorCode::kProtocol, "a message has a kind that no sandbox expects"};
+  }
+}
+
+void GuestCell::Run(Message start) {
+  const Result<Json> parsed = Json::Parse(start.head);
+  const Json settings = parsed.ok() ? *parsed : Json();
+  files_.TakeChanges();  // Those are the owner's.
+  host_.Begin(std::move(start.body), Duration(settings["cpu_ns"].IntegerOr(0)));
+  commons_.ticker.RunStarted();
+  Result<Interpreter::Outcome> outcome =
+      RunInterpreter(std::string(settings["language"].StringOr("")));
+  commons_.ticker.RunEnded();
+
+  Json ended = Json::Object{{"cpu_us", host_.End() / std::chrono::microseconds(1)}};
+  if (outcome.ok()) {
+    ended.Set("memory", outcome->memory);
+    ended.Set("syscalls", outcome->host_calls);
+    if (!outcome->crash.is_null()) ended.Set("crash", std::move(outcome->crash));
+  } else {
+    ended.Set("failure", outcome.failure().message);
+  }
+  ReportChanges();
+  mailbox_.EndRun();
+  commons_.link.Send(stream_, {MessageKind::kEnded, start.id, ended.Dump()});
+}
+
+Result<Interpreter::Outcome> GuestCell::RunInterpreter(const std::string& language) {
+  if (!interpreters_.contains(language)) {
+    STOCKADE_TRY(interpreters_[language],
+                 Interpreter::Start(commons_.engine, language, files_, host_));
+    if (commons_.setup) mailbox_.PostFirst(*commons_.setup);
+  }
+  uint64_t left = commons_.memory;
+  for (const auto& [name, interpreter] : interpreters_) {
+    if (name != language) left -= std::min(left, interpreter->growth());
+  }
+  Interpreter::Outcome outcome = interpreters_[language]->Run(left);
+  if (!outcome.crash.is_null()) interpreters_.erase(language);
+  return outcome;
+}
+
+void GuestCell::ReportChanges() {
+  const FileChanges changes = files_.TakeChanges();
+  const auto report = [this](const char* action, const std::vector<std::string>& paths) {
+    for (const std::string& path : paths) {
+      commons_.link.Send(stream_, {MessageKind::kChanged, 0, action, path});
+    }
+  };
+  report("remove", changes.removed);
+  report("mkdir", changes.folders);
+  report("write", changes.written);
+  if (changes.truncated) report("unlisted", {"/"});
+}
+
+}  // namespace stockade::worker
