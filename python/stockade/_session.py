@@ -115,7 +115,8 @@ class Session:
         _check_callback("on_output", on_output)
         if not isinstance(code, str):
             raise TypeError(f"code must be a str, not {type(code).__name__}")
-        source = as_bytes("code", code)
+        # A lone surrogate is then reported like any other fault in the code.
+        source = code.encode("utf-8", "surrogatepass")
         variables = b"" if inputs is None else _encode_inputs(inputs)
         request = self.request(
             "run",
