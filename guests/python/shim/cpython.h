@@ -56,6 +56,7 @@ CPYTHON(int, PyModule_AddFunctions, PyObject* module, const struct PyMethodDef*)
 
 CPYTHON(void, Py_IncRef, PyObject*);
 CPYTHON(void, Py_DecRef, PyObject*);
+CPYTHON(void, _Py_SetImmortal, PyObject*);
 CPYTHON(PyObject*, Py_GetConstant, unsigned which);
 CPYTHON(PyObject*, Py_BuildValue, const char* format, ...);
 CPYTHON(int, PyArg_ParseTuple, PyObject*, const char* format, ...);

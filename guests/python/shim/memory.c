@@ -86,7 +86,13 @@ static PyObject* UnlockReserve(PyObject* module, PyObject* unused) {
   return Py_GetConstant(kConstantNone);
 }
 
+static PyObject* MakeImmortal(PyObject* module, PyObject* object) {
+  _Py_SetImmortal(object);
+  return Py_GetConstant(kConstantNone);
+}
+
 const struct PyMethodDef kMemoryMethods[] = {
+    {"make_immortal", MakeImmortal, kMethodOneArgument, NULL},
     {"lock_reserve", LockReserve, kMethodNoArguments, NULL},
     {"unlock_reserve", UnlockReserve, kMethodNoArguments, NULL},
     {0},

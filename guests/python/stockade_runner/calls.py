@@ -27,16 +27,15 @@ class ToolError(Exception):
 class ToolCall(Coroutine[Any, Any, Any]):
     """A call that has started. It is a coroutine, because asyncio.run and create_task want one."""
 
-    # The reply. Until it comes, the status is None.
-    _status: bytes | None = None
-    _body = b""
-    _awaited = False
-    _cancelled = False
-    _steps: Generator[Any, Any, Any] | None = None
-    _waiters: tuple["asyncio.Future[None]", ...] = ()
+    __slots__ = ("_awaited", "_body", "_cancelled", "_name", "_status", "_steps", "_waiters")
 
     def __init__(self, name: bytes, arguments: bytes) -> None:
         self._name = name
+        self._status: bytes | None = None  # Until the reply comes.
+        self._body = b""
+        self._awaited = self._cancelled = False
+        self._steps: Generator[Any, Any, Any] | None = None
+        self._waiters: tuple[asyncio.Future[None], ...] = ()
         if len(_outstanding) < _MAX_OUTSTANDING:
             _send(self, arguments)
         else:
@@ -46,7 +45,12 @@ class ToolCall(Coroutine[Any, Any, Any]):
         """Blocks, and returns the tool's result."""
         while self._status is None:
             take_reply(FOR_EVER)
-        return _result(self._name, self._status, self._body)
+        if self._status == b"ok":
+            return values.decode(self._body, strict=True) if self._body else None
+        if self._status == TOO_LARGE:
+            raise MemoryError(f"the result of {self._name.decode()} does not fit in memory")
+        failure = Denied if self._status == b"denied" else ToolError
+        raise failure(self._body.decode(errors="replace"))
 
     def __await__(self) -> Generator[Any, Any, Any]:
         self._awaited, self._cancelled = True, False
@@ -82,11 +86,17 @@ class ToolCall(Coroutine[Any, Any, Any]):
     def __repr__(self) -> str:
         return f"<call of {self._name.decode()}: await it to get the result>"
 
-    def _misused(self, *_: object) -> NoReturn:
-        raise TypeError(
+    def _advice(self) -> str:
+        return (
             f"the call of {self._name.decode()} was not awaited: in code that has `await` or "
             "`async`, a tool's result needs `await`"
         )
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(self._advice())
+
+    def _misused(self, *_: object) -> NoReturn:
+        raise TypeError(self._advice())
 
     __getitem__ = __iter__ = __bool__ = _misused
 
@@ -109,14 +119,6 @@ def _send(call: ToolCall, arguments: bytes) -> None:
     if not send(CALL, _last_id, call._name, arguments):
         del _outstanding[_last_id]
         call._settle(b"error", f"the arguments are larger than {MAX_MESSAGE}".encode())
-
-
-def _result(name: bytes, status: bytes, body: bytes) -> Any:
-    if status == b"ok":
-        return values.decode(body, strict=True) if body else None
-    if status == TOO_LARGE:
-        raise MemoryError(f"the result of {name.decode()} does not fit in the sandbox's memory")
-    raise (Denied if status == b"denied" else ToolError)(body.decode(errors="replace"))
 
 
 def take_reply(timeout_ns: int) -> None:

@@ -33,12 +33,12 @@ def install() -> None:
     )
     site.setquit()
     site.sethelper()
-    os._exit = _exit_run  # type: ignore[assignment]
+    os._exit = _exit_run
     os.environ["HOME"] = "/workspace"
     imports.install()
     interrupts.reset()
     loops.install()
-    streams.install()
+    streams.restore()
 
 
 def _exit_run(status: int) -> NoReturn:
@@ -49,7 +49,7 @@ def serve() -> None:
     global _seeded
     if not _seeded:
         # Every sandbox starts from the same snapshot.
-        _random.Random.seed(random._inst)  # type: ignore[attr-defined]
+        _random.Random.seed(random._inst)
         _seeded = True
     while True:
         kind, _, head, body = host.receive(FOR_EVER)
@@ -87,7 +87,10 @@ def run(inputs: bytes, code: bytes) -> tuple[bytes, bytes]:
     if sys.getrecursionlimit() < _MIN_RECURSION_LIMIT:
         sys.setrecursionlimit(_MIN_RECURSION_LIMIT)
     _clean_up(failure is None)
-    head = b"" if failure is None else report.describe(failure)
+    head = b""
+    if failure is not None:
+        head = report.describe(failure)
+        interrupts.reset()
     sources.release()
     if isinstance(failure, MemoryError):
         # The failed code's frames hold what filled the memory, perhaps in cycles.

@@ -5,6 +5,8 @@ import io
 import sys
 from typing import Any
 
+_OUTPUTS = {"stdout": (1, "surrogateescape"), "stderr": (2, "backslashreplace")}
+
 
 class _Output(io.FileIO):
     def close(self) -> None:
@@ -25,14 +27,16 @@ class _Input(io.FileIO):
         return super().readall()
 
 
-def _open_output(descriptor: int, errors: str) -> io.TextIOWrapper:
+def _open_output(name: str) -> io.TextIOWrapper:
+    descriptor, errors = _OUTPUTS[name]
     raw = _Output(descriptor, "w", closefd=False)
     return io.TextIOWrapper(raw, "utf-8", errors, newline="\n", write_through=True)
 
 
 def _open_input() -> tuple[_Input, io.TextIOWrapper]:
     raw = _Input(0, closefd=False)
-    return raw, io.TextIOWrapper(io.BufferedReader(raw, 8192), "utf-8", "surrogateescape")
+    buffered = io.BufferedReader(raw, 8192)
+    return raw, io.TextIOWrapper(buffered, "utf-8", "surrogateescape", write_through=True)
 
 
 def _is_intact(stream: io.TextIOWrapper) -> bool:
@@ -42,39 +46,26 @@ def _is_intact(stream: io.TextIOWrapper) -> bool:
         return False
 
 
+_sys = vars(sys)
 _raw_stdin, _stdin = _open_input()
-_stdout = _open_output(1, "surrogateescape")
-_stderr = _open_output(2, "backslashreplace")
-
-
-def install() -> None:
-    for name, stream in (("stdin", _stdin), ("stdout", _stdout), ("stderr", _stderr)):
-        _install(name, stream)
+_outputs = {name: _open_output(name) for name in _OUTPUTS}
 
 
 def flush() -> None:
     """Empties any buffered stream that the code put in place of ours. Runs the user's code."""
-    if sys.stdout is not _stdout or not _stdout.write_through:
-        with contextlib.suppress(Exception):
-            sys.stdout.flush()
-    if sys.stderr is not _stderr or not _stderr.write_through:
-        with contextlib.suppress(Exception):
-            sys.stderr.flush()
+    for name, ours in _outputs.items():
+        if _sys.get(name) is not ours or not _is_intact(ours):
+            with contextlib.suppress(Exception):
+                _sys[name].flush()
 
 
 def restore() -> None:
-    global _raw_stdin, _stdin, _stdout, _stderr
-    if sys.stdin is not _stdin or _raw_stdin.used or _raw_stdin.closed or not _stdin.buffer:
+    global _raw_stdin, _stdin
+    if _sys.get("stdin") is not _stdin or _raw_stdin.used or not _is_intact(_stdin):
         _raw_stdin, _stdin = _open_input()
-        _install("stdin", _stdin)
-    if sys.stdout is not _stdout or not _is_intact(_stdout):
-        _stdout = _stdout if _is_intact(_stdout) else _open_output(1, "surrogateescape")
-        _install("stdout", _stdout)
-    if sys.stderr is not _stderr or not _is_intact(_stderr):
-        _stderr = _stderr if _is_intact(_stderr) else _open_output(2, "backslashreplace")
-        _install("stderr", _stderr)
-
-
-def _install(name: str, stream: io.TextIOWrapper) -> None:
-    setattr(sys, name, stream)
-    setattr(sys, f"__{name}__", stream)
+        _sys["stdin"] = _sys["__stdin__"] = _stdin
+    for name in _OUTPUTS:
+        if not _is_intact(_outputs[name]):
+            _outputs[name] = _open_output(name)
+        if _sys.get(name) is not _outputs[name]:
+            _sys[name] = _sys[f"__{name}__"] = _outputs[name]

@@ -11,7 +11,7 @@ from typing import Any
 from . import sources
 from .calls import ToolCall
 from .sources import ASYNC_FLAGS
-from .values import encode
+from .values import _SCALARS, encode
 
 _names: list[str] = []
 # The descriptions stay unparsed until code asks for one.
@@ -33,9 +33,11 @@ class Tool:
         self.__encoded_name = name.encode()
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        named = ",".join([f"{_quote(key)}:{encode(value)}" for key, value in kwargs.items()])
-        positional = ",".join(map(encode, args)) if args else ""
-        arguments = f'{{"args":[{positional}],"kwargs":{{{named}}}}}'
+        named = []
+        for key, value in kwargs.items():
+            named.append(f"{_quote(key)}:{_SCALARS.get(type(value), encode)(value)}")
+        positional = ",".join([_SCALARS.get(type(v), encode)(v) for v in args]) if args else ""
+        arguments = f'{{"args":[{positional}],"kwargs":{{{",".join(named)}}}}}'
         call = ToolCall(self.__encoded_name, arguments.encode())
         # The caller's own text decides, so a function behaves the same in every later run.
         caller = sys._getframe(1).f_code
@@ -101,8 +103,10 @@ def list_tools() -> list[str]:
     return list(_names)
 
 
-def get_tool_info(name: str) -> dict[str, Any]:
+def get_tool_info(name: str | Tool) -> dict[str, Any]:
     """Returns a tool's `name`, `description`, and JSON Schemas for `parameters` and `returns`."""
+    if isinstance(name, Tool):
+        name = name.__name__
     described: list[dict[str, Any]] = json.loads(_descriptions)
     for info in described:
         if name in (info["name"], ".".join(_path(info["name"]))):

@@ -5,9 +5,11 @@ import importlib
 import sys
 import time
 from collections.abc import Callable
+from types import CodeType
 
 from .. import runner, sources
 from . import absent, time_zone
+from .native import make_immortal
 
 # Importing these now makes them free in every sandbox. None may draw random numbers as it loads.
 _PRELOADED = """
@@ -17,7 +19,11 @@ _PRELOADED = """
     sqlite3 statistics string struct tempfile textwrap typing unicodedata urllib.parse uuid zlib
 """
 # The interpreter rewrites bytecode during its first executions, which would copy those pages.
-_WARM_UP = (b"1+1", b"x = [1, 'a']\n{'x': x}", b"del x")
+_WARM_UP = (
+    b"1+1",
+    b"import asyncio\nx = [1, 'a', await asyncio.sleep(0)]\n{'x': x}",
+    b"del asyncio, x",
+)
 _WARM_UP_ROUNDS = 100
 
 
@@ -36,4 +42,23 @@ def prepare() -> Callable[[], None]:
                 raise RuntimeError(failure)
     sources.restart_numbering()
     gc.collect()
+    _make_everything_immortal()
+    gc.collect()
     return runner.serve
+
+
+def _make_everything_immortal() -> None:
+    """Counting references and collecting garbage both write to objects, and so copy their pages."""
+    pending = gc.get_objects()
+    seen = {id(pending)}
+    while pending:
+        value = pending.pop()
+        if id(value) in seen:
+            continue
+        seen.add(id(value))
+        pending += gc.get_referents(value)
+        if isinstance(value, CodeType):
+            pending += (value.co_consts, value.co_names, value.co_filename, value.co_qualname)
+        elif type(value) is dict:
+            pending += value
+        make_immortal(value)

@@ -12,5 +12,8 @@ def lock_reserve() -> None:
     """Puts some memory out of reach, until `unlock_reserve`."""
 
 def unlock_reserve() -> None: ...
+def make_immortal(value: object, /) -> None:
+    """Stops counting references to the value, and takes it out of the garbage collector's sight."""
+
 def set_time_zone(period: Callable[[int], tuple[int, bool, str]], /) -> None:
     """`period` maps a timestamp to an offset, whether it is summer time, and a lasting name."""

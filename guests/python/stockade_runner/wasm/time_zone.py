@@ -5,7 +5,7 @@ import os
 import struct
 import sys
 import time
-from datetime import datetime, timezone, tzinfo
+from datetime import UTC, datetime, tzinfo
 from zoneinfo import ZoneInfo
 
 from .native import set_time_zone
@@ -16,7 +16,7 @@ _LATEST = 253402300799 - 2 * 86400
 
 
 def _from_rule(rule: str) -> ZoneInfo:
-    """Reads a POSIX rule, such as "CET-1CEST,M3.5.0,M10.5.0/3", as the end of an empty zone file."""
+    """Reads a POSIX rule, such as "CET-1CEST,M3.5.0,M10.5.0/3", as an empty zone file's footer."""
     header = b"TZif2" + bytes(15) + struct.pack(">6l", 0, 0, 0, 0, 1, 4)
     block = header + bytes(6) + b"UTC\0"
     return ZoneInfo.from_file(io.BytesIO(block + block + f"\n{rule}\n".encode()))
@@ -24,7 +24,7 @@ def _from_rule(rule: str) -> ZoneInfo:
 
 def _find_zone(name: str) -> tzinfo:
     if not name:
-        return timezone.utc
+        return UTC
     try:
         return ZoneInfo(name.removeprefix(":").removeprefix("/usr/share/zoneinfo/"))
     except (KeyError, ValueError, OSError):
@@ -35,7 +35,7 @@ def _find_zone(name: str) -> tzinfo:
     except ValueError:
         pass
     print(f"warning: TZ={name!r} is not a time zone, so times are in UTC", file=sys.stderr)
-    return timezone.utc
+    return UTC
 
 
 def tzset() -> None:
@@ -52,7 +52,7 @@ def tzset() -> None:
     set_time_zone(period)
     year = time.gmtime().tm_year
     standard, summer = sorted(
-        period(int(datetime(year, month, 1, tzinfo=timezone.utc).timestamp())) for month in (1, 7)
+        period(int(datetime(year, month, 1, tzinfo=UTC).timestamp())) for month in (1, 7)
     )
     vars(time).update(
         timezone=-standard[0],
