@@ -85,12 +85,6 @@ size_t Channel::Backlog(StreamId id) const {
   return found == streams_.end() ? 0 : found->second.backlog;
 }
 
-size_t Channel::TotalBacklog() const {
-  size_t total = 0;
-  for (const auto& [id, stream] : streams_) total += stream.backlog;
-  return total;
-}
-
 std::string Channel::TakeOutput() { return std::exchange(output_, {}); }
 
 void Channel::PutFrame(FrameType type, StreamId id, std::string_view payload) {

@@ -56,7 +56,6 @@ class Channel {
 
   // Bytes that wait for credit.
   size_t Backlog(StreamId id) const;
-  size_t TotalBacklog() const;
 
   // A failure (kProtocol) is final: the caller must end the far end.
   Result<std::vector<Event>> Receive(std::string_view bytes);
