@@ -7,41 +7,68 @@
 namespace stockade {
 namespace {
 
-constexpr size_t kMaxPathSize = 4095;
-constexpr size_t kMaxNameSize = 255;
+Failure Refuse(std::string_view text, std::string_view problem) {
+  return {ErrorCode::kInvalid,
+          Concat("the path \"", EscapeForTerminal(Abbreviate(text, 100)), "\" ", problem)};
+}
+
+std::vector<std::string_view> SplitAtSlashes(std::string_view text) {
+  std::vector<std::string_view> names;
+  for (size_t start = 0; start < text.size();) {
+    const size_t end = std::min(text.find('/', start), text.size());
+    if (end > start) names.push_back(text.substr(start, end - start));
+    start = end + 1;
+  }
+  return names;
+}
 
 }  // namespace
 
 Result<GuestPath> GuestPath::Parse(std::string_view text) {
-  const auto refuse = [text](std::string_view problem) {
-    return Failure{ErrorCode::kInvalid,
-                   Concat("the path \"", EscapeForTerminal(Abbreviate(text, 100)), "\" ", problem)};
-  };
-  if (!text.starts_with('/')) return refuse("must start with /");
-  if (text.size() > kMaxPathSize) return refuse(Concat("is longer than ", kMaxPathSize, " bytes"));
-  if (text.find('\0') != std::string_view::npos) return refuse("holds a NUL");
+  if (!text.starts_with('/')) return Refuse(text, "must start with /");
+  return GuestPath().Resolve(text);
+}
 
-  std::string path;
-  for (size_t start = 1; start < text.size();) {
-    const size_t end = std::min(text.find('/', start), text.size());
-    const std::string_view name = text.substr(start, end - start);
-    start = end + 1;
+Result<GuestPath> GuestPath::Resolve(std::string_view text) const {
+  const auto too_long = [text] {
+    return Refuse(text, Concat("is longer than ", kMaxSize, " bytes"));
+  };
+  if (text.empty()) return Refuse(text, "is empty");
+  if (text.size() > kMaxSize) return too_long();
+  if (text.find('\0') != std::string_view::npos) return Refuse(text, "holds a NUL");
+
+  std::string path = text.starts_with('/') || is_root() ? "" : text_;
+  for (const std::string_view name : SplitAtSlashes(text)) {
     if (name.size() > kMaxNameSize) {
-      return refuse(Concat("has a name of more than ", kMaxNameSize, " bytes"));
+      return Refuse(text, Concat("has a name of more than ", kMaxNameSize, " bytes"));
     }
     if (name == "..") {
       if (!path.empty()) path.resize(path.rfind('/'));
-    } else if (!name.empty() && name != ".") {
-      path += '/';
-      path += name;
+    } else if (name != ".") {
+      path.append("/").append(name);
     }
+  }
+  if (path.size() > kMaxSize) return too_long();
+  if (static_cast<size_t>(std::ranges::count(path, '/')) > kMaxDepth) {
+    return Refuse(text, Concat("is more than ", kMaxDepth, " levels deep"));
   }
   return path.empty() ? GuestPath() : GuestPath(std::move(path));
 }
 
-bool GuestPath::Contains(const GuestPath& other) const {
-  if (text_ == "/" || text_ == other.text_) return true;
-  return other.text_.starts_with(text_) && other.text_[text_.size()] == '/';
+std::string_view GuestPath::Name() const {
+  return std::string_view(text_).substr(text_.rfind('/') + 1);
+}
+
+std::vector<std::string_view> GuestPath::Names() const { return SplitAtSlashes(text_); }
+
+bool GuestPath::IsWithin(std::string_view ancestor) const {
+  const size_t size = ancestor.size();
+  return text_.starts_with(ancestor) && (size == 1 || text_.size() == size || text_[size] == '/');
+}
+
+std::string_view GuestPath::RelativeTo(const GuestPath& ancestor) const {
+  const size_t start = ancestor.is_root() ? 1 : ancestor.text_.size() + 1;
+  return std::string_view(text_).substr(std::min(start, text_.size()));
 }
 
 }  // namespace stockade
