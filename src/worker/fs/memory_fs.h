@@ -34,7 +34,7 @@ class MemoryFs final : public FileSystem {
 
   // What changed since the last call.
   FileChanges TakeChanges();
-  uint64_t used() const { return used_; }
+  uint64_t space_left() const { return quota_ - used_; }
 
  private:
   // Nodes refer to each other by number. So the tree copies plainly, and is destroyed without
@@ -51,6 +51,8 @@ class MemoryFs final : public FileSystem {
     FileContent content;
     size_t handles = 0;
     bool arrived = false;  // It was made or moved here since the last TakeChanges.
+
+    bool is_folder() const { return stat.type == FileType::kDirectory; }
   };
 
   struct OpenFile {
@@ -78,12 +80,15 @@ class MemoryFs final : public FileSystem {
   int Rename(const FileRequest& request);
   static void SetTimes(Node& node, const FileRequest& request);
 
-  bool Fits(uint64_t more) const { return more <= quota_ - used_; }
+  bool Fits(uint64_t more) const { return more <= space_left(); }
   Node& NewNode(FileType type);
   Node* Create(Node& folder, std::string_view name, FileType type);
   void Attach(Node& node, Node& folder, std::string_view name);
   void Detach(Node& node, const GuestPath& path);
   void FreeIfUnused(Node& node);
+
+  // In memory_fs_changes.cc.
+  void NoteRemoved(const GuestPath& path);
   std::optional<std::string> PathOf(const Node& node) const;
 
   uint64_t quota_;

@@ -41,6 +41,7 @@ class Vfs final : public FileSystem {
 
   Source SourceOf(const GuestPath& path) const;
   FileReply Route(const FileRequest& request, bool remote_allowed);
+  FileReply RouteChange(Source source, const FileRequest& request, bool remote_allowed);
   FileReply RouteRename(const FileRequest& request, bool remote_allowed);
   FileReply Ask(Source source, const FileRequest& request, bool remote_allowed);
   FileReply AskRemote(const FileRequest& request);

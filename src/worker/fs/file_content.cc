@@ -1,0 +1,63 @@
+#include "worker/fs/file_content.h"
+
+#include <algorithm>
+
+namespace stockade {
+
+std::string FileContent::Read(uint64_t offset, size_t size) const {
+  if (offset >= size_) return {};
+  std::string bytes(std::min<uint64_t>(size, size_ - offset), '\0');
+  for (size_t done = 0; done < bytes.size();) {
+    const size_t index = (offset + done) / kChunkSize;
+    const size_t start = (offset + done) % kChunkSize;
+    const size_t count = std::min(kChunkSize - start, bytes.size() - done);
+    const Chunk* chunk = index < chunks_.size() ? chunks_[index].get() : nullptr;
+    if (chunk != nullptr && start < chunk->size()) {
+      std::copy_n(chunk->data() + start, std::min(count, chunk->size() - start), &bytes[done]);
+    }
+    done += count;
+  }
+  return bytes;
+}
+
+void FileContent::Write(uint64_t offset, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const size_t start = offset % kChunkSize;
+    const size_t count = std::min(kChunkSize - start, bytes.size());
+    Chunk& chunk = OwnChunk(offset / kChunkSize);
+    const size_t end = start + count;
+    // Small steps, because spare capacity is memory that the quota does not count.
+    if (end > chunk.capacity()) chunk.reserve(std::min(end + end / 4, kChunkSize));
+    if (end > chunk.size()) chunk.resize(end);
+    std::copy_n(bytes.data(), count, chunk.data() + start);
+    bytes.remove_prefix(count);
+    offset += count;
+    size_ = std::max(size_, offset);
+  }
+}
+
+void FileContent::Resize(uint64_t size) {
+  size_ = size;
+  const uint64_t needed = (size + kChunkSize - 1) / kChunkSize;
+  if (needed > chunks_.size()) return;
+  chunks_.resize(needed);
+  chunks_.shrink_to_fit();
+  const size_t tail = size % kChunkSize;
+  if (tail != 0 && chunks_.back() && chunks_.back()->size() > tail) {
+    const char* kept = chunks_.back()->data();
+    chunks_.back() = std::make_shared<Chunk>(kept, kept + tail);
+  }
+}
+
+FileContent::Chunk& FileContent::OwnChunk(size_t index) {
+  if (index >= chunks_.size()) chunks_.resize(index + 1);
+  std::shared_ptr<Chunk>& chunk = chunks_[index];
+  if (!chunk) {
+    chunk = std::make_shared<Chunk>();
+  } else if (chunk.use_count() > 1) {
+    chunk = std::make_shared<Chunk>(*chunk);
+  }
+  return *chunk;
+}
+
+}  // namespace stockade
