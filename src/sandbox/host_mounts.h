@@ -102,6 +102,7 @@ class HostMounts final : public FileSystem {
   FileReply HandleOpenFile(const FileRequest& request);
   FileReply Write(OpenFile& file, const FileRequest& request);
   int Truncate(OpenFile& file, uint64_t size);
+  int PrepareWrite(OpenFile& file, const struct stat& status, uint64_t new_size) const;
   int AdmitOnce(OpenFile& file) const;
   void Close(uint64_t handle);
   bool IsOpen(HostId id) const;

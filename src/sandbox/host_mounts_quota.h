@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <map>
 
-#include "sandbox/host_mounts_table.h"
+#include "sandbox/host_mounts_paths.h"
 
 namespace stockade {
 

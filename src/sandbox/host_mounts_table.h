@@ -3,19 +3,16 @@
 #ifndef STOCKADE_SANDBOX_HOST_MOUNTS_TABLE_H_
 #define STOCKADE_SANDBOX_HOST_MOUNTS_TABLE_H_
 
-#include <sys/stat.h>
-
-#include <compare>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
-#include <set>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "base/fd.h"
 #include "base/guest_path.h"
 #include "base/result.h"
+#include "sandbox/host_mounts_paths.h"
 #include "wire/mount_points.h"
 
 namespace stockade {
@@ -30,25 +27,6 @@ struct MountSpec {
 struct ProtectedFiles {
   std::string policy;     // Cannot be changed.
   std::string audit_log;  // Cannot be changed or read.
-};
-
-// A host file or folder, by whatever path it is reached.
-struct HostId {
-  dev_t device = 0;
-  ino_t inode = 0;
-
-  static HostId Of(const struct stat& status) { return {status.st_dev, status.st_ino}; }
-  std::strong_ordering operator<=>(const HostId&) const = default;
-};
-
-// Where a guest path leads on the host: a name, which may not exist, in an open folder.
-struct HostPlace {
-  int error = 0;  // EXDEV if a link leads out of the mount.
-  Fd folder;
-  struct stat folder_status{};
-  std::string name;  // "." for the folder itself.
-  bool exists = false;
-  struct stat status{};
 };
 
 // Immutable, so sandboxes and threads may share it.
@@ -80,24 +58,11 @@ class MountTable {
   bool IsInReadOnlyPart(size_t mount, const HostPlace& place) const;
 
  private:
-  using Entry = std::pair<HostId, std::string>;  // A folder, and a name in it.
-
-  // Every folder and link that resolving a host path passes, and where it ends.
-  struct Way {
-    std::set<Entry> entries;
-    std::set<HostId> passed;
-    Entry end;
-
-    static Way To(const std::string& path);
-    bool EndsAt(const HostPlace& place) const;
-    bool Passes(const HostPlace& place) const;
-  };
-
   struct Root {
     Fd folder;         // The mounted folder, or the one that holds the mounted file.
     std::string file;  // That file's name.
     HostId id;
-    Way way;
+    HostWay way;
   };
 
   MountTable() = default;
@@ -107,8 +72,8 @@ class MountTable {
   std::vector<MountPoint> points_;
   std::vector<Root> roots_;
   ProtectedFiles protected_;
-  Way policy_way_;
-  Way audit_way_;
+  HostWay policy_way_;
+  HostWay audit_way_;
 };
 
 }  // namespace stockade
