@@ -39,7 +39,7 @@ cargo_package() {
 }
 
 has_cargo() {
-  for cargo in cargo "${HOME:-}/.cargo/bin/cargo" /usr/bin/cargo-1.*; do
+  for cargo in cargo "${HOME:-}/.cargo/bin/cargo" /usr/bin/cargo /usr/lib/rust-1.*/bin/cargo; do
     if "$cargo" info --help >/dev/null 2>&1; then return 0; fi
   done
   return 1

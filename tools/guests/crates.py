@@ -81,8 +81,10 @@ def _archive_in_cargo_cache(crate: Crate) -> bytes | None:
 
 def _find_cargo() -> str:
     # An old distribution's cargo, which lacks `info`, may come first on the PATH.
-    for name in ("cargo", str(_cargo_home() / "bin/cargo"), "cargo-web", "/usr/bin/cargo"):
-        cargo = shutil.which(name)
+    usual = ("cargo", _cargo_home() / "bin/cargo", "cargo-web", "/usr/bin/cargo")
+    # Ubuntu keeps its later releases, such as the package cargo-1.82, off the PATH.
+    for name in (*usual, *Path("/usr/lib").glob("rust-1.*/bin/cargo")):
+        cargo = shutil.which(str(name))
         if cargo is None:
             continue
         probe = subprocess.run([cargo, "info", "--help"], capture_output=True, check=False)
@@ -93,9 +95,14 @@ def _find_cargo() -> str:
 
 def _download(crate: Crate) -> bytes:
     command = [_find_cargo(), "info", f"{crate.name}@{crate.version}"]
+    # It asks the rustc beside it for its version.
+    path = os.pathsep.join([os.path.dirname(command[0]), *os.get_exec_path()])
+    environment = {**os.environ, "PATH": path}
     # Inside a Rust workspace, cargo would describe that workspace's packages instead.
     with tempfile.TemporaryDirectory() as empty:
-        done = subprocess.run(command, cwd=empty, capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            command, cwd=empty, env=environment, capture_output=True, text=True, check=False
+        )
     archive = _archive_in_cargo_cache(crate)
     if archive is None:
         said = " ".join(done.stderr.split())[-300:]
