@@ -1,0 +1,11 @@
+find_path(CLI11_INCLUDE_DIR CLI/CLI.hpp REQUIRED)
+
+stockade_library(cli stockade_serve stockade_wasm_tier)
+target_include_directories(stockade_cli SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
+set_source_files_properties(command_line.cc PROPERTIES
+                            COMPILE_DEFINITIONS STOCKADE_VERSION="${PROJECT_VERSION}")
+
+add_executable(stockade main.cc)
+target_link_libraries(stockade PRIVATE stockade_cli)
+target_link_options(stockade PRIVATE -static-libstdc++ -static-libgcc)
+set_target_properties(stockade PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${STOCKADE_BIN_DIR})

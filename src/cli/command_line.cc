@@ -1,0 +1,171 @@
+// The only source that includes CLI11, which is slow to compile.
+#include "cli/command_line.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <csignal>
+#include <optional>
+#include <string>
+
+#include "base/text.h"
+#include "cli/audit_command.h"
+#include "cli/batch_command.h"
+#include "cli/failure_exit.h"
+#include "cli/policy_command.h"
+#include "cli/run_command.h"
+
+namespace stockade {
+namespace {
+
+// Keeps "given but empty" apart from "not given": `--policy "$UNSET"` must not mean no policy.
+CLI::Option* AddText(CLI::App& command, const char* name, const char* type,
+                     std::optional<std::string>& target, const char* help) {
+  const auto store = [&target](const std::string& text) { target = text; };
+  return command.add_option_function<std::string>(name, store, help)->type_name(type);
+}
+
+void AddPath(CLI::App& command, const char* name, std::string& target, const char* help) {
+  command.add_option(name, target, help)->type_name("")->required();
+}
+
+// An option that the interface reserves. It is refused rather than ignored, and not shown.
+void AddUnavailable(CLI::App& command, const char* name, const char* reason) {
+  const auto refuse = [name, reason](const std::vector<std::string>&) {
+    throw CLI::ValidationError(Concat(name, " is not in this release: ", reason));
+  };
+  command.add_option_function<std::vector<std::string>>(name, refuse)->group("");
+}
+
+void AddSandboxOptions(CLI::App& command, SandboxOptions& options) {
+  PolicyOverrides& overrides = options.overrides;
+  AddText(command, "--policy", "FILE", options.policy, "The policy, in TOML or JSON");
+  AddText(command, "--tier", "TIER", options.tier, "Use this tier only");
+  AddText(command, "--tools", "FILE.py", options.tools, "Offer this file's functions as tools");
+  command.add_option("--mount", overrides.mounts, "Show a host folder; read-only without :rw")
+      ->type_name("HOST:GUEST[:rw]")
+      ->allow_extra_args(false);
+  AddText(command, "--timeout", "TIME", overrides.timeout, "Time limit, such as 10s");
+  AddText(command, "--memory", "SIZE", overrides.memory, "Memory limit, such as 256MiB");
+  AddText(command, "--cpus", "N", overrides.cpus, "Share of a CPU, such as 0.5");
+  AddText(command, "--audit", "FILE", overrides.audit, "Append to this audit log");
+  AddUnavailable(command, "--allow", "guests have no network");
+}
+
+CLI::App* AddRun(CLI::App& app, RunOptions& options) {
+  CLI::App& run = *app.add_subcommand("run", "Run code in a fresh sandbox");
+  CLI::Option* file = AddText(run, "FILE", "", options.file, "The program, or - for stdin");
+  AddText(run, "-c,--code", "CODE", options.code, "The program itself")->excludes(file);
+  AddText(run, "-l,--language", "NAME", options.language,
+          "python or javascript; by default the file's suffix decides, else python");
+  run.add_flag("--stdin", options.wait_for_stdin, "Always read standard input to its end first");
+  AddSandboxOptions(run, options.sandbox);
+  run.add_flag("--json", options.json, "Print the whole result as one line of JSON");
+  run.footer(
+      "Exits with the guest's code, or: 124 time-out, 125 Stockade's own failure or a usage\n"
+      "error, 126 denied, 130 cancelled, 137 limit or killed.");
+  return &run;
+}
+
+CLI::App* AddBatch(CLI::App& app, BatchOptions& options) {
+  CLI::App& batch = *app.add_subcommand("batch", "Run many programs, each in a fresh sandbox");
+  AddPath(batch, "JOBS", options.path, "Lines of {\"id\", \"language\", \"code\"}, or - for stdin");
+  AddText(batch, "-j,--jobs", "N", options.jobs, "How many run at once; by default one per CPU");
+  AddText(batch, "-o,--out", "FILE", options.out, "Append results here; skip jobs that it has");
+  AddSandboxOptions(batch, options.sandbox);
+  AddUnavailable(batch, "--ray", "a batch runs on one machine");
+  batch.add_flag("--json", options.json, "Print the summary as JSON");
+  batch.footer(
+      "A job may also have \"stdin\", \"inputs\" and \"timeout\". Exits with 0 if every job is "
+      "ok,\n"
+      "1 if one is not, 125 for Stockade's own failure or a usage error, 130 after Ctrl-C.");
+  return &batch;
+}
+
+CLI::App* AddPolicyCheck(CLI::App& policy, PolicyCheckOptions& options) {
+  CLI::App& check = *policy.add_subcommand("check", "Check and explain a policy");
+  AddPath(check, "POLICY", options.path, "The policy file");
+  check.add_flag("--json", options.json, "Print JSON");
+  return &check;
+}
+
+CLI::App* AddAuditVerify(CLI::App& audit, AuditVerifyOptions& options) {
+  CLI::App& verify = *audit.add_subcommand("verify", "Check a log's hash chain; print its head");
+  AddPath(verify, "LOG", options.path, "The audit log");
+  AddText(verify, "--head", "HASH", options.head, "A head hash that was kept elsewhere");
+  verify.add_flag("--json", options.json, "Print JSON");
+  return &verify;
+}
+
+CLI::App* AddAuditShow(CLI::App& audit, AuditShowOptions& options) {
+  CLI::App& show = *audit.add_subcommand("show", "Print a log as a timeline");
+  AddPath(show, "LOG", options.path, "The audit log");
+  show.add_flag("--json", options.json, "Print JSON");
+  return &show;
+}
+
+// The innermost command that the arguments have named, and the words that name it.
+std::pair<const CLI::App*, std::string> NamedCommand(const CLI::App& app) {
+  const CLI::App* command = &app;
+  std::string words = app.get_name();
+  while (!command->get_subcommands().empty()) {
+    command = command->get_subcommands().front();
+    words += Concat(' ', command->get_name());
+  }
+  return {command, words};
+}
+
+Failure UsageFailure(const CLI::App& app, std::string problem) {
+  const auto [command, words] = NamedCommand(app);
+  std::string choices;
+  for (const CLI::App* choice : command->get_subcommands(nullptr)) {
+    choices += Concat(choices.empty() ? "" : ", ", choice->get_name());
+  }
+  if (!choices.empty()) {
+    const std::vector<std::string> unknown = command->remaining();
+    problem = unknown.empty() ? "a command is needed" : Concat('"', unknown[0], "\" is no command");
+    problem += Concat("; there are: ", choices);
+  }
+  return {ErrorCode::kInvalid, Concat(problem, " (see `", words, " --help`)")};
+}
+
+}  // namespace
+
+int RunCommandLine(int argc, char** argv) {
+  CLI::App app("Runs code that AI agents write, behind a wall and under a policy.", "stockade");
+  app.get_formatter()->column_width(30);
+  app.set_version_flag("--version", "stockade " STOCKADE_VERSION);
+  app.require_subcommand(1);
+
+  RunOptions run_options;
+  BatchOptions batch_options;
+  PolicyCheckOptions check_options;
+  AuditVerifyOptions verify_options;
+  AuditShowOptions show_options;
+  const CLI::App* run = AddRun(app, run_options);
+  const CLI::App* batch = AddBatch(app, batch_options);
+  CLI::App& policy = *app.add_subcommand("policy", "Work with policies")->require_subcommand(1);
+  const CLI::App* check = AddPolicyCheck(policy, check_options);
+  CLI::App& audit = *app.add_subcommand("audit", "Work with audit logs")->require_subcommand(1);
+  const CLI::App* verify = AddAuditVerify(audit, verify_options);
+  AddAuditShow(audit, show_options);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& help_or_version) {
+    return app.exit(help_or_version);
+  } catch (const CLI::ParseError& error) {
+    const bool json = std::find(argv, argv + argc, std::string_view("--json")) != argv + argc;
+    return ReportFailure(UsageFailure(app, error.what()), json);
+  }
+
+  if (check->parsed()) return PolicyCheckCommand(check_options);
+  if (verify->parsed()) return AuditVerifyCommand(verify_options);
+  if (!run->parsed() && !batch->parsed()) return AuditShowCommand(show_options);
+
+  // These two end their sandboxes in order, and log it, when their output cannot be written.
+  (void)std::signal(SIGPIPE, SIG_IGN);
+  const Result<int> code = run->parsed() ? RunCommand(run_options) : BatchCommand(batch_options);
+  return code.ok() ? *code : ReportFailure(code.failure(), run_options.json || batch_options.json);
+}
+
+}  // namespace stockade

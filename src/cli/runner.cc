@@ -1,0 +1,94 @@
+#include "cli/runner.h"
+
+#include <filesystem>
+#include <utility>
+
+#include "base/text.h"
+#include "cli/tiers.h"
+
+namespace stockade {
+namespace {
+
+Result<Policy> LoadPolicy(const SandboxOptions& options) {
+  PolicySource source;
+  if (options.policy) {
+    STOCKADE_TRY(source, PolicySource::Load(*options.policy));
+  }
+  source.overrides = options.overrides;
+  std::error_code error;  // Without a current folder, only relative paths must fail.
+  source.overrides.directory = std::filesystem::current_path(error);
+  return Policy::Parse(source);
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Runner>> Runner::Make(EventLoop& loop, const SandboxOptions& options) {
+  STOCKADE_TRY(Policy policy, LoadPolicy(options));
+  if (options.tier) STOCKADE_CHECK(ParseTier(*options.tier));
+
+  std::unique_ptr<Runner> runner(new Runner);
+  Json tools;
+  if (options.tools) {
+    STOCKADE_TRY(runner->tool_host_, ToolHost::Start(*options.tools));
+    runner->ListenToTools(loop);
+    tools = runner->tool_host_->tools();
+  }
+  STOCKADE_TRY(runner->profile_,
+               Profile::Make(std::move(policy), tools, options.tier.value_or("")));
+  STOCKADE_TRY(runner->supervisor_, MakeSupervisor(loop));
+  return runner;
+}
+
+Status Runner::Submit(RunRequest request, const Approver& approver) {
+  if (tools_lost_) return *tools_lost_;
+  const int64_t number = ++last_number_;
+  Owner owner;
+  owner.on_call = [this, number](const ToolRequest& call) { tool_host_->Call(number, call); };
+  if (approver) {
+    owner.on_approve = [this, number, approver](const ToolRequest& call) {
+      approver(call, [this, number, id = call.call](bool approved) {
+        if (Sandbox* sandbox = Find(number)) sandbox->Decide(id, approved);
+      });
+    };
+  }
+  STOCKADE_TRY(auto opened, supervisor_->Open(profile_, std::move(owner)));
+  Sandbox& sandbox = *sandboxes_.emplace(number, std::move(opened)).first->second;
+
+  request.on_done = [this, number, runs = sandbox.CheckRuns(request.language).ok(),
+                     on_done = std::move(request.on_done)](Result<RunReport> report) {
+    if (!runs && !report.ok()) report = Failure{ErrorCode::kInvalid, report.failure().message};
+    on_done(Close(number, std::move(report)));
+  };
+  sandbox.Submit(std::move(request));
+  return {};
+}
+
+void Runner::CancelAll() {
+  for (const auto& [number, sandbox] : sandboxes_) sandbox->Cancel();
+}
+
+void Runner::ListenToTools(EventLoop& loop) {
+  const auto on_return = [this](int64_t number, int64_t call, bool ok, std::string result) {
+    if (Sandbox* sandbox = Find(number)) sandbox->Return(call, ok, std::move(result));
+  };
+  const auto on_lost = [this](Failure why) {
+    tools_lost_ = std::move(why);
+    CancelAll();
+  };
+  tool_host_->Listen(loop, {on_return, on_lost});
+}
+
+Sandbox* Runner::Find(int64_t number) {
+  const auto found = sandboxes_.find(number);
+  return found == sandboxes_.end() ? nullptr : found->second.get();
+}
+
+Result<RunReport> Runner::Close(int64_t number, Result<RunReport> report) {
+  const Status closed = sandboxes_.extract(number).mapped()->Close();
+  if (!report.ok()) return report;
+  if (!closed.ok()) return closed.failure();
+  if (tools_lost_ && report->status == RunStatus::kCancelled) return *tools_lost_;
+  return report;
+}
+
+}  // namespace stockade

@@ -1,0 +1,51 @@
+// Runs each piece of code in a sandbox of its own, all with one policy and one set of tools.
+#ifndef STOCKADE_CLI_RUNNER_H_
+#define STOCKADE_CLI_RUNNER_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "base/event_loop.h"
+#include "base/result.h"
+#include "cli/sandbox_options.h"
+#include "cli/tool_host.h"
+#include "sandbox/supervisor.h"
+
+namespace stockade {
+
+class Runner {
+ public:
+  using Approver = std::function<void(const ToolRequest&, std::function<void(bool)> on_answer)>;
+
+  // Loads the policy and the tools.
+  static Result<std::unique_ptr<Runner>> Make(EventLoop& loop, const SandboxOptions& options);
+
+  // `on_done` comes once the sandbox is closed, and only if this succeeds. Its failure is kInvalid
+  // if the request itself is at fault.
+  Status Submit(RunRequest request, const Approver& approver = nullptr);
+  void CancelAll();
+
+  size_t running() const { return sandboxes_.size(); }
+  const Policy& policy() const { return profile_->policy; }
+
+ private:
+  Runner() = default;
+  void ListenToTools(EventLoop& loop);
+  Sandbox* Find(int64_t number);
+  Result<RunReport> Close(int64_t number, Result<RunReport> report);
+
+  std::unique_ptr<ToolHost> tool_host_;
+  std::optional<Failure> tools_lost_;
+  std::shared_ptr<const Profile> profile_;
+  std::unique_ptr<Supervisor> supervisor_;
+  std::map<int64_t, std::unique_ptr<Sandbox>> sandboxes_;
+  int64_t last_number_ = 0;
+};
+
+}  // namespace stockade
+
+#endif  // STOCKADE_CLI_RUNNER_H_
