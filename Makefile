@@ -18,7 +18,7 @@ sources = git ls-files -z --cached --others --exclude-standard $(foreach p,$(1),
 
 all: system .venv/installed-build $(BIN)/stockade
 	@$(call configure,)
-	@cmake --build build --target stockade_all
+	@cmake --build build --target stockade_all stockade_client
 
 demo: all
 	$(BIN)/python examples/orchestrate_tools.py
