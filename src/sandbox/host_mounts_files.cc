@@ -65,7 +65,7 @@ int HostMounts::PrepareOpen(const Target& target, const FileRequest& request) co
   }
   if (open_files_.size() >= kMaxHandles) return EMFILE;
   // However many sandboxes hold files open, the supervisor keeps descriptors for its other work.
-  if (host_io::IsScarce(place.folder.get())) return ENFILE;
+  if (host_io::DescriptorsAreScarce(place.folder.get())) return ENFILE;
   return ChangesAtOnce(place, request) ? Admit({"write", target.path.text()}) : 0;
 }
 

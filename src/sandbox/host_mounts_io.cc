@@ -126,9 +126,11 @@ void GiveToFolderOwner(int fd, const HostPlace& place) {
 }
 
 // The kernel hands out the lowest free number, so a high one means that the rest are taken.
-bool IsScarce(int fd) {
+bool DescriptorsAreScarce(int open_fd) {
+  const Fd next(fcntl(open_fd, F_DUPFD_CLOEXEC, 0));
   rlimit limit{};
-  return getrlimit(RLIMIT_NOFILE, &limit) != 0 || static_cast<rlim_t>(fd) >= limit.rlim_cur / 4 * 3;
+  return !next.valid() || getrlimit(RLIMIT_NOFILE, &limit) != 0 ||
+         static_cast<rlim_t>(next.get()) >= limit.rlim_cur / 4 * 3;
 }
 
 }  // namespace stockade::host_io

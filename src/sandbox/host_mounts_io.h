@@ -29,8 +29,8 @@ FileReply Write(int fd, uint64_t size, const FileRequest& request);
 // If the supervisor is root, gives what it has just made to the owner of the place's folder.
 void GiveToFolderOwner(int fd, const HostPlace& place);
 
-// Whether this descriptor is among the last quarter that the process may have.
-bool IsScarce(int fd);
+// Whether the process has used three quarters of its descriptors. `open_fd` is any one of them.
+bool DescriptorsAreScarce(int open_fd);
 
 }  // namespace stockade::host_io
 

@@ -21,6 +21,20 @@ TEST(GuestPath, RefusesWhatIsNoAbsolutePath) {
   EXPECT_THAT(GuestPath::Parse(std::string(4096, '/')).failure().message, HasSubstr("4095"));
 }
 
+TEST(GuestPath, ResolvesRelativeTextWithinTheLimits) {
+  const GuestPath start = *GuestPath::Parse("/a/b");
+  EXPECT_EQ(start.Resolve("../c")->text(), "/a/c");
+  EXPECT_EQ(start.Resolve("/c")->text(), "/c");
+  EXPECT_EQ(start.Resolve("c/d")->RelativeTo(start), "c/d");
+  EXPECT_EQ(start.Resolve("c/d")->Name(), "d");
+  EXPECT_THAT(start.Resolve("").failure().message, HasSubstr("empty"));
+
+  std::string deep;
+  for (size_t level = 2; level < GuestPath::kMaxDepth; ++level) deep += "x/";
+  EXPECT_EQ(start.Resolve(deep)->Names().size(), GuestPath::kMaxDepth);
+  EXPECT_THAT(start.Resolve(deep + "x").failure().message, HasSubstr("256 levels"));
+}
+
 TEST(GuestPath, ContainsByWholeNames) {
   const GuestPath data = *GuestPath::Parse("/data");
   EXPECT_TRUE(data.Contains(data));
