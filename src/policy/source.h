@@ -33,7 +33,7 @@ struct PolicySource {
   std::optional<Json> document;  // In place of `data`.
   PolicyOverrides overrides;
 
-  // Reads a file: the only function of this library that touches the system. Fails with kPolicy.
+  // Reads a file. Fails with kPolicy.
   static Result<PolicySource> Load(const std::string& path);
 
   // The form of docs/protocols.md, with the overrides, if any, as "overrides". Null is the default

@@ -1,0 +1,21 @@
+find_path(TOMLPLUSPLUS_INCLUDE_DIR toml++/toml.h REQUIRED)
+find_library(RE2_STATIC_LIBRARY libre2.a REQUIRED)
+
+stockade_library(policy stockade_base)
+target_include_directories(stockade_policy SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR})
+target_link_libraries(stockade_policy PRIVATE ${RE2_STATIC_LIBRARY})
+
+# Later releases of RE2 are built on Abseil.
+find_package(PkgConfig QUIET)
+if(PkgConfig_FOUND)
+  pkg_check_modules(RE2 QUIET re2)
+  foreach(name ${RE2_STATIC_LIBRARIES})
+    if(name MATCHES "^absl_")
+      find_library(RE2_NEEDS_${name} lib${name}.a REQUIRED)
+      list(APPEND abseil ${RE2_NEEDS_${name}})
+    endif()
+  endforeach()
+  if(abseil)
+    target_link_libraries(stockade_policy PRIVATE -Wl,--start-group ${abseil} -Wl,--end-group)
+  endif()
+endif()

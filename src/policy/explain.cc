@@ -1,0 +1,102 @@
+#include "policy/explain.h"
+
+#include "base/text.h"
+#include "policy/spelling.h"
+#include "policy/tool_rule.h"
+
+namespace stockade {
+namespace {
+
+Names TierNames(const Policy& policy) {
+  Names names;
+  for (const Tier tier : policy.tiers.value) names.push_back(NameOf(tier));
+  return names;
+}
+
+double Seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
+
+void AddLine(std::string& text, std::string_view line) {
+  text += EscapeForTerminal(line);
+  text += '\n';
+}
+
+void ExplainLimits(const Limits& limits, std::string& text) {
+  const auto add = [&text](std::string name, const auto& setting, auto format) {
+    name.resize(11, ' ');
+    AddLine(text, Concat("  ", name, format(setting.value), setting.stated ? "" : " (default)"));
+  };
+  const auto number = [](auto value) { return Json(value).Dump(); };
+  AddLine(text, "Limits:");
+  add("timeout", limits.timeout, FormatDuration);
+  add("memory", limits.memory, FormatSize);
+  add("cpus", limits.cpus, number);
+  add("processes", limits.processes, number);
+  add("disk", limits.disk, FormatSize);
+  add("output", limits.output, FormatSize);
+  add("approval", limits.approval, FormatDuration);
+}
+
+void ExplainTools(const Policy& policy, std::string& text) {
+  if (!policy.tools.stated) {
+    AddLine(text, "Tools: all that are passed in are allowed");
+    return;
+  }
+  AddLine(text,
+          policy.tools.value.empty() ? "Tools: all are denied" : "Tools (others are denied):");
+  for (const auto& rule : policy.tools.value) {
+    AddLine(text, Concat("  ", rule->pattern, rule->optional ? " (optional)" : ""));
+    const std::vector<std::string> lines = rule->Describe();
+    if (lines.empty()) AddLine(text, "    Allowed");
+    for (const std::string& line : lines) AddLine(text, Concat("    ", line));
+  }
+}
+
+}  // namespace
+
+std::string Explain(const Policy& policy) {
+  std::string text;
+  AddLine(text,
+          Concat("Tiers: ", Join(TierNames(policy)), policy.tiers.stated ? "" : " (default)"));
+  ExplainLimits(policy.limits, text);
+  ExplainTools(policy, text);
+  AddLine(text, policy.mounts.empty() ? "Host files: none" : "Host files:");
+  for (const Mount& mount : policy.mounts) {
+    AddLine(text, Concat("  ", mount.guest.text(), " is ", mount.host,
+                         mount.write ? ", writable" : ", read-only"));
+  }
+  AddLine(text, "Network: none");
+  if (!policy.variables.empty()) AddLine(text, "Variables:");
+  for (const auto& [name, value] : policy.variables) AddLine(text, Concat("  ", name, '=', value));
+  AddLine(text,
+          Concat("Audit log: ", policy.audit_path.empty() ? "memory only" : policy.audit_path));
+  return text;
+}
+
+Json Summarise(const Policy& policy) {
+  const Names tiers = TierNames(policy);
+  const Limits& limits = policy.limits;
+  Json::Object tools;
+  for (const auto& rule : policy.tools.value) {
+    const std::vector<std::string> lines = rule->Describe();
+    tools.emplace_back(rule->pattern, Json::Array(lines.begin(), lines.end()));
+  }
+  Json::Array mounts;
+  for (const Mount& mount : policy.mounts) {
+    mounts.emplace_back(
+        Json::Object{{"host", mount.host}, {"guest", mount.guest.text()}, {"write", mount.write}});
+  }
+  return Json::Object{{"tiers", Json::Array(tiers.begin(), tiers.end())},
+                      {"limits", Json::Object{{"timeout", Seconds(limits.timeout.value)},
+                                              {"memory", limits.memory.value.bytes},
+                                              {"cpus", limits.cpus.value},
+                                              {"processes", limits.processes.value},
+                                              {"disk", limits.disk.value.bytes},
+                                              {"output", limits.output.value.bytes},
+                                              {"approval", Seconds(limits.approval.value)}}},
+                      {"tools", policy.tools.stated ? Json(std::move(tools)) : Json()},
+                      {"mounts", std::move(mounts)},
+                      {"variables", Json::Object(policy.variables.begin(), policy.variables.end())},
+                      {"audit", policy.audit_path.empty() ? Json() : Json(policy.audit_path)}};
+}
+
+}  // namespace stockade

@@ -1,0 +1,107 @@
+#include "policy/spelling.h"
+
+#include <algorithm>
+#include <array>
+#include <clocale>
+#include <cstdint>
+#include <cwctype>
+
+#include "base/text.h"
+
+namespace stockade {
+namespace {
+
+constexpr size_t kMaxCompared = 64;
+constexpr size_t kMaxListed = 20;
+
+// Going through the capital joins forms such as "ſ", "ı" and "ς" to their letters. On a host with
+// no Unicode tables, all that is not ASCII folds together, which errs towards denying.
+uint32_t FoldLetter(uint32_t point) {
+  static const locale_t kUnicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  return kUnicode != nullptr ? towlower_l(towupper_l(point, kUnicode), kUnicode) : 0xFFFD;
+}
+
+std::string Squash(std::string_view name) {
+  std::string letters = ToLower(name.substr(0, kMaxCompared));
+  std::erase_if(letters, [](char letter) { return letter == '_' || letter == '-'; });
+  return letters;
+}
+
+}  // namespace
+
+std::string FoldCase(std::string_view utf8) {
+  std::string key;
+  while (!utf8.empty()) {
+    const size_t size = std::max<size_t>(Utf8CharacterSize(utf8), 1);
+    uint32_t point = static_cast<uint8_t>(utf8[0]);
+    if (size > 1) {
+      point &= 0x7FU >> size;
+      for (const char byte : utf8.substr(1, size - 1)) {
+        point = (point << 6U) | (static_cast<uint8_t>(byte) & 0x3FU);
+      }
+      point = FoldLetter(point);
+    }
+    utf8.remove_prefix(size);
+    if (point == U'ß') {
+      key += "ss";
+    } else if (point < 0x80) {
+      key += static_cast<char>(point >= 'A' && point <= 'Z' ? point - 'A' + 'a' : point);
+    } else {
+      key += '\xFF';
+      for (const uint32_t shift : {14U, 7U, 0U}) key += static_cast<char>(0x80U | (point >> shift));
+    }
+  }
+  return key;
+}
+
+size_t SpellingDistance(std::string_view left, std::string_view right) {
+  const std::string from = Squash(left);
+  const std::string to = Squash(right);
+  std::array<std::array<uint8_t, kMaxCompared + 1>, kMaxCompared + 1> steps{};
+  for (size_t i = 0; i <= from.size(); ++i) {
+    for (size_t j = 0; j <= to.size(); ++j) {
+      int best = static_cast<int>(i + j);
+      if (i > 0 && j > 0) {
+        best = std::min({steps[i - 1][j] + 1, steps[i][j - 1] + 1,
+                         steps[i - 1][j - 1] + (from[i - 1] == to[j - 1] ? 0 : 1)});
+      }
+      if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1]) {
+        best = std::min(best, steps[i - 2][j - 2] + 1);
+      }
+      steps[i][j] = static_cast<uint8_t>(best);
+    }
+  }
+  return steps[from.size()][to.size()];
+}
+
+std::string Suggest(std::string_view unknown, const Names& valid) {
+  if (valid.empty()) return "";
+  std::string_view nearest;
+  size_t least = SIZE_MAX;
+  for (const std::string_view name : valid) {
+    const size_t distance = SpellingDistance(unknown, name);
+    if (distance < least) nearest = name;
+    least = std::min(least, distance);
+  }
+  const size_t longer = std::min(std::max(unknown.size(), nearest.size()), kMaxCompared);
+  if (2 * least <= longer || valid.size() > kMaxListed) {
+    return Concat("; did you mean ", Quoted(nearest), '?');
+  }
+  return Concat("; the valid names are: ", EscapeForTerminal(Abbreviate(Join(valid), 1000)));
+}
+
+std::string Quoted(std::string_view text) {
+  return Concat('"', EscapeForTerminal(Abbreviate(text, 200)), '"');
+}
+
+Names Split(std::string_view text, char separator) {
+  Names pieces;
+  for (size_t end = 0; (end = text.find(separator)) != std::string_view::npos;) {
+    pieces.push_back(text.substr(0, end));
+    text.remove_prefix(end + 1);
+  }
+  pieces.push_back(text);
+  return pieces;
+}
+
+}  // namespace stockade
