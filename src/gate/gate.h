@@ -21,6 +21,7 @@ namespace stockade {
 
 class Ledger;
 class Reservation;
+struct Objection;
 
 // Names a tool call in the log. Cheap to keep, for a result that comes after its run.
 struct CallId {
@@ -98,8 +99,8 @@ class Gate {
   // `recorder` and `clock` must outlive the gate.
   Gate(std::shared_ptr<const Toolset> toolset, Recorder& recorder, const Clock& clock);
 
-  // `tool` and `body` are a Call message's head and body, straight from the guest.
-  Result<Decision> Admit(int64_t run, std::string_view tool, std::string_view body);
+  // `name` and `body` are a Call message's head and body, straight from the guest.
+  Result<Decision> Admit(int64_t run, std::string_view name, std::string_view body);
   // Gives a Denial or a Grant.
   Result<Decision> Resolve(PendingCall call, Verdict verdict);
 
@@ -117,7 +118,7 @@ class Gate {
   Json Budgets() const;
 
  private:
-  Result<Decision> Refuse(const CallId& id, Denial denial, std::string arguments);
+  Result<Decision> Refuse(const CallId& id, const Objection& objection, std::string arguments);
   Result<Decision> Issue(CallId id, std::string arguments, Reservation& budget);
 
   std::shared_ptr<const Toolset> toolset_;

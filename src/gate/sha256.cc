@@ -1,0 +1,28 @@
+#include "gate/sha256.h"
+
+// The EVP functions and SHA256() load OpenSSL's providers and configuration, which adds
+// milliseconds to each start and megabytes to the program. These go straight to the algorithm.
+#define OPENSSL_SUPPRESS_DEPRECATED
+#include <openssl/sha.h>
+
+#include <array>
+
+namespace stockade {
+
+std::string Sha256(std::string_view bytes) {
+  SHA256_CTX state;
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256_Init(&state);
+  SHA256_Update(&state, bytes.data(), bytes.size());
+  SHA256_Final(digest.data(), &state);
+
+  constexpr std::string_view kHex = "0123456789abcdef";
+  std::string text(2 * digest.size(), '0');
+  for (size_t i = 0; i < digest.size(); ++i) {
+    text[2 * i] = kHex[digest[i] >> 4U];
+    text[(2 * i) + 1] = kHex[digest[i] & 15U];
+  }
+  return text;
+}
+
+}  // namespace stockade

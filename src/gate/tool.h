@@ -1,0 +1,41 @@
+#ifndef STOCKADE_GATE_TOOL_H_
+#define STOCKADE_GATE_TOOL_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "gate/schema.h"
+#include "policy/tool_rule.h"
+
+namespace stockade {
+
+struct Parameter {
+  std::string name;
+  const SchemaNode* schema = nullptr;
+  bool required = false;
+};
+
+// A tool, bound to the policy.
+struct Tool {
+  std::string name;
+  std::string description;
+  Schema schema;
+  Schema returns;  // Only for prompts.
+
+  std::vector<Parameter> parameters;  // In the order of positional arguments.
+  bool takes_other_names = false;
+
+  bool allowed = false;  // Whether any call of it can be.
+  std::vector<std::shared_ptr<const ToolRule>> rules;
+};
+
+// Why a tool call is denied.
+struct Objection {
+  std::string rule;
+  std::string reason;
+};
+
+}  // namespace stockade
+
+#endif  // STOCKADE_GATE_TOOL_H_
