@@ -147,6 +147,7 @@ def test_an_unknown_time_zone_is_pointed_out(make_box):
         "import random\nrandom.random()",
         "import statistics\nstatistics.NormalDist().samples(1)",
         "import uuid\nuuid.uuid4().hex",
+        "import sqlite3\nsqlite3.connect(':memory:').execute('select random()').fetchone()",
         "import secrets\nsecrets.token_hex()",
         "import tempfile\ntempfile.mkdtemp()",
     ],

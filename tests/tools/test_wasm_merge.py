@@ -46,9 +46,11 @@ SIDE = """
 """
 
 
-def merged(body, main=MAIN):
+def merged(body, main=MAIN, exposed=()):
     side = wasm_module.parse(bytes(wasmtime.wat2wasm(SIDE.replace("BODY", body))))
     side.side_memory_size = 3
+    for name in exposed:
+        wasm_merge.expose(side, name)
     return wasm_merge.merge(wasm_module.parse(bytes(wasmtime.wat2wasm(main))), side)
 
 
@@ -82,6 +84,15 @@ def call(binary, *names):
 )
 def test_the_side_module_reaches_what_it_refers_to(body, result):
     assert call(merged(body), "run") == [result]
+
+
+def test_a_private_function_can_be_replaced():
+    main = MAIN.replace('(func (export "stack")', '(func (export "eleven") (export "stack")')
+    body = "(i32.add (call $eleven) (call_indirect (type $nullary) (global.get $table)))"
+    assert call(merged(body, main), "run") == [22]
+    assert call(merged(body, main, ["eleven"]), "run") == [2048]
+    with pytest.raises(WasmError, match="0 functions named twelve"):
+        merged(body, main, ["twelve"])
 
 
 def test_the_modules_share_one_stack():

@@ -48,8 +48,10 @@ def _link(path: Path) -> None:
         for source in sources
         for name in re.findall(r"^(?:REPLACES|FAILS)\((\w+)", source.read_text(), re.MULTILINE)
     }
-    from_libc = [name for name in wasm_merge.needed_symbols(side) if name not in replaced]
-    exports = [f"-Wl,--export={name}" for name in from_libc]
+    needed = set(wasm_merge.needed_symbols(side))
+    for name in replaced - needed:
+        wasm_merge.expose(side, name)
+    exports = [f"-Wl,--export={name}" for name in sorted(needed - replaced)]
     shim = path.with_name("shim.wasm")
     zig.link(shim, [*zig.WARNINGS, *sources, *exports], stack_size=_STACK_SIZE)
     path.write_bytes(wasm_merge.merge(wasm_module.parse(shim.read_bytes()), side))

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tools.guests import crates, packages
+from tools.guests import cpython, crates, packages
 
 
 def texts() -> dict[Path, bytes]:
@@ -11,6 +11,7 @@ def texts() -> dict[Path, bytes]:
         "wasmtime": packages.files("wasmtime", "licenses/LICENSE"),
         "quickjs-ng": [crates.fetch(crates.QUICKJS) / "quickjs/LICENSE"],
         "componentize-py": [crates.fetch(crates.CPYTHON) / "LICENSE"],
+        "cpython": [cpython.standard_library() / "LICENSE.txt"],
         "zig": packages.files("ziglang", "ziglang/LICENSE"),
         "wasi-libc": packages.files("ziglang", "libc/wasi/LICENSE*"),
         "musl": packages.files("ziglang", "libc/musl/COPYRIGHT"),

@@ -23,6 +23,14 @@ def needed_symbols(side: Module) -> list[str]:
     return sorted({entry.name for entry in symbols} - side.exports.keys() - set(_LINKER_GLOBALS))
 
 
+def expose(side: Module, name: str) -> None:
+    """Exports a private function, so that the main module can replace it."""
+    found = [index for index, other in side.function_names.items() if other == name]
+    if len(found) != 1:
+        raise WasmError(f"the side module has {len(found)} functions named {name}")
+    side.exports[name] = Export(Kind.FUNCTION, found[0])
+
+
 def merge(main: Module, side: Module) -> bytes:
     return wasm_module.serialise(_Merger(main, side).merged())
 

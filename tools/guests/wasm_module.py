@@ -14,7 +14,8 @@ _END = 0x0B
 _GLOBAL_GET = 0x23
 _I32_CONST = 0x41
 _I32_ADD = 0x6A
-_DYLINK_MEMORY_INFO = 1
+_MEMORY_INFO = ("dylink.0", 1)
+_FUNCTION_NAMES = ("name", 1)
 
 
 class Kind(enum.IntEnum):
@@ -67,6 +68,8 @@ class Module:
     data: list[tuple[Address, bytes]] = field(default_factory=list)
     # The bytes of memory that a side module asks for, zeroed data included.
     side_memory_size: int | None = None
+    # From the debugging information, so private functions are here too.
+    function_names: dict[int, str] = field(default_factory=dict)
 
     def imported(self, kind: Kind) -> list[Import]:
         return [entry for entry in self.imports if entry.kind == kind]
@@ -79,8 +82,7 @@ def parse(binary: bytes) -> Module:
         reader = Reader(section.payload)
         match section.id:
             case SectionId.CUSTOM:
-                if reader.name() == "dylink.0" and reader.byte() == _DYLINK_MEMORY_INFO:
-                    module.side_memory_size = Reader(reader.sized()).unsigned()
+                _read_custom(reader, module)
             case SectionId.TYPE:
                 module.types = reader.vector(_read_type)
             case SectionId.IMPORT:
@@ -145,6 +147,16 @@ def _only(sizes: list[int], what: str) -> int:
     if len(sizes) != 1:
         raise WasmError(f"expected one {what}, found {len(sizes)}")
     return sizes[0]
+
+
+def _read_custom(reader: Reader, module: Module) -> None:
+    section = reader.name()
+    while section in (_MEMORY_INFO[0], _FUNCTION_NAMES[0]) and not reader.at_end():
+        part, content = (section, reader.byte()), Reader(reader.sized())
+        if part == _MEMORY_INFO:
+            module.side_memory_size = content.unsigned()
+        elif part == _FUNCTION_NAMES:
+            module.function_names = dict(content.vector(lambda r: (r.unsigned(), r.name())))
 
 
 def _read_type(reader: Reader) -> bytes:

@@ -4,7 +4,6 @@ import _socket
 import _thread
 import concurrent.futures
 import errno
-import multiprocessing.context
 import multiprocessing.process
 import os
 import socket
@@ -15,7 +14,7 @@ import urllib.request
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-_PROCESS_FUNCTIONS = ("popen", "system")
+_PROCESS_FUNCTIONS = ("pipe", "popen", "system")
 _LOOKUP_FUNCTIONS = ("getaddrinfo", "gethostbyaddr", "gethostbyname", "gethostbyname_ex")
 _NO_PROCESSES = "This sandbox cannot start processes: do the work in Python, or call a tool"
 _NO_NETWORK = "This sandbox has no network or sockets: call a tool to reach anything outside"
@@ -75,7 +74,6 @@ def install() -> None:
         (subprocess.Popen, "__init__", no_processes),
         *((os, name, no_processes) for name in _PROCESS_FUNCTIONS),
         (multiprocessing.process.BaseProcess, "start", no_processes),
-        (multiprocessing.context.BaseContext, "Pool", no_processes),
         (concurrent.futures, "ProcessPoolExecutor", _ProcessPool),
         (socket.socket, "__init__", _no_network),
         (socket, "socketpair", _no_network),
