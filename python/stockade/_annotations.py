@@ -10,7 +10,7 @@ from collections import abc
 from typing import Any
 
 from ._scalar_shapes import scalar_shape
-from ._shape import ANY, NO_DEFAULT, Members, Schema, Shape, any_of, choice, expect, union
+from ._shape import ANY, NO_DEFAULT, Members, Schema, Shape, choice, expect, union
 
 _LISTS = (list, abc.Sequence, abc.MutableSequence, abc.Collection, abc.Iterable)
 _SETS = (set, frozenset, abc.Set, abc.MutableSet)
@@ -115,10 +115,8 @@ def _container(kind: type, arguments: tuple[Any, ...], parents: Parents) -> Shap
         return _fixed_tuple(parts, tuple)
     item = parts[0] if parts else ANY
     items = {"items": item.schema} if item.schema else {}
-    schema: Schema = {"type": "array", **items}
+    schema: Schema = {"x-type": "set", **items} if kind in _SETS else {"type": "array", **items}
     build: type = list if kind in _LISTS else kind if kind in (tuple, frozenset) else set
-    if kind in _SETS:
-        schema = any_of(schema, {"x-type": "set", **items}, {"x-type": "frozenset", **items})
 
     def convert(value: Any) -> Any:
         return build(map(item.convert, expect(value, list, tuple, set, frozenset)))
@@ -141,11 +139,10 @@ def _mapping(key: Shape, item: Shape) -> Shape:
     def convert(value: Any) -> dict[Any, Any]:
         return {key.convert(name): item.convert(it) for name, it in expect(value, dict).items()}
 
-    schema: Schema = {"type": "object"}
+    has_text_keys = key.schema.get("type") == "string" or not key.schema
+    schema: Schema = {"type": "object"} if has_text_keys else {"x-type": "dict"}
     if item.schema:
         schema["additionalProperties"] = item.schema
-    if key.schema and key.schema.get("type") != "string":
-        schema = any_of({"x-type": "dict"}, schema)
     return Shape(schema, convert, key.is_plain and item.is_plain)
 
 
@@ -153,11 +150,11 @@ def _class(kind: Any, parents: Parents) -> Shape:
     if issubclass(kind, enum.Enum):
         return choice(list(kind))
     if is_pydantic_model(kind):
-        return _model(kind, parents)
-    if dataclasses.is_dataclass(kind):
-        return _dataclass(kind, parents)
+        return _model(kind, parents).stating(title=kind.__name__)
     if issubclass(kind, dict) and hasattr(kind, "__required_keys__"):
-        return _typed_dict(kind, parents)
+        return _typed_dict(kind, parents).stating(title=kind.__name__)
+    if hasattr(kind, "__dataclass_fields__"):
+        return _dataclass(kind, parents).stating(title=kind.__name__)
     if issubclass(kind, tuple) and hasattr(kind, "_fields"):
         hints = _hints(kind)
         parts = [shape_of(hints.get(name, Any), parents) for name in kind._fields]

@@ -21,6 +21,14 @@ def _to_int(value: Any) -> int:
     return int(expect(value, int))
 
 
+def _to_float(value: Any) -> Any:
+    if type(value) is not Decimal:
+        return expect(value, float, int)
+    if _to_decimal(float(value)) != value:
+        raise ValueError("no float equals this decimal; pass a float")
+    return float(value)
+
+
 def _to_decimal(value: Any) -> Decimal:
     # Never from text, which the gate's rules for numbers would not recognise.
     return Decimal(repr(value) if type(value) is float else expect(value, Decimal, int))
@@ -58,7 +66,7 @@ _SHAPES: dict[type, Shape] = {
     str: exactly({"type": "string"}, str),
     bool: exactly({"type": "boolean"}, bool),
     int: Shape({"type": "integer"}, _to_int),
-    float: exactly({"type": "number"}, float, int),
+    float: Shape({"type": "number"}, _to_float),
     bytes: exactly({"x-type": "bytes"}, bytes),
     bytearray: Shape({"x-type": "bytes"}, lambda value: bytearray(expect(value, bytes))),
     Decimal: Shape(any_of({"x-type": "decimal"}, {"type": "number"}), _to_decimal),

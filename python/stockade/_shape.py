@@ -57,17 +57,22 @@ def any_of(*schemas: Schema) -> Schema:
 
 
 def union(shapes: Sequence[Shape]) -> Shape:
-    # A value that fits as it is stays as it is. `Any` takes only what nothing else does.
     in_order = sorted(shapes, key=lambda shape: (shape is ANY, not shape.is_plain))
 
     def convert(value: Any) -> Any:
-        reasons = []
+        fits, reasons = [], []
         for shape in in_order:
             try:
-                return shape.convert(value)
+                fits.append(shape.convert(value))
             except (TypeError, ValueError) as error:
                 reasons.append(str(error))
-        raise ValueError("; or ".join(reasons))
+                continue
+            # The first choice wins, unless a later one takes a scalar just as it is.
+            if type(value) in (list, dict) or (fits[-1] is value and shape is not ANY):
+                return fits[-1]
+        if not fits:
+            raise ValueError("; or ".join(reasons))
+        return fits[0]
 
     schema = any_of(*(shape.schema for shape in shapes))
     return Shape(schema, convert, all(shape.is_plain for shape in shapes))
