@@ -1,21 +1,22 @@
 // Puts the runtime in place, and gives run.c and main.c their hooks.
 import { Buffer } from "./buffer.js";
+import { structuredClone } from "./clone.js";
 import { console } from "./console.js";
+import { crypto } from "./crypto.js";
 import { Denied, installStackTraces, ToolError } from "./errors.js";
+import { fs } from "./fs.js";
+import { installLocaleMethods, intl } from "./intl/index.js";
+import { importBinding, importMeta, moduleSource, resolveModule, scriptScope } from "./modules.js";
 import { native } from "./native.js";
+import { path } from "./path.js";
 import { process } from "./process.js";
 import { abandon, finish } from "./run.js";
 import { TextDecoder, TextEncoder } from "./text.js";
-import { timers } from "./timers.js";
+import { performance, timers } from "./timers.js";
 import { getToolInfo, installTools, listTools } from "./tools.js";
+import { URL } from "./url.js";
+import { URLSearchParams } from "./url_search_params.js";
 import { decode } from "./values.js";
-
-const performance = {
-  now: native.now,
-  get timeOrigin() {
-    return Date.now() - native.now();
-  },
-};
 
 async function fetch() {
   throw new TypeError(
@@ -25,18 +26,29 @@ async function fetch() {
 
 const globals = {
   ...timers,
+  ...scriptScope,
+  // For engine/engine.h.
+  "<import>": importBinding,
+  "<import.meta>": importMeta,
   Buffer,
   console,
+  crypto,
   Denied,
   fetch,
+  fs,
   getToolInfo,
   global: globalThis,
+  Intl: intl,
   listTools,
+  path,
   performance,
   process,
+  structuredClone,
   TextDecoder,
   TextEncoder,
   ToolError,
+  URL,
+  URLSearchParams,
 };
 for (const [name, value] of Object.entries(globals)) {
   Object.defineProperty(globalThis, name, {
@@ -47,6 +59,7 @@ for (const [name, value] of Object.entries(globals)) {
   });
 }
 installStackTraces();
+installLocaleMethods();
 
 native.hooks = {
   setUp(head, descriptions) {
@@ -61,4 +74,6 @@ native.hooks = {
   },
   finish,
   abandon,
+  resolveModule,
+  moduleSource,
 };

@@ -45,7 +45,7 @@ function hrtime([seconds, rest] = [0, 0]) {
 hrtime.bigint = () => BigInt(nanoseconds());
 
 export const process = Object.assign(new EventEmitter(), {
-  argv: ["stockade", "<code>"],
+  argv: ["stockade", "/workspace/<code>"],
   env,
   platform: "linux",
   arch: "wasm32",

@@ -89,16 +89,18 @@ export class Readable extends EventEmitter {
 /** Writes are not buffered. */
 export class Writable extends EventEmitter {
   #release;
+  #encoding;
 
-  constructor(descriptor, release) {
+  constructor(descriptor, release, encoding) {
     super();
     this.fd = descriptor;
     this.#release = release;
+    this.#encoding = encoding;
   }
 
   write(data, encoding, callback) {
     if (typeof encoding === "function") return this.write(data, undefined, encoding);
-    writeAll(this.fd, toBytes(data, encoding));
+    writeAll(this.fd, toBytes(data, encoding ?? this.#encoding));
     if (callback) timers.setImmediate(callback);
     return true;
   }

@@ -9,6 +9,7 @@ const active = new Map();
 let queue = [];
 let lastId = 0;
 let lastOrder = 0;
+let origin;
 let holding = 0; // How many active timers keep the run going.
 
 const isBefore = (a, b) => a.due < b.due || (a.due === b.due && a.order < b.order);
@@ -134,3 +135,11 @@ export function dropTimers() {
   queue = [];
   holding = 0;
 }
+
+export const performance = {
+  now: native.now,
+  get timeOrigin() {
+    origin ??= Date.now() - native.now();
+    return origin;
+  },
+};
