@@ -8,19 +8,14 @@ include(cmake/Settings.cmake)
 include(cmake/Runtime.cmake)
 
 foreach(part base wire policy gate sandbox tiers/wasm serve worker cli client)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${part}/CMakeLists.txt)
-    add_subdirectory(src/${part})
-  endif()
+  add_subdirectory(src/${part})
 endforeach()
 
 # All that it takes to run code.
 add_custom_target(stockade_all)
-add_dependencies(stockade_all stockade-worker stockade_guests)
-if(TARGET stockade)
-  add_dependencies(stockade_all stockade)
-endif()
+add_dependencies(stockade_all stockade stockade-worker stockade_guests)
 
-include(cmake/Install.cmake OPTIONAL)
+include(cmake/Install.cmake)
 
 if(STOCKADE_TESTS)
   enable_testing()
