@@ -47,6 +47,8 @@ Result<FileRequest> ReadRequest(Packet packet) {
                         ? FileRequest::kWrite | FileRequest::kCreate | FileRequest::kTruncate
                         : FileRequest::kRead;
   }
+  // The owner walks folders, and must not take a link for the folder that it leads to.
+  if (request.op == FileOp::kStat) request.flags = FileRequest::kNoFollow;
   request.handle = static_cast<uint64_t>(head["handle"].IntegerOr(0));
   request.offset = static_cast<uint64_t>(head["offset"].IntegerOr(0));
   request.size = static_cast<uint64_t>(head["size"].IntegerOr(0));
