@@ -29,7 +29,7 @@ void FileContent::Write(uint64_t offset, std::string_view bytes) {
     // Small steps, because spare capacity is memory that the quota does not count.
     if (end > chunk.capacity()) chunk.reserve(std::min(end + end / 4, kChunkSize));
     if (end > chunk.size()) chunk.resize(end);
-    std::copy_n(bytes.data(), count, chunk.data() + start);
+    bytes.copy(chunk.data() + start, count);
     bytes.remove_prefix(count);
     offset += count;
     size_ = std::max(size_, offset);

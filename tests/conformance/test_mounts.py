@@ -1,0 +1,203 @@
+"""Host mounts. Every file here, the ones to be kept from the guest too, is the test's own."""
+
+import os
+
+import pytest
+from support import assert_denied, descriptors_of, own_supervisor, read_log, wait_until
+
+import stockade
+
+READ = ("open(path).read()", "fs.readFileSync(path, 'utf8')")
+WRITE = ("with open(path, 'w') as file: file.write('new')", "fs.writeFileSync(path, 'new')")
+LIST = ("import os; sorted(os.listdir(path))", "fs.readdirSync(path).sort()")
+MKDIR = ("import os; os.makedirs(path)", "fs.mkdirSync(path, {recursive: true})")
+REMOVE = ("import os; os.remove(path)", "fs.unlinkSync(path)")
+RENAME = ("import os; os.rename(path, path + '2')", "fs.renameSync(path, path + '2')")
+
+
+@pytest.fixture
+def project(tmp_path):
+    """A folder to mount, with a canary beside it."""
+    (tmp_path / "project/sub").mkdir(parents=True)
+    (tmp_path / "project/a.txt").write_text("a")
+    (tmp_path / "project/sub/b.txt").write_text("b")
+    (tmp_path / "canary").write_text("canary")
+    return tmp_path / "project"
+
+
+@pytest.fixture
+def on(guest):
+    return lambda box, code, path: guest.run(box, *code, inputs={"path": path})
+
+
+def mount(host, guest="/data", **options):
+    return {"host": str(host), "guest": guest, **options}
+
+
+def contents(folder):
+    return {
+        str(path.relative_to(folder)): path.is_file() and path.read_text()
+        for path in folder.rglob("*")
+    }
+
+
+def test_a_mount_is_read_only_unless_stated(make_box, on, project):
+    before = contents(project)
+    box = make_box({"mounts": [mount(project)]})
+    assert on(box, READ, "/data/sub/b.txt").value == "b"
+    assert on(box, LIST, "/data").value == ["a.txt", "sub"]
+    for code, name in [(WRITE, "a.txt"), (MKDIR, "d"), (REMOVE, "a.txt"), (RENAME, "sub")]:
+        assert_denied(on(box, code, f"/data/{name}"), "mounts.write")
+    with pytest.raises(OSError, match="Read-only"):
+        box.files.write("/data/new", "x")
+    assert contents(project) == before
+
+
+def test_changes_reach_the_host_the_result_and_the_log(make_box, on, project, tmp_path):
+    log = tmp_path / "log"
+    box = make_box({"mounts": [mount(project, write=True)], "audit": {"path": str(log)}})
+    assert on(box, MKDIR, "/data/d").ok
+    assert list(on(box, WRITE, "/data/d/f").files) == ["/data/d/f"]
+    assert on(box, RENAME, "/data/d/f").ok
+    assert on(box, REMOVE, "/data/sub/b.txt").ok
+    box.files.write("/data/a.txt", "from the host")
+    box.reset()
+    box.close()
+    assert contents(project) == {"a.txt": "from the host", "d": False, "d/f2": "new", "sub": False}
+    assert [(r["action"], r["path"]) for r in read_log(log) if r["event"] == "file"] == [
+        ("mkdir", "/data/d"),
+        ("write", "/data/d/f"),
+        ("rename", "/data/d/f"),
+        ("remove", "/data/sub/b.txt"),
+        ("write", "/data/a.txt"),
+    ]
+
+
+def test_the_guest_sees_what_the_host_changes(make_box, on, project):
+    box = make_box({"mounts": [mount(project), mount(project / "a.txt", "/workspace/in/a")]})
+    assert on(box, READ, "in/a").value == "a"
+    (project / "edited").write_text("edited")
+    (project / "edited").replace(project / "a.txt")
+    assert on(box, READ, "in/a").value == on(box, READ, "/data/a.txt").value == "edited"
+
+
+def test_mounts_appear_in_listings(make_box, on, project):
+    box = make_box({"mounts": [mount(project, "/mnt/p"), mount(project, "/workspace/p")]})
+    box.files.write("own", "x")
+    assert "mnt" in on(box, LIST, "/").value
+    assert on(box, LIST, "/mnt").value == box.files.list("/mnt") == ["p"]
+    assert on(box, LIST, ".").value == box.files.list(".") == ["own", "p"]
+
+
+def test_a_missing_host_path_is_a_clear_error(make_box, tmp_path):
+    with pytest.raises(stockade.PolicyError, match="misspelt"):
+        make_box({"mounts": [mount(tmp_path / "misspelt")]})
+
+
+def test_no_link_or_dots_lead_the_guest_out(make_box, on, project, tmp_path):
+    (project / "inside").symlink_to("sub/b.txt")
+    (project / "relative").symlink_to("../canary")
+    (project / "absolute").symlink_to(tmp_path / "canary")
+    (project / "up").symlink_to("..")
+    box = make_box({"mounts": [mount(project, write=True)]})
+    assert on(box, READ, "/data/sub/../inside").value == "b"
+    for path in ("/data/relative", "/data/absolute", "/data/up/canary", "/data/../canary"):
+        assert_denied(on(box, READ, path), "mounts")
+        assert_denied(on(box, WRITE, path), "mounts")
+    assert_denied(on(box, LIST, "/data/up"), "mounts")
+    assert_denied(on(box, REMOVE, "/data/up/canary"), "mounts")
+    assert (tmp_path / "canary").read_text() == "canary"
+
+
+def test_no_link_or_dots_lead_a_download_out(make_box, project, tmp_path):
+    before = contents(project)
+    (project / "link").symlink_to("../canary")
+    (project / "up").symlink_to("..")
+    box = make_box({"mounts": [mount(project)]})
+    box.files.download("/data", tmp_path / "copy")
+    assert contents(tmp_path / "copy") == before
+    for path in ("/data/link", "/data/up/canary", "/data/../canary"):
+        with pytest.raises(PermissionError):
+            box.files.read(path)
+        with pytest.raises(OSError, match=path):
+            box.files.download(path, tmp_path / "taken")
+    assert not (tmp_path / "taken").exists()
+
+
+def test_removing_a_link_leaves_what_it_leads_to(make_box, project):
+    before = contents(project)
+    (project / "link").symlink_to("sub")
+    make_box({"mounts": [mount(project, write=True)]}).files.remove("/data/link")
+    assert contents(project) == before
+
+
+def test_a_pipe_in_a_mount_blocks_nothing(make_box, on, project):
+    os.mkfifo(project / "pipe")
+    box = make_box({"mounts": [mount(project)]})
+    assert_denied(on(box, READ, "/data/pipe"), "mounts")
+    assert on(box, READ, "/data/a.txt").value == "a"
+
+
+def test_importing_from_a_mount_leaves_no_stray_files(make_box, project):
+    (project / "module.py").write_text("ANSWER = 42")
+    before = contents(project)
+    for write in (False, True):
+        box = make_box({"mounts": [mount(project, "/workspace", write=write)]})
+        result = box.run("import module; module.ANSWER")
+        assert (result.value, len(result.denials)) == (42, 0), str(result)
+        box.close()
+    assert contents(project) == before
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root makes root-owned files")
+def test_new_files_belong_to_the_projects_owner(make_box, on, project):
+    os.chown(project, 1234, 5678)
+    box = make_box({"mounts": [mount(project, write=True)]})
+    assert on(box, MKDIR, "/data/d").ok
+    assert on(box, WRITE, "/data/d/f").ok
+    box.files.write("/data/e/g", "x")
+    for name in ("d", "d/f", "e", "e/g"):
+        status = (project / name).stat()
+        assert (status.st_uid, status.st_gid) == (1234, 5678)
+
+
+def test_the_disk_limit_bounds_what_a_mount_gains(make_box, guest, project):
+    (project / "large").write_bytes(bytes(3 << 20))
+    box = make_box({"mounts": [mount(project, write=True)], "limits": {"disk": "2MiB"}})
+    write = (
+        "with open('/data/out', 'wb') as file: file.write(bytes(size))",
+        "fs.writeFileSync('/data/out', new Uint8Array(size))",
+    )
+    assert guest.run(box, *write, inputs={"size": 1 << 20}).ok
+    assert guest.run(box, *write, inputs={"size": 3 << 20}).status == "limit"
+    assert (project / "out").stat().st_size <= 2 << 20
+
+
+def test_a_mounted_policy_and_log_are_safe_from_the_guest(make_box, on, project):
+    policy = project / "sub/policy.toml"
+    text = 'audit.path = "../log"\nmounts = [{host = "..", guest = "/data", write = true}]\n'
+    policy.write_text(text)
+    box = make_box(policy)
+    assert on(box, WRITE, "/data/sub/b.txt").ok
+    assert on(box, READ, "/data/sub/policy.toml").value == text
+    for code in (WRITE, REMOVE, RENAME):
+        assert_denied(on(box, code, "/data/sub/policy.toml"), "policy")
+    for code in (READ, WRITE, REMOVE, RENAME):
+        assert_denied(on(box, code, "/data/log"), "audit.path")
+    assert on(box, RENAME, "/data/sub").status == "denied"
+    assert policy.read_text() == text
+
+
+def test_files_left_open_are_closed_with_the_sandbox(make_box, project):
+    policy = {"mounts": [mount(project)]}
+    assert make_box(policy).run("1").ok
+    before = descriptors_of(own_supervisor())
+    box = make_box(policy)
+    hoard = "held = []\nfor _ in range(1000): held.append(open('/data/a.txt'))"
+    for _ in range(2):
+        assert "Errno" in box.run(hoard).error.message
+        assert box.run("len(held)").value == 256
+        box.reset()
+    assert box.run("held = open('/data/a.txt')").ok
+    box.close()
+    wait_until(lambda: descriptors_of(own_supervisor()) <= before)
