@@ -1,6 +1,8 @@
 import contextlib
 
 import pytest
+from support import Guest
+
 import stockade
 
 
@@ -24,3 +26,9 @@ def make_box(tier):
 @pytest.fixture
 def box(make_box):
     return make_box()
+
+
+@pytest.fixture(params=["python", "javascript"])
+def guest(request):
+    """Runs a test once in each language."""
+    return Guest(request.param)

@@ -1,0 +1,132 @@
+"""What several conformance tests need."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import stockade
+
+BUSY_LOOP = {"python": "while True: pass", "javascript": "for (;;) {}"}
+
+
+@dataclass
+class Guest:
+    language: str
+
+    def pick(self, python, javascript):
+        return python if self.language == "python" else javascript
+
+    def run(self, box, python, javascript=None, **options):
+        """Runs this language's version. With one version, it suits both."""
+        return box.run(self.pick(python, javascript or python), self.language, **options)
+
+    def value(self, box, python, javascript=None, **options):
+        result = self.run(box, python, javascript, **options)
+        assert result.ok, str(result)
+        return result.value
+
+    def call(self, box, tool, **arguments):
+        """Calls a tool with named arguments, which travel as an input."""
+        python, javascript = f"await {tool}(**given)", f"await {tool}(given)"
+        return self.run(box, python, javascript, inputs={"given": arguments})
+
+    @property
+    def busy_loop(self):
+        return BUSY_LOOP[self.language]
+
+
+def assert_denied(result, rule):
+    assert result.status == "denied", str(result)
+    assert rule in result.denials[-1].rule
+
+
+def wait_until(condition, seconds=5):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, f"still not true after {seconds} seconds"
+        time.sleep(0.01)
+
+
+def script_command(source, *arguments):
+    return [sys.executable, "-c", textwrap.dedent(source), *map(str, arguments)]
+
+
+def script_environment():
+    """Lets a script find the SDK and the executable from any folder."""
+    environment = {**os.environ, "PYTHONPATH": str(Path(stockade.__file__).parent.parent)}
+    if environment.get("STOCKADE_EXECUTABLE"):
+        environment["STOCKADE_EXECUTABLE"] = os.path.abspath(environment["STOCKADE_EXECUTABLE"])
+    return environment
+
+
+def start_script(source, *arguments, **options):
+    """Starts an owner process of its own, with its own supervisor."""
+    return subprocess.Popen(
+        script_command(source, *arguments),
+        env=script_environment(),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        **options,
+    )
+
+
+def run_script(source, *arguments, prefix=(), environment=None, timeout=100):
+    done = subprocess.run(
+        [*prefix, *script_command(source, *arguments)],
+        env=environment or script_environment(),
+        capture_output=True,
+        text=True,
+        timeout=timeout,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def read_log(path):
+    return [json.loads(line) for line in Path(path).read_text().splitlines()]
+
+
+def _state_and_parent(pid):
+    try:
+        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    except OSError:
+        return "X", 0
+    return (fields[0], int(fields[1])) if fields else ("X", 0)
+
+
+def is_running(pid):
+    return _state_and_parent(pid)[0] not in "ZX"
+
+
+def children(parent):
+    pids = [int(name) for name in os.listdir("/proc") if name.isdigit()]
+    return {pid for pid in pids if _state_and_parent(pid)[1] == parent and is_running(pid)}
+
+
+def descendants(parent):
+    return {pid for child in children(parent) for pid in (child, *descendants(child))}
+
+
+def own_supervisor():
+    """The supervisor that this process has started."""
+    (pid,) = [
+        pid
+        for pid in children(os.getpid())
+        if Path(f"/proc/{pid}/cmdline").read_bytes().endswith(b"\0supervise\0")
+    ]
+    return pid
+
+
+def memory_of(pid, field="VmRSS"):
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.partition(f"{field}:")[2].split()[0]) * 1024
+
+
+def descriptors_of(pid):
+    return len(os.listdir(f"/proc/{pid}/fd"))

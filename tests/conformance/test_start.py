@@ -1,0 +1,144 @@
+"""It starts, and never quietly protects less."""
+
+import shutil
+import subprocess
+
+import pytest
+from support import run_script, script_environment
+
+import stockade
+
+BOTH_LANGUAGES = """
+import stockade, sys
+def double(n: int): return 2 * n
+with stockade.Sandbox(tools=[double], tier=sys.argv[1]) as box:
+    print(box.run("open('f', 'w').write('x'); await double(n=1)"))
+    print(box.run("await double({n: 2})", "js"))
+"""
+
+# mount_setattr(AT_FDCWD, "/", AT_RECURSIVE, {MOUNT_ATTR_RDONLY}) in the test's own mount namespace.
+READ_ONLY = """
+import ctypes, os, struct
+flags = struct.pack("4Q", 1, 0, 0, 0)
+assert ctypes.CDLL(None).syscall(442, -100, b"/", 0x8000, flags, ctypes.c_long(32)) == 0
+assert all(os.statvfs(path).f_flag & os.ST_RDONLY for path in ("/", "/tmp", "/dev/shm", "."))
+"""
+
+OFFLINE = """
+import socket
+assert [name for _, name in socket.if_nameindex() if name.startswith(("eth", "en", "wl"))] == []
+"""
+
+# The limit belongs to the user namespace that the test made, as the first line checks.
+NO_USER_NAMESPACES = """
+import subprocess
+assert open("/proc/self/uid_map").read().split()[2] == "1"
+with open("/proc/sys/user/max_user_namespaces", "w") as limit: limit.write("0")
+assert subprocess.run(["unshare", "--user", "true"], capture_output=True).returncode != 0
+"""
+
+ORDINARY_USER = """
+import os
+assert os.getuid() == 4321 and "CapEff:\\t0000000000000000" in open("/proc/self/status").read()
+"""
+
+
+def unshare(*options):
+    command = ["unshare", *options]
+    if not shutil.which("unshare") or subprocess.run([*command, "true"]).returncode != 0:
+        pytest.skip("this machine does not allow user namespaces")
+    return command
+
+
+@pytest.mark.parametrize(
+    ("options", "prelude"),
+    [
+        pytest.param(["--map-user=4321", "--map-group=4321"], ORDINARY_USER, id="ordinary user"),
+        pytest.param(["--map-root-user", "--mount"], READ_ONLY, id="read-only file system"),
+        pytest.param(["--map-root-user", "--net"], OFFLINE, id="no network"),
+        pytest.param(["--map-root-user"], NO_USER_NAMESPACES, id="user namespaces forbidden"),
+    ],
+)
+def test_runs_in_a_restricted_place(tier, options, prelude):
+    assert run_script(prelude + BOTH_LANGUAGES, tier, prefix=unshare(*options)) == "2\n4\n"
+
+
+@pytest.mark.parametrize("home", [{}, {"HOME": "/nonexistent"}], ids=["unset", "missing"])
+def test_runs_with_no_home_folder(tier, home):
+    needed = ("PYTHONPATH", "STOCKADE_EXECUTABLE", "PYTHONDONTWRITEBYTECODE")
+    environment = {name: value for name, value in script_environment().items() if name in needed}
+    assert run_script(BOTH_LANGUAGES, tier, environment=environment | home) == "2\n4\n"
+
+
+def address_limit(gibibytes):
+    return f"import resource; resource.setrlimit(resource.RLIMIT_AS, ({gibibytes} << 30,) * 2)\n"
+
+
+@pytest.mark.parametrize("gibibytes", [16, 64])
+def test_runs_under_an_address_limit(tier, gibibytes):
+    assert run_script(address_limit(gibibytes) + BOTH_LANGUAGES, tier) == "2\n4\n"
+
+
+def test_an_address_limit_that_is_too_low_is_named():
+    script = "import stockade\ntry: print(stockade.run('1'))\n"
+    script += "except stockade.TierUnavailable as error: print(error)"
+    assert "ulimit -v" in run_script(address_limit(2) + script)
+
+
+def test_a_missing_executable_is_named():
+    script = "import stockade\ntry: stockade.Sandbox()\n"
+    script += "except stockade.StockadeError as error: print(error)"
+    environment = script_environment() | {"STOCKADE_EXECUTABLE": "/nonexistent/stockade"}
+    assert "/nonexistent/stockade" in run_script(script, environment=environment)
+
+
+@pytest.mark.parametrize("missing", ["process", "docker", "gvisor", "microvm"])
+def test_an_unavailable_tier_is_refused_with_the_remedy(missing):
+    with pytest.raises(stockade.TierUnavailable, match=f"{missing}.*wasm"):
+        stockade.Sandbox(tier=missing)
+    with pytest.raises(stockade.TierUnavailable, match=missing):
+        stockade.Sandbox({"tiers": [missing]})
+
+
+def test_a_pinned_tier_must_be_among_those_listed(tier):
+    with pytest.raises(stockade.StockadeError, match="tiers"):
+        stockade.Sandbox({"tiers": ["docker"]}, tier=tier)
+    assert stockade.run("1", policy={"tiers": ["docker", tier]}, tier=tier).tier == tier
+
+
+def test_shell_is_refused_where_the_tier_has_none(make_box):
+    box = make_box(tier="wasm")
+    with pytest.raises(stockade.TierUnavailable, match="shell"):
+        box.run("echo 1", "bash")
+    assert box.run("1").value == 1
+
+
+@pytest.mark.parametrize(
+    "policy",
+    [
+        {"network": {"allow": ["example.invalid"]}},
+        {"databases": {"sales": {"url": "postgresql://example.invalid/x"}}},
+        {"mcp": {"server": {"command": ["true"]}}},
+        {"environment": {"image": "python:3.11-slim"}},
+        {"environment": {"packages": ["pandas"]}},
+        {"environment": {"preload": ["pandas"]}},
+        {"docker": {"runtime": "runsc"}},
+        {"microvm": {"emulate": True}},
+        {"monitor": {"max_syscall_rate": "10/s"}},
+    ],
+    ids=str,
+)
+def test_a_setting_that_cannot_be_enforced_is_refused_by_name(make_box, policy):
+    with pytest.raises(stockade.PolicyError, match=next(iter(policy))):
+        make_box(policy)
+
+
+def test_options_of_later_releases_are_refused(box):
+    with pytest.raises(stockade.StockadeError, match="url"):
+        stockade.Sandbox(url="http://example.invalid")
+    with pytest.raises(stockade.StockadeError, match="api_key"):
+        stockade.AsyncSandbox(api_key="key")
+    with pytest.raises(stockade.TierUnavailable, match="this release"):
+        box.start("true")
+    with pytest.raises(stockade.StockadeError, match="this release"):
+        box.fork()

@@ -1,0 +1,197 @@
+"""Time-outs return, and keep the work."""
+
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from support import run_script
+
+SWALLOWING = "while True:\n  try:\n    while True: pass\n  except BaseException: pass"
+STUCK = {
+    "busy loop": ("while True: pass", "for (;;) {}"),
+    "sleep": ("import time; time.sleep(60)", "await new Promise(done => setTimeout(done, 60000))"),
+    "awaited loop": (
+        "import asyncio\nwhile True: await asyncio.sleep(0)",
+        "for (;;) await Promise.resolve()",
+    ),
+    "slow regex": (
+        "import re; re.match(r'(a+)+$', 'a' * 60 + 'b')",
+        "/(a+)+$/.test('a'.repeat(60) + 'b')",
+    ),
+    "swallowed exceptions": (SWALLOWING, "for (;;) { try { for (;;) {} } catch {} }"),
+    "long power": ("10**10**9", "for (;;) (7n ** 300000n).toString()"),
+    "long native call": (
+        "sum(range(10**12))",
+        "Array.prototype.indexOf.call({length: 2 ** 52}, 1)",
+    ),
+}
+INTERRUPTIBLE = ("busy loop", "sleep", "awaited loop", "slow regex")
+
+
+@pytest.fixture
+def release():
+    """What a stuck tool waits for. It is set after the test."""
+    event = threading.Event()
+    yield event
+    event.set()
+
+
+def timed(function, *arguments, **options):
+    start = time.monotonic()
+    return function(*arguments, **options), time.monotonic() - start
+
+
+@pytest.mark.parametrize("case", STUCK)
+def test_stuck_code_returns_in_time_and_keeps_the_work(make_box, guest, case):
+    box = make_box({"limits": {"timeout": "1s"}})
+    box.files.write("kept.txt", "kept")
+    guest.value(box, "kept = 41", "let kept = 41")
+    python, javascript = STUCK[case]
+    result, seconds = timed(
+        guest.run,
+        box,
+        f"print('before', end='')\n{python}",
+        f"process.stdout.write('before');\n{javascript}",
+    )
+    assert (result.status, result.stdout) == ("timeout", "before")
+    assert "limits.timeout" in result.error.message
+    assert 1 <= seconds < 2
+    assert box.files.read("kept.txt") == b"kept"
+    assert not (result.state_lost and case in INTERRUPTIBLE)
+    assert guest.run(box, "kept + 1").value == (None if result.state_lost else 42)
+    assert guest.value(box, "1 + 1") == 2
+
+
+def test_a_time_out_reports_only_the_users_code(box, guest):
+    guest.value(box, "1")
+    for _ in range(40):
+        result = guest.run(box, guest.busy_loop, timeout=0.02)
+        assert (result.status, result.denials, result.stderr) == ("timeout", [], "")
+        assert "stockade" not in result.error.traceback
+
+
+def test_a_stuck_tool_is_listed_as_uncertain(make_box, guest, release):
+    def quick(n: int):
+        return n
+
+    def stuck():
+        release.wait()
+
+    box = make_box(tools=[quick, stuck])
+    result, seconds = timed(guest.run, box, "x = await quick(1)\nawait stuck()", timeout=1)
+    assert result.status == "timeout"
+    assert seconds < 2
+    calls = [(call.tool, call.arguments, call.outcome) for call in result.tool_calls]
+    assert calls == [("quick", {"n": 1}, "ok"), ("stuck", {}, "unknown")]
+    assert guest.value(box, "x + await quick(2)") == 3
+
+
+def test_a_late_answer_does_not_reach_the_next_run(make_box, guest, release):
+    def stuck():
+        release.wait()
+        return "late"
+
+    def fresh():
+        release.set()
+        time.sleep(0.1)
+        return "fresh"
+
+    box = make_box(tools=[stuck, fresh])
+    assert guest.run(box, "await stuck()", timeout=0.5).status == "timeout"
+    assert guest.value(box, "await fresh()") == "fresh"
+
+
+def test_calls_that_have_not_started_are_dropped_with_their_run(make_box, guest, release):
+    started = []
+
+    def stuck(n: int):
+        started.append(n)
+        release.wait()
+
+    box = make_box(tools=[stuck])
+    result = guest.run(
+        box,
+        "import asyncio; await asyncio.gather(*[stuck(n) for n in range(100)])",
+        "await Promise.all(Array.from({length: 100}, (_, n) => stuck(n)))",
+        timeout=2,
+    )
+    assert result.status == "timeout"
+    release.set()
+    guest.value(box, "await stuck(-1)")
+    assert sorted(started) == list(range(-1, 64))
+
+
+def test_a_stuck_tool_does_not_keep_the_host_from_exiting(tier):
+    script = """
+        import asyncio, stockade, sys, threading
+        def stuck(): threading.Event().wait()
+        async def stuck_too(): await asyncio.Event().wait()
+        box = stockade.Sandbox(tools=[stuck, stuck_too], tier=sys.argv[1])
+        print(box.run("await Promise.all([stuck(), stuck_too()])", "js", timeout=0.5).status)
+    """
+    assert run_script(script, tier, timeout=30) == "timeout\n"
+
+
+def test_a_run_cannot_ask_for_more_time_than_the_policy_states(make_box, guest):
+    box = make_box({"limits": {"timeout": "1s"}})
+    result, seconds = timed(guest.run, box, guest.busy_loop, timeout=60)
+    assert result.status == "timeout"
+    assert seconds < 2
+
+
+def test_idle_and_queue_time_do_not_count(make_box, guest):
+    box = make_box({"limits": {"timeout": "1s"}})
+    guest.value(box, "1")
+    time.sleep(1.1)
+    nap = ("import time; time.sleep(0.4)", "await new Promise(done => setTimeout(done, 400))")
+    with ThreadPoolExecutor(4) as pool:
+        statuses = list(pool.map(lambda _: guest.run(box, *nap).status, range(4)))
+    assert statuses == ["ok"] * 4
+
+
+def test_approval_time_does_not_count(make_box, guest):
+    def pay():
+        return "paid"
+
+    def slowly(call):
+        time.sleep(1.5)
+        return True
+
+    policy = {"limits": {"timeout": "1s"}, "tools": {"pay": {"approval": True}}}
+    assert guest.value(make_box(policy, tools=[pay], approve=slowly), "await pay()") == "paid"
+
+
+def test_cancelling_works_with_cpu_and_memory_saturated(make_box, guest):
+    box = make_box({"limits": {"memory": "64MiB"}})
+    python = (
+        "hoard = []\ntry:\n  while True: hoard.append(b'x' * 1_000_000)\n"
+        "except MemoryError: print('full')\nwhile True: pass"
+    )
+    javascript = """
+        const hoard = Array.from({length: 62}, () => new Uint8Array(1e6).fill(1));
+        console.log('full');
+        for (;;) {}
+    """
+    full = threading.Event()
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(guest.run, box, python, javascript, on_output=lambda *_: full.set())
+        assert full.wait(20)
+        box.cancel()
+        assert running.result(2).status == "cancelled"
+    assert guest.value(box, "1 + 1") == 2
+
+
+def test_cancelling_an_idle_sandbox_does_not_touch_the_next_run(box, guest):
+    box.cancel()
+    assert guest.value(box, "1 + 1") == 2
+
+
+def test_closing_ends_a_run_in_progress(box, guest):
+    def close(stream, text):
+        box.close()
+
+    result = guest.run(
+        box, "print(1)\nwhile True: pass", "console.log(1); for (;;) {}", on_output=close
+    )
+    assert result.status == "cancelled"
