@@ -187,7 +187,7 @@ class Batch {
   void Summarise() {
     progress_timer_.Cancel();
     console_.ShowStatus("");
-    if (console_.error() != 0) return;
+    if (console_.error() != 0 || (failure_ && tally_.empty())) return;
     const bool has_file = parts_.results.file.valid();
     if (parts_.json) {
       Json summary = tally_.ToJson();

@@ -99,8 +99,11 @@ std::optional<size_t> JobReader::Count() const {
 Result<std::optional<Job>> JobReader::Next() {
   for (;;) {
     STOCKADE_TRY(const std::optional<Line> line, lines_.Next());
+    // What a failed export leaves must not pass as a batch in which all went well.
+    if (!line && !has_jobs_) return Invalid(Concat(lines_.name(), " holds no jobs"));
     if (!line) return std::nullopt;
     if (IsBlank(*line)) continue;
+    has_jobs_ = true;
     Job job{.label = {.line = line->number}};
     if (const Status parsed = Parse(*line, job); !parsed.ok()) {
       job.problem = parsed.failure().message;

@@ -52,6 +52,7 @@ class JobReader {
 
   Fd file_;
   LineReader lines_;
+  bool has_jobs_ = false;
   std::unordered_map<std::string, size_t> line_of_id_;
   std::set<std::string> unknown_keys_;
 };

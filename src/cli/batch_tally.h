@@ -19,6 +19,7 @@ class BatchTally {
 
   // `resumed` is for a result that an earlier start of the batch wrote.
   void Add(std::string_view status, bool resumed);
+  bool empty() const { return counted_ == 0; }
   bool all_ok() const { return ok_ == counted_; }
 
   // At most `width` columns, so that it never wraps.

@@ -18,10 +18,10 @@ namespace stockade {
 namespace {
 
 // Keeps "given but empty" apart from "not given": `--policy "$UNSET"` must not mean no policy.
-CLI::Option* AddText(CLI::App& command, const char* name, const char* type,
-                     std::optional<std::string>& target, const char* help) {
+void AddText(CLI::App& command, const char* name, const char* type,
+             std::optional<std::string>& target, const char* help) {
   const auto store = [&target](const std::string& text) { target = text; };
-  return command.add_option_function<std::string>(name, store, help)->type_name(type);
+  command.add_option_function<std::string>(name, store, help)->type_name(type);
 }
 
 void AddPath(CLI::App& command, const char* name, std::string& target, const char* help) {
@@ -53,10 +53,10 @@ void AddSandboxOptions(CLI::App& command, SandboxOptions& options) {
 
 CLI::App* AddRun(CLI::App& app, RunOptions& options) {
   CLI::App& run = *app.add_subcommand("run", "Run code in a fresh sandbox");
-  CLI::Option* file = AddText(run, "FILE", "", options.file, "The program, or - for stdin");
-  AddText(run, "-c,--code", "CODE", options.code, "The program itself")->excludes(file);
+  AddText(run, "FILE", "", options.file, "The program, or - for stdin");
+  AddText(run, "-c,--code", "CODE", options.code, "The program itself");
   AddText(run, "-l,--language", "NAME", options.language,
-          "python or javascript; by default the file's suffix decides, else python");
+          "python or javascript; by default, as the suffix says");
   run.add_flag("--stdin", options.wait_for_stdin, "Always read standard input to its end first");
   AddSandboxOptions(run, options.sandbox);
   run.add_flag("--json", options.json, "Print the whole result as one line of JSON");
@@ -132,7 +132,7 @@ Failure UsageFailure(const CLI::App& app, std::string problem) {
 
 int RunCommandLine(int argc, char** argv) {
   CLI::App app("Runs code that AI agents write, behind a wall and under a policy.", "stockade");
-  app.get_formatter()->column_width(30);
+  app.get_formatter()->column_width(31);
   app.set_version_flag("--version", "stockade " STOCKADE_VERSION);
   app.require_subcommand(1);
 

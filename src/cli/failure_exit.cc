@@ -16,7 +16,8 @@ int ReportFailure(const Failure& failure, bool json) {
   (void)WriteAll(STDERR_FILENO, Concat("stockade: ", EscapeForTerminal(failure.message), '\n'));
   if (json) {
     const Json error = Json::Object{{"code", NameOf(failure.code)}, {"message", failure.message}};
-    (void)WriteAll(STDOUT_FILENO, EscapeJson(Json(Json::Object{{"error", error}}).Dump()) + '\n');
+    const Json report = Json::Object{{"ok", false}, {"error", error}};
+    (void)WriteAll(STDOUT_FILENO, EscapeJson(report.Dump()) + '\n');
   }
   return kFailureExit;
 }

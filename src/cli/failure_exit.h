@@ -8,8 +8,8 @@ namespace stockade {
 
 inline constexpr int kFailureExit = 125;
 
-// Prints the message on stderr and, with `json`, {"error": {"code", "message"}} on stdout. Returns
-// kFailureExit.
+// Prints the message on stderr and, with `json`, {"ok": false, "error": {"code", "message"}} on
+// stdout. Returns kFailureExit.
 int ReportFailure(const Failure& failure, bool json);
 
 // The exit code after writing the output has failed with that errno. A reader that has left, such

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "base/result.h"
 
@@ -27,6 +28,7 @@ class LineReader {
 
   // Nothing at the end. May block.
   Result<std::optional<Line>> Next();
+  const std::string& name() const { return name_; }
 
  private:
   // False if the file ends before `size` bytes are unread.

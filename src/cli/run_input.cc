@@ -57,6 +57,10 @@ Result<Language> ChooseLanguage(const RunOptions& options) {
 }
 
 Result<std::string> ReadProgram(const RunOptions& options) {
+  if (options.code && options.file) {
+    return Failure{ErrorCode::kInvalid,
+                   Concat("give either -c CODE or a file (\"", *options.file, "\"), not both")};
+  }
   if (options.code) return *options.code;
   if (!options.file && isatty(STDIN_FILENO) == 1) {
     return Failure{ErrorCode::kInvalid,
