@@ -1,0 +1,1 @@
+"""Measures Stockade beside its peers: see docs/performance.md."""

@@ -1,0 +1,79 @@
+"""One measurement of one contender, in a process of its own. Prints a sample a line."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+
+from benchmarks.contenders import CALLS, CONTENDERS, Contender
+
+SECONDS = 1.0
+IDLE_SANDBOXES = 1000
+
+
+def require(condition: bool, otherwise: str) -> None:
+    if not condition:
+        sys.exit(otherwise)
+
+
+def timed(step: Callable[[], None]) -> Iterator[float]:
+    """Repeats the step back to back, so that work put off to the background is paid for too."""
+    step()
+    end = time.monotonic() + SECONDS
+    while (start := time.monotonic()) < end:
+        step()
+        yield time.monotonic() - start
+
+
+def fresh(contender: Contender) -> list[float]:
+    return list(timed(lambda: require(contender.fresh() == 2, "1+1 was not 2")))
+
+
+def call(contender: Contender) -> list[float]:
+    loop = contender.caller()
+
+    def step() -> None:
+        contender.calls = 0
+        loop()
+        require(contender.calls == CALLS, f"only {contender.calls} calls reached the tool")
+
+    return [seconds / CALLS for seconds in timed(step)]
+
+
+def first(contender: Contender) -> list[float]:
+    """Gives the moment of the first result, on a clock that the parent shares."""
+    require(contender.fresh() == 2, "1+1 was not 2")
+    return [time.monotonic()]
+
+
+def tree_memory(process: str) -> int:
+    """The proportional set size and the page tables of a process and all below it, in bytes."""
+    total = 0
+    for name, field in (("smaps_rollup", "Pss:"), ("status", "VmPTE:")):
+        with open(f"/proc/{process}/{name}") as lines:
+            total += sum(1024 * int(line.split()[1]) for line in lines if line.startswith(field))
+    for other in filter(str.isdigit, os.listdir("/proc")):
+        try:
+            with open(f"/proc/{other}/stat") as stat:
+                parent = stat.read().rpartition(")")[2].split()[1]
+        except OSError:
+            continue
+        if parent == process:
+            total += tree_memory(other)
+    return total
+
+
+def idle(_: Contender) -> list[float]:
+    import stockade
+
+    boxes = [stockade.Sandbox() for _ in range(IDLE_SANDBOXES)]
+    for number, box in enumerate(boxes):
+        require(box.run(f"x = {number}").ok, "a sandbox failed")
+    memory = tree_memory(str(os.getpid()))
+    require(all(box.run("x").value == n for n, box in enumerate(boxes)), "a variable was lost")
+    return [memory]
+
+
+if __name__ == "__main__":
+    measure = {"fresh": fresh, "call": call, "first": first, "idle": idle}[sys.argv[1]]
+    print(*measure(CONTENDERS[sys.argv[2]]()), sep="\n")
