@@ -7,12 +7,15 @@ option(STOCKADE_TESTS "Build the C++ tests" ON)
 include(cmake/Settings.cmake)
 include(cmake/Runtime.cmake)
 
-foreach(part base wire policy gate sandbox tiers/wasm serve worker cli client)
-  add_subdirectory(src/${part})
-endforeach()
-
 # All that it takes to run code.
 add_custom_target(stockade_all)
+
+foreach(part base wire policy gate sandbox environment tiers/wasm tiers/process serve worker agent
+             jail cli client)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${part}/CMakeLists.txt)
+    add_subdirectory(src/${part})
+  endif()
+endforeach()
 add_dependencies(stockade_all stockade stockade-worker stockade_guests)
 
 include(cmake/Install.cmake)

@@ -17,6 +17,9 @@ enum StockadeKind {
   kStockadeCall = 3,
   kStockadeReply = 4,
   kStockadeDone = 5,
+  kStockadeDisplay = 18,
+  kStockadePack = 19,
+  kStockadeUnpack = 20,
 };
 
 struct StockadeEnvelope {

@@ -4,10 +4,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
+#include <set>
 #include <span>
 #include <string>
 
+#include "base/clock.h"
 #include "base/json.h"
 #include "base/result.h"
 #include "policy/policy.h"
@@ -17,6 +21,22 @@
 #include "wire/mount_points.h"
 
 namespace stockade {
+
+// What the host has counted for a cell since it started. Nothing here comes from the far end.
+struct HostUsage {
+  std::optional<Duration> cpu;
+  std::optional<uint64_t> peak_memory;
+  uint64_t memory_kills = 0;       // Processes killed at limits.memory.
+  uint64_t processes_refused = 0;  // Forks and threads refused at limits.processes.
+};
+
+// What a tier's guests can do for one profile.
+struct Abilities {
+  bool processes = false;  // A shell, child processes and threads.
+  bool node = false;       // JavaScript runs on Node, with all its modules.
+  bool python = false;
+  std::set<std::string, std::less<>> python_modules;  // The top-level names that can be imported.
+};
 
 // One sandbox's place behind a wall. Destroying it ends whatever runs there, and its files.
 class Cell {
@@ -44,6 +64,9 @@ class Cell {
   virtual void Interrupt(uint32_t run) = 0;
   virtual void Abort(uint32_t run) = 0;
   virtual void Kill(std::string reason) = 0;
+
+  // Called as each run starts and ends, so it must be quick.
+  virtual HostUsage Measure() { return {}; }
 };
 
 class Launcher {
@@ -52,6 +75,9 @@ class Launcher {
 
   virtual Tier tier() const = 0;
   virtual bool Runs(Language language) const = 0;
+  // Calls `done` from the event loop. It may take minutes, if packages have to be installed.
+  using Described = std::function<void(Result<std::shared_ptr<const Abilities>>)>;
+  virtual void Describe(const std::shared_ptr<const Profile>& profile, Described done) = 0;
   // Messages may be sent once the listener has heard OnReady.
   virtual Result<std::unique_ptr<Cell>> Launch(const std::shared_ptr<const Profile>& profile,
                                                std::span<const MountPoint> mounts,

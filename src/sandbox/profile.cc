@@ -23,4 +23,12 @@ Result<std::shared_ptr<const Profile>> Profile::Make(Policy policy, const Json& 
       Profile{std::move(policy), std::move(toolset), std::move(tiers)});
 }
 
+std::optional<Message> Profile::Setup() const {
+  const auto& variables = policy.variables;
+  if (variables.empty() && toolset->empty()) return std::nullopt;
+  const Json head = Json::Object{{"variables", Json::Object(variables.begin(), variables.end())},
+                                 {"tools", toolset->names()}};
+  return Message{MessageKind::kSetup, 0, head.Dump(), toolset->descriptions()};
+}
+
 }  // namespace stockade

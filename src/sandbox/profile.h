@@ -2,6 +2,7 @@
 #define STOCKADE_SANDBOX_PROFILE_H_
 
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -9,6 +10,7 @@
 #include "base/result.h"
 #include "gate/toolset.h"
 #include "policy/policy.h"
+#include "wire/message.h"
 
 namespace stockade {
 
@@ -18,6 +20,9 @@ struct Profile {
   // `tools` is the array of docs/protocols.md, or null. `tier` pins one tier, unless it is empty.
   static Result<std::shared_ptr<const Profile>> Make(Policy policy, const Json& tools,
                                                      std::string_view tier);
+
+  // What each new interpreter is told, unless there is nothing to tell.
+  std::optional<Message> Setup() const;
 
   Policy policy;
   std::shared_ptr<const Toolset> toolset;

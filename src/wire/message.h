@@ -31,6 +31,13 @@ enum class MessageKind : uint8_t {
   // On a sandbox's file stream, in both directions.
   kFileRequest,
   kFileReply,
+  // Relayed to and from the guest, like the first five.
+  kDisplay = 18,
+  kPack = 19,
+  kUnpack = 20,
+  // On a sandbox's file stream: the supervisor asks, and the agent answers.
+  kProcessRequest,
+  kProcessReply,
 };
 
 // Head and body together.

@@ -5,9 +5,10 @@
 #include <algorithm>
 #include <chrono>
 #include <list>
+#include <ranges>
 #include <utility>
 
-#include "tiers/wasm/worker_process.h"
+#include "sandbox/far_end.h"
 
 namespace stockade {
 namespace {
@@ -44,11 +45,14 @@ std::string Configuration(const Limits& limits, std::span<const MountPoint> moun
       .Dump();
 }
 
-Message Setup(const Profile& profile) {
-  const auto& variables = profile.policy.variables;
-  const Json head = Json::Object{{"variables", Json::Object(variables.begin(), variables.end())},
-                                 {"tools", profile.toolset->names()}};
-  return {MessageKind::kSetup, 0, head.Dump(), profile.toolset->descriptions()};
+// The guest build lists the modules that work in the Python guest, one on each line.
+Result<std::shared_ptr<const Abilities>> ReadAbilities(const std::string& folder) {
+  STOCKADE_TRY(const std::string names, ReadFile(folder + "/python.modules", size_t{1} << 20U));
+  Abilities abilities{.python = true};
+  for (const auto name : std::views::split(names, '\n')) {
+    abilities.python_modules.emplace(name.begin(), name.end());
+  }
+  return std::make_shared<const Abilities>(std::move(abilities));
 }
 
 class WasmLauncher final : public Launcher {
@@ -58,6 +62,11 @@ class WasmLauncher final : public Launcher {
 
   Tier tier() const override { return Tier::kWasm; }
   bool Runs(Language language) const override { return language != Language::kShell; }
+
+  void Describe(const std::shared_ptr<const Profile>& /*profile*/, Described done) override {
+    if (!abilities_.ok()) abilities_ = ReadAbilities(folder_);
+    loop_.Post([done = std::move(done), abilities = abilities_] { done(abilities); });
+  }
 
   Result<std::unique_ptr<Cell>> Launch(const std::shared_ptr<const Profile>& profile,
                                        std::span<const MountPoint> mounts,
@@ -72,11 +81,13 @@ class WasmLauncher final : public Launcher {
     }
 
     STOCKADE_TRY(const size_t capacity, CapacityUnderAddressLimit());
-    STOCKADE_TRY(auto worker, WorkerProcess::Start(loop_, folder_, capacity));
+    STOCKADE_TRY(auto worker,
+                 FarEnd::Start(loop_, {.name = "the worker",
+                                       .arguments = {folder_ + "/stockade-worker", folder_,
+                                                     std::to_string(capacity)},
+                                       .capacity = capacity}));
     worker->SendControl({MessageKind::kConfigure, 0, configuration});
-    if (!profile->policy.variables.empty() || !profile->toolset->empty()) {
-      worker->SendControl(Setup(*profile));
-    }
+    if (const std::optional<Message> setup = profile->Setup()) worker->SendControl(*setup);
     DropSurplus();
     workers_.push_front({profile, std::move(configuration), worker});
     if (workers_.size() == 1) ScheduleSweep();
@@ -87,7 +98,7 @@ class WasmLauncher final : public Launcher {
   struct Entry {
     std::shared_ptr<const Profile> profile;
     std::string configuration;
-    std::shared_ptr<WorkerProcess> worker;
+    std::shared_ptr<FarEnd> worker;
     bool recently_used = true;
   };
 
@@ -111,6 +122,7 @@ class WasmLauncher final : public Launcher {
 
   EventLoop& loop_;
   std::string folder_;
+  Result<std::shared_ptr<const Abilities>> abilities_ = Failure();
   std::list<Entry> workers_;
   Timer sweep_;
 };

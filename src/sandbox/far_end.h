@@ -1,6 +1,7 @@
-// The supervisor's side of one stockade-worker, which it does not trust.
-#ifndef STOCKADE_TIERS_WASM_WORKER_PROCESS_H_
-#define STOCKADE_TIERS_WASM_WORKER_PROCESS_H_
+// The supervisor's side of one process behind a wall, a worker or an agent, which it does not
+// trust.
+#ifndef STOCKADE_SANDBOX_FAR_END_H_
+#define STOCKADE_SANDBOX_FAR_END_H_
 
 #include <cstddef>
 #include <map>
@@ -8,6 +9,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/child_process.h"
 #include "base/connection.h"
@@ -19,13 +21,21 @@
 
 namespace stockade {
 
-class WorkerProcess : public std::enable_shared_from_this<WorkerProcess> {
+class FarEnd : public std::enable_shared_from_this<FarEnd> {
  public:
-  static Result<std::shared_ptr<WorkerProcess>> Start(EventLoop& loop, const std::string& folder,
-                                                      size_t capacity);
+  struct Options {
+    std::string name;  // For messages: "the worker".
+    // The program gets the channel as descriptor 0, and no environment. The first line that it
+    // writes to 1 or 2 is shown if it dies. Killing it must end all that it has started.
+    std::vector<std::string> arguments;
+    std::vector<int> more_descriptors;  // 3 and up.
+    size_t capacity = 1;
+  };
+
+  static Result<std::shared_ptr<FarEnd>> Start(EventLoop& loop, Options options);
 
   // Use Start.
-  WorkerProcess(EventLoop& loop, ChildProcess process, Fd socket, Fd complaints, size_t capacity);
+  FarEnd(EventLoop& loop, const Options& options, ChildProcess process, Fd socket, Fd complaints);
 
   void SendControl(const Message& message) { Send(kControlStream, message); }
   std::unique_ptr<Cell> AddCell(Cell::Listener& listener);
@@ -35,9 +45,9 @@ class WorkerProcess : public std::enable_shared_from_this<WorkerProcess> {
   bool dead() const { return killed_for_.has_value(); }
 
  private:
-  class WorkerCell;
+  class FarCell;
 
-  // A place stays taken until the worker says that it has cleared it.
+  // A place stays taken until the far end says that it has cleared it.
   struct Place {
     Cell::Listener* listener = nullptr;  // Null once the cell is destroyed.
     bool announced = false;
@@ -56,6 +66,7 @@ class WorkerProcess : public std::enable_shared_from_this<WorkerProcess> {
   void OnExit();
 
   EventLoop& loop_;
+  std::string name_;
   ChildProcess process_;
   Fd complaints_;  // Its standard error.
   size_t capacity_;
@@ -70,4 +81,4 @@ class WorkerProcess : public std::enable_shared_from_this<WorkerProcess> {
 
 }  // namespace stockade
 
-#endif  // STOCKADE_TIERS_WASM_WORKER_PROCESS_H_
+#endif  // STOCKADE_SANDBOX_FAR_END_H_

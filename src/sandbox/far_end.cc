@@ -1,4 +1,4 @@
-#include "tiers/wasm/worker_process.h"
+#include "sandbox/far_end.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -13,25 +13,27 @@
 namespace stockade {
 namespace {
 
-// Generous, so that an overloaded host is not taken for a broken worker.
+// Generous, so that an overloaded host is not taken for a broken far end.
 constexpr Duration kAnswerLimit = std::chrono::seconds(60);
-// More than the limits of a sandbox let wait for an honest worker.
+// More than the limits of a sandbox let wait for an honest far end.
 constexpr size_t kMaxUnreadPerCell = size_t{1} << 30U;
 
 Failure Violation(std::string what) { return {ErrorCode::kProtocol, std::move(what)}; }
 
 StreamId StreamFor(StreamId cell, MessageKind kind) {
-  const bool about_files = kind == MessageKind::kFileRequest || kind == MessageKind::kFileReply;
-  return about_files ? FileStreamOf(cell) : cell;
+  const bool about_runs = kind != MessageKind::kFileRequest && kind != MessageKind::kFileReply &&
+                          kind != MessageKind::kProcessRequest &&
+                          kind != MessageKind::kProcessReply;
+  return about_runs ? cell : FileStreamOf(cell);
 }
 
 }  // namespace
 
-class WorkerProcess::WorkerCell final : public Cell {
+class FarEnd::FarCell final : public Cell {
  public:
-  WorkerCell(std::shared_ptr<WorkerProcess> worker, StreamId stream)
+  FarCell(std::shared_ptr<FarEnd> worker, StreamId stream)
       : worker_(std::move(worker)), stream_(stream) {}
-  ~WorkerCell() override { worker_->RemoveCell(stream_); }
+  ~FarCell() override { worker_->RemoveCell(stream_); }
 
   void Send(const Message& message) override {
     worker_->Send(StreamFor(stream_, message.kind), message);
@@ -46,13 +48,11 @@ class WorkerProcess::WorkerCell final : public Cell {
     worker_->SendControl({kind, run, std::to_string(stream_)});
   }
 
-  std::shared_ptr<WorkerProcess> worker_;
+  std::shared_ptr<FarEnd> worker_;
   StreamId stream_;
 };
 
-Result<std::shared_ptr<WorkerProcess>> WorkerProcess::Start(EventLoop& loop,
-                                                            const std::string& folder,
-                                                            size_t capacity) {
+Result<std::shared_ptr<FarEnd>> FarEnd::Start(EventLoop& loop, Options options) {
   STOCKADE_TRY(auto sockets, MakeSocketPair());
   // It gets none of our own descriptors, so that it can never write to the operator's terminal.
   std::array<int, 2> ends{};
@@ -61,29 +61,32 @@ Result<std::shared_ptr<WorkerProcess>> WorkerProcess::Start(EventLoop& loop,
   }
   Fd complaints(ends[0]);
   const Fd complain(ends[1]);
-  Result<ChildProcess> process = ChildProcess::Spawn(
-      {.arguments = {Concat(folder, "/stockade-worker"), folder, std::to_string(capacity)},
-       .descriptors = {sockets.second.get(), complain.get(), complain.get()}});
+  std::vector<int> descriptors = {sockets.second.get(), complain.get(), complain.get()};
+  descriptors.insert(descriptors.end(), options.more_descriptors.begin(),
+                     options.more_descriptors.end());
+  Result<ChildProcess> process =
+      ChildProcess::Spawn({std::move(options.arguments), std::move(descriptors)});
   if (!process.ok()) {
     return Failure{ErrorCode::kTierUnavailable,
                    Concat(process.failure().message, "; if it is missing, install Stockade again")};
   }
-  return std::make_shared<WorkerProcess>(loop, *std::move(process), std::move(sockets.first),
-                                         std::move(complaints), capacity);
+  return std::make_shared<FarEnd>(loop, options, *std::move(process), std::move(sockets.first),
+                                  std::move(complaints));
 }
 
-WorkerProcess::WorkerProcess(EventLoop& loop, ChildProcess process, Fd socket, Fd complaints,
-                             size_t capacity)
+FarEnd::FarEnd(EventLoop& loop, const Options& options, ChildProcess process, Fd socket,
+               Fd complaints)
     : loop_(loop),
+      name_(options.name),
       process_(std::move(process)),
       complaints_(std::move(complaints)),
-      capacity_(capacity),
+      capacity_(options.capacity),
       connection_(loop, std::move(socket), [this](std::string_view bytes) { OnData(bytes); }),
       start_limit_(loop) {
   start_limit_.Set(kAnswerLimit, [this] { Kill("it did not start in time"); });
 }
 
-std::unique_ptr<Cell> WorkerProcess::AddCell(Cell::Listener& listener) {
+std::unique_ptr<Cell> FarEnd::AddCell(Cell::Listener& listener) {
   const StreamId stream = last_stream_ += 2;
   // These go out with the cell's first message.
   channel_.Open(stream);
@@ -92,16 +95,16 @@ std::unique_ptr<Cell> WorkerProcess::AddCell(Cell::Listener& listener) {
   loop_.Post([weak = weak_from_this(), stream] {
     if (const auto self = weak.lock()) self->Announce(stream);
   });
-  return std::make_unique<WorkerCell>(shared_from_this(), stream);
+  return std::make_unique<FarCell>(shared_from_this(), stream);
 }
 
-void WorkerProcess::Announce(StreamId stream) {
+void FarEnd::Announce(StreamId stream) {
   const auto found = places_.find(stream);
   if (!controls_ || found == places_.end() || found->second.listener == nullptr) return;
   if (!std::exchange(found->second.announced, true)) found->second.listener->OnReady(*controls_);
 }
 
-void WorkerProcess::RemoveCell(StreamId stream) {
+void FarEnd::RemoveCell(StreamId stream) {
   const auto found = places_.find(stream);
   if (found == places_.end()) return;
   Place& place = found->second;
@@ -113,7 +116,7 @@ void WorkerProcess::RemoveCell(StreamId stream) {
   Flush();
 }
 
-void WorkerProcess::Send(StreamId stream, const Message& message) {
+void FarEnd::Send(StreamId stream, const Message& message) {
   if (dead()) return;
   channel_.Send(stream, message);
   if (message.kind != MessageKind::kStart) Flush();  // Run follows at once.
@@ -122,15 +125,15 @@ void WorkerProcess::Send(StreamId stream, const Message& message) {
   }
 }
 
-void WorkerProcess::Flush() { connection_.Write(channel_.TakeOutput()); }
+void FarEnd::Flush() { connection_.Write(channel_.TakeOutput()); }
 
 // The cells hear of it when the socket closes, so never from inside a call of their own.
-void WorkerProcess::Kill(std::string reason) {
+void FarEnd::Kill(std::string reason) {
   if (!dead()) killed_for_ = std::move(reason);
   process_.Kill();
 }
 
-void WorkerProcess::OnData(std::string_view bytes) {
+void FarEnd::OnData(std::string_view bytes) {
   const auto keep_alive = shared_from_this();
   if (bytes.empty()) {
     OnExit();
@@ -148,7 +151,7 @@ void WorkerProcess::OnData(std::string_view bytes) {
   Flush();
 }
 
-Status WorkerProcess::OnEvent(Channel::Event event) {
+Status FarEnd::OnEvent(Channel::Event event) {
   const bool is_message = event.type == Channel::Event::Type::kMessage;
   if (is_message && event.stream == kControlStream) return OnReady(event.message);
 
@@ -169,7 +172,7 @@ Status WorkerProcess::OnEvent(Channel::Event event) {
   return place.listener->OnMessage(std::move(event.message));
 }
 
-Status WorkerProcess::OnReady(const Message& message) {
+Status FarEnd::OnReady(const Message& message) {
   if (message.kind != MessageKind::kReady || controls_ || message.size() > 4096) {
     return Violation("an unexpected control message");
   }
@@ -182,13 +185,13 @@ Status WorkerProcess::OnReady(const Message& message) {
   return {};
 }
 
-void WorkerProcess::OnExit() {
+void FarEnd::OnExit() {
   const std::optional<std::string> reason = killed_for_;
   Kill("");  // It may have closed the socket and lived on.
   start_limit_.Cancel();
   const std::string end = process_.Reap();
   std::string message =
-      reason ? Concat("the worker was killed because ", *reason) : Concat("the worker ", end);
+      reason ? Concat(name_, " was killed because ", *reason) : Concat(name_, " ", end);
 
   std::array<char, 1024> complaint{};
   const ssize_t size = read(complaints_.get(), complaint.data(), complaint.size());

@@ -1,0 +1,58 @@
+// The interpreters and packages that a Linux tier shows to its guests.
+#ifndef STOCKADE_ENVIRONMENT_ENVIRONMENT_H_
+#define STOCKADE_ENVIRONMENT_ENVIRONMENT_H_
+
+#include <functional>
+#include <memory>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/event_loop.h"
+#include "base/result.h"
+#include "policy/policy.h"
+
+namespace stockade {
+
+struct Environment {
+  // A host folder or file, to be shown read-only. Parents come before what lies in them.
+  struct Bind {
+    std::string host;
+    std::string guest;
+  };
+  // A symbolic link to make in the guest's root, where an interpreter is reached through one.
+  struct Link {
+    std::string guest;
+    std::string target;
+  };
+
+  // Beyond the system's folders.
+  std::vector<Bind> binds;
+  std::vector<Link> links;
+  // Guest paths; empty if there is none.
+  std::string python;
+  std::string node;
+  // Folders to put first on the guest's PATH, and other variables that the interpreters need.
+  std::vector<std::string> path;
+  std::vector<std::pair<std::string, std::string>> variables;
+  // The top-level names that this Python can import, its standard library's among them.
+  std::set<std::string, std::less<>> python_modules;
+};
+
+class Environments {
+ public:
+  using Done = std::function<void(Result<std::shared_ptr<const Environment>>)>;
+
+  // `runtime_folder` holds Stockade's own files.
+  static std::unique_ptr<Environments> Make(EventLoop& loop, std::string runtime_folder);
+  virtual ~Environments() = default;
+
+  // Never blocks the loop, and calls `done` from it, unless this object is destroyed first. The
+  // answer is remembered, so only the first use of a set of packages takes time.
+  virtual void Resolve(const Policy& policy, Done done) = 0;
+};
+
+}  // namespace stockade
+
+#endif  // STOCKADE_ENVIRONMENT_ENVIRONMENT_H_
