@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "sandbox/deliver.h"
 #include "sandbox/run.h"
 
 namespace stockade {
@@ -34,7 +35,7 @@ Status FileService::ServeGuest(const Message& message, Run* run, Cell& cell) {
   return {};
 }
 
-void FileService::ServeOwner(FileRequest request, Cell& cell, Done done) {
+void FileService::ServeOwner(FileRequest request, Seat& seat, Done done) {
   bool on_host = !IsScratch(request.path) || mounts_.Covers(request.path);
   if (request.UsesHandle()) {
     const auto found = handles_.find(request.handle);
@@ -60,23 +61,19 @@ void FileService::ServeOwner(FileRequest request, Cell& cell, Done done) {
   } else if (on_host) {
     Answer(std::move(done), on_host, std::move(reply));
   } else {
-    unanswered_.emplace(++last_request_, std::move(done));
-    cell.Send({MessageKind::kFileRequest, last_request_, "", Encode(request)});
+    seat.Ask({MessageKind::kFileRequest, 0, "", Encode(request)},
+             [this, done = std::move(done)](const Result<Message>& message) -> Status {
+               const Result<FileReply> answer =
+                   message.ok() ? DecodeFileReply(message->body) : message.failure();
+               Answer(done, false, answer);
+               return answer.ok() ? Status() : answer.failure();
+             });
   }
 }
 
-Status FileService::OnReply(const Message& message) {
-  STOCKADE_TRY(FileReply reply, DecodeFileReply(message.body));
-  auto entry = unanswered_.extract(message.id);
-  if (entry.empty()) return Failure{ErrorCode::kProtocol, "a file reply answers no request"};
-  Answer(std::move(entry.mapped()), false, std::move(reply));
-  return {};
-}
-
-void FileService::Forget(const Failure& why) {
+void FileService::Forget() {
   mounts_.CloseAll();
   handles_.clear();
-  for (auto& [id, done] : std::exchange(unanswered_, {})) Answer(std::move(done), false, why);
 }
 
 void FileService::Answer(Done done, bool on_host, Result<FileReply> reply) {
@@ -84,8 +81,7 @@ void FileService::Answer(Done done, bool on_host, Result<FileReply> reply) {
     handles_.emplace(++last_handle_, OwnerHandle{on_host, reply->handle});
     reply->handle = last_handle_;
   }
-  loop_.Post(
-      [done = std::move(done), reply = std::move(reply)]() mutable { done(std::move(reply)); });
+  Deliver(loop_, std::move(done), std::move(reply));
 }
 
 bool FileService::RecordChange(const HostChange& change) {

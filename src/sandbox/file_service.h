@@ -13,7 +13,7 @@
 #include "gate/gate.h"
 #include "gate/recorder.h"
 #include "sandbox/host_mounts.h"
-#include "sandbox/launcher.h"
+#include "sandbox/seat.h"
 #include "wire/file_protocol.h"
 
 namespace stockade {
@@ -30,11 +30,10 @@ class FileService {
 
   // `run` is null between runs, when the guest is served nothing.
   Status ServeGuest(const Message& message, Run* run, Cell& cell);
-  void ServeOwner(FileRequest request, Cell& cell, Done done);
-  Status OnReply(const Message& message);
+  void ServeOwner(FileRequest request, Seat& seat, Done done);
 
-  // The cell is gone: every handle is void, and what waited for it fails.
-  void Forget(const Failure& why);
+  // The cell is gone, so every handle is void.
+  void Forget();
 
  private:
   struct OwnerHandle {
@@ -58,8 +57,6 @@ class FileService {
 
   std::map<uint64_t, OwnerHandle> handles_;
   uint64_t last_handle_ = 0;
-  std::map<uint32_t, Done> unanswered_;
-  uint32_t last_request_ = 0;
 };
 
 }  // namespace stockade

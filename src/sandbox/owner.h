@@ -40,6 +40,8 @@ struct RunRequest {
   std::string inputs;  // A JSON object, or empty.
   std::string stdin_bytes;
   std::optional<Duration> timeout;  // Capped by one that the policy states.
+  // A held process, which is run in place of the code. `code` then only describes it in the log.
+  std::optional<int64_t> process;
   // Gets the first `limits.output` bytes.
   std::function<void(OutputStream, std::string_view)> on_output;
   // Called exactly once. A failure is the caller's or Stockade's, never the guest's.

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "sandbox/ending.h"
+#include "sandbox/stages.h"
 
 namespace stockade {
 namespace {
@@ -16,6 +17,10 @@ constexpr size_t kMaxUnanswered = 10'000;
 Duration TimeoutOf(const RunRequest& request, const Setting<Duration>& limit) {
   const Duration asked = request.timeout.value_or(limit.value);
   return limit.stated ? std::min(asked, limit.value) : asked;
+}
+
+double Milliseconds(Duration time) {
+  return static_cast<double>(time / std::chrono::microseconds(1)) / 1000;
 }
 
 std::string ErrorTypeOf(RunStatus status) {
@@ -44,6 +49,7 @@ Run::Run(Links links, uint32_t number, RunRequest request)
       number_(number),
       request_(std::move(request)),
       timeout_(TimeoutOf(request_, links.limits.timeout)),
+      usage_before_(links.cell.Measure()),
       output_(links.limits.output.value.bytes),
       deadline_(links.loop, timeout_, [this] { TimeOut(); }),
       escalation_(links.loop),
@@ -63,7 +69,8 @@ Status Run::Start() {
   STOCKADE_CHECK(links_.recorder.Record(
       "run.start",
       Json::Object{{"run", number_}, {"language", language}, {"code", request_.code}}));
-  const Json start = Json::Object{{"language", language}, {"cpu_ns", timeout_.count()}};
+  Json start = Json::Object{{"language", language}, {"cpu_ns", timeout_.count()}};
+  if (request_.process) start.Set("process", *request_.process);
   links_.cell.Send({MessageKind::kStart, number_, start.Dump(), std::move(request_.stdin_bytes)});
   links_.cell.Send({MessageKind::kRun, number_, std::move(request_.inputs),
                     UnwrapCode(request_.code, request_.language)});
@@ -87,6 +94,9 @@ Result<bool> Run::OnMessage(Message message) {
       return false;
     case MessageKind::kChanged:
       OnChanged(message);
+      return false;
+    case MessageKind::kDisplay:
+      report_.AddDisplay({Abbreviate(message.head, 200), std::move(message.body)});
       return false;
     case MessageKind::kDone:
       done_ = std::move(message);
@@ -128,12 +138,7 @@ void Run::Stop(Cause cause) {
   if (stopping()) return;
   cause_ = cause;
   // The guest is stopped whether or not the log can be written.
-  links_.cell.Interrupt(number_);
-  escalation_.Set(kInterruptGrace, [this] {
-    links_.cell.Abort(number_);
-    escalation_.Set(kAbortGrace,
-                    [this] { links_.cell.Kill("it did not stop a run when told to"); });
-  });
+  EndRunInStages(links_.cell, number_, escalation_);
   Require(calls_.AbandonApprovals());
   Require(links_.recorder.Record(
       "kill", Json::Object{{"run", number_}, {"rule", cause.rule}, {"message", cause.message}}));
@@ -145,6 +150,33 @@ void Run::Require(const Status& status) {
   Stop({RunStatus::kKilled, "audit", failure_->message});
 }
 
+// What the host measured overrides what the far end said. A limit that the guest met and got over
+// does not change the status.
+void Run::ApplyHostUsage() {
+  const HostUsage now = links_.cell.Measure();
+  if (now.cpu)
+    report_.usage.cpu_ms = Milliseconds(*now.cpu - usage_before_.cpu.value_or(Duration()));
+  if (now.peak_memory) report_.usage.peak_memory_bytes = static_cast<int64_t>(*now.peak_memory);
+  if (report_.status == RunStatus::kOk || report_.status == RunStatus::kCancelled) return;
+
+  const std::string traceback = report_.error ? report_.error->traceback : "";
+  if (now.memory_kills > usage_before_.memory_kills) {
+    const std::string limit = FormatSize(links_.limits.memory.value);
+    report_.Fail(
+        RunStatus::kLimit,
+        {"MemoryError",
+         Concat("a process ran out of memory and was killed (limits.memory is ", limit, ")"),
+         traceback});
+  } else if (now.processes_refused > usage_before_.processes_refused) {
+    report_.Fail(
+        RunStatus::kLimit,
+        {"ProcessLimit",
+         Concat("it tried to run too many processes and threads at once (limits.processes is ",
+                links_.limits.processes.value, ")"),
+         traceback});
+  }
+}
+
 Result<RunReport> Run::Finish(std::map<int64_t, CallId>& unanswered) {
   STOCKADE_CHECK(calls_.AbandonApprovals());
   STOCKADE_TRY(const std::vector<CallId> abandoned, calls_.AbandonRunning());
@@ -152,14 +184,14 @@ Result<RunReport> Run::Finish(std::map<int64_t, CallId>& unanswered) {
   while (unanswered.size() > kMaxUnanswered) unanswered.erase(unanswered.begin());
 
   output_.MoveInto(report_);
-  const auto wall = std::chrono::steady_clock::now() - started_;
-  report_.usage.wall_ms = static_cast<double>(wall / std::chrono::microseconds(1)) / 1000;
+  report_.usage.wall_ms = Milliseconds(std::chrono::steady_clock::now() - started_);
   if (cause_) {
     // The guest's traceback shows where it was.
     std::string traceback = report_.error ? report_.error->traceback : "";
     report_.Fail(cause_->status,
                  {ErrorTypeOf(cause_->status), cause_->message, std::move(traceback)});
   }
+  ApplyHostUsage();
   STOCKADE_CHECK(links_.recorder.Record("run.end", EndRecord(number_, report_)));
   if (failure_) return *failure_;
   return std::move(report_);

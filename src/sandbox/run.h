@@ -24,10 +24,6 @@ namespace stockade {
 
 class Run {
  public:
-  // A run that is stopped gets this long to unwind, and then this long to be aborted.
-  static constexpr Duration kInterruptGrace = std::chrono::milliseconds(500);
-  static constexpr Duration kAbortGrace = std::chrono::seconds(5);
-
   struct Links {
     EventLoop& loop;
     const Limits& limits;
@@ -69,12 +65,14 @@ class Run {
   void TimeOut();
   void OnOutput(OutputStream stream, std::string_view bytes);
   void OnChanged(const Message& message);
+  void ApplyHostUsage();
 
   Links links_;
   uint32_t number_;
   RunRequest request_;
   Duration timeout_;
   Instant started_ = std::chrono::steady_clock::now();
+  HostUsage usage_before_;
   RunReport report_;
   OutputCapture output_;
   Deadline deadline_;

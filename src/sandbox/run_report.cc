@@ -25,12 +25,14 @@ StatusFacts FactsOf(RunStatus status) {
   return kInOrder.at(static_cast<size_t>(status));
 }
 
+Json Bytes(std::string_view bytes) {
+  return Json::Object{{"$type", "bytes"}, {"value", EncodeBase64(bytes)}};
+}
+
 // The text always, and the bytes too where the text does not hold them exactly.
 void SetOutput(Json& result, std::string_view name, const std::string& bytes) {
   result.Set(name, bytes);
-  if (IsUtf8(bytes)) return;
-  result.Set(Concat(name, "_bytes"),
-             Json::Object{{"$type", "bytes"}, {"value", EncodeBase64(bytes)}});
+  if (!IsUtf8(bytes)) result.Set(Concat(name, "_bytes"), Bytes(bytes));
 }
 
 }  // namespace
@@ -39,6 +41,11 @@ std::string_view NameOf(RunStatus status) { return FactsOf(status).name; }
 
 Json RunError::ToJson() const {
   return Json::Object{{"type", type}, {"message", message}, {"traceback", traceback}};
+}
+
+Json Display::ToJson() const {
+  const bool text = mime.starts_with("text/") || mime.ends_with("json") || mime.ends_with("+xml");
+  return Json::Object{{"mime", mime}, {"data", text && IsUtf8(data) ? Json(data) : Bytes(data)}};
 }
 
 Json Usage::ToJson() const {
@@ -71,6 +78,15 @@ void RunReport::AddFile(std::string path) {
   }
 }
 
+void RunReport::AddDisplay(Display display) {
+  if (displays.size() < kMaxDisplays && display_bytes + display.data.size() <= kMaxDisplayBytes) {
+    display_bytes += display.data.size();
+    displays.push_back(std::move(display));
+  } else {
+    ++unlisted;
+  }
+}
+
 Json RunReport::ToJson() const {
   Json::Array denied;
   for (const Denial& denial : denials) denied.push_back(denial.ToJson());
@@ -79,6 +95,9 @@ Json RunReport::ToJson() const {
     calls.emplace_back(
         Json::Object{{"tool", tool}, {"arguments", arguments}, {"outcome", outcome}});
   }
+
+  Json::Array shown;
+  for (const Display& display : displays) shown.push_back(display.ToJson());
 
   Json result;
   result.Set("status", NameOf(status));
@@ -93,10 +112,11 @@ Json RunReport::ToJson() const {
   result.Set("tool_calls", std::move(calls));
   result.Set("files", Json::Array(files.begin(), files.end()));
   if (unlisted > 0) result.Set("unlisted", unlisted);
-  result.Set("displays", Json::Array());
+  result.Set("displays", std::move(shown));
   result.Set("tier", NameOf(tier));
   result.Set("usage", usage.ToJson());
   result.Set("state_lost", state_lost);
+  result.Set("left_behind", Json::Array(left_behind.begin(), left_behind.end()));
   return result;
 }
 

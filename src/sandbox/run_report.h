@@ -34,6 +34,14 @@ struct ToolCallSummary {
   std::string_view outcome;  // A literal: ok, error, denied or unknown.
 };
 
+// A rich output, such as a plot.
+struct Display {
+  std::string mime;
+  std::string data;
+
+  Json ToJson() const;
+};
+
 struct Usage {
   double wall_ms = 0;
   double cpu_ms = 0;
@@ -46,6 +54,8 @@ struct Usage {
 struct RunReport {
   // A result lists this many denials, tool calls and files, and counts the rest. The log has all.
   static constexpr size_t kMaxListed = 10'000;
+  static constexpr size_t kMaxDisplays = 1000;
+  static constexpr size_t kMaxDisplayBytes = size_t{64} << 20U;
 
   RunStatus status = RunStatus::kError;
   Json value;
@@ -58,6 +68,9 @@ struct RunReport {
   std::vector<Denial> denials;
   std::vector<ToolCallSummary> tool_calls;
   std::set<std::string> files;
+  std::vector<Display> displays;
+  size_t display_bytes = 0;
+  std::vector<std::string> left_behind;  // What a move before this run could not carry.
   size_t unlisted = 0;
   Tier tier = Tier::kWasm;
   Usage usage;
@@ -67,6 +80,7 @@ struct RunReport {
   void Fail(RunStatus failed, RunError why);
   void AddDenial(Denial denial);
   void AddFile(std::string path);
+  void AddDisplay(Display display);
 
   // What `--json` prints and `Result.to_dict()` returns.
   Json ToJson() const;

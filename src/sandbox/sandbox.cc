@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "sandbox/move.h"
 #include "sandbox/run.h"
 
 namespace stockade {
@@ -15,24 +16,17 @@ Failure Closed() { return {ErrorCode::kClosed, "the sandbox is closed"}; }
 
 }  // namespace
 
-template <typename Outcome>
-void Sandbox::Deliver(std::function<void(Outcome)> done, std::type_identity_t<Outcome> outcome) {
-  if (!done) return;
-  loop_.Post([done = std::move(done), outcome = std::move(outcome)]() mutable {
-    done(std::move(outcome));
-  });
-}
-
 Sandbox::Sandbox(Parts parts)
     : loop_(parts.loop),
-      launcher_(parts.launcher),
+      tiers_(std::move(parts.tiers)),
       profile_(std::move(parts.profile)),
       mounts_(std::move(parts.mounts)),
       owner_(std::move(parts.owner)),
       on_open_(std::move(parts.on_open)),
       recorder_(std::move(parts.log), std::move(parts.id), parts.clock),
       gate_(profile_->toolset, recorder_, parts.clock),
-      files_(loop_, gate_, recorder_, mounts_, profile_->policy.limits.disk.value.bytes) {
+      files_(loop_, gate_, recorder_, mounts_, profile_->policy.limits.disk.value.bytes),
+      processes_(loop_, recorder_) {
   recorder_.Listen(owner_.on_event);
   Launch();
 }
@@ -40,10 +34,12 @@ Sandbox::Sandbox(Parts parts)
 Sandbox::~Sandbox() { (void)Close(); }
 
 Status Sandbox::CheckRuns(Language language) const {
-  if (launcher_.Runs(language)) return {};
+  for (const Launcher* launcher : tiers_) {
+    if (launcher->Runs(language)) return {};
+  }
   return Failure{ErrorCode::kTierUnavailable,
-                 Concat("the ", NameOf(launcher_.tier()), " tier cannot run ", NameOf(language),
-                        ": use python or javascript")};
+                 Concat("the ", NameOf(tier()), " tier cannot run ", NameOf(language),
+                        ": use python or javascript, or allow the process tier")};
 }
 
 Status Sandbox::Check(const RunRequest& request) const {
@@ -64,7 +60,7 @@ Status Sandbox::Check(const RunRequest& request) const {
 
 void Sandbox::Submit(RunRequest request) {
   if (const Status checked = Check(request); !checked.ok()) {
-    Deliver(std::move(request.on_done), checked.failure());
+    Deliver(loop_, std::move(request.on_done), checked.failure());
   } else if (request.code.size() > kMaxCodeSize) {
     RunError error{"CodeTooLarge", Concat("the code has ", request.code.size(),
                                           " bytes; the limit is ", FormatSize({kMaxCodeSize}))};
@@ -78,12 +74,33 @@ void Sandbox::Submit(RunRequest request) {
 }
 
 void Sandbox::Reset(Done done) {
-  turns_.emplace_back(std::move(done));
+  turns_.emplace_back(ResetRequest{std::move(done)});
   Advance();
 }
 
 void Sandbox::File(FileRequest request, FileService::Done done) {
-  early_files_.emplace_back(std::move(request), std::move(done));
+  errands_.emplace_back([this, request = std::move(request),
+                         done = std::move(done)](const Result<Seat*>& seat) mutable {
+    if (!seat.ok()) return Deliver(loop_, std::move(done), seat.failure());
+    files_.ServeOwner(std::move(request), **seat, std::move(done));
+  });
+  Advance();
+}
+
+void Sandbox::Process(Packet request, ProcessService::Done done) {
+  if (const Status runs = CheckRuns(Language::kShell); !runs.ok()) {
+    Deliver(loop_, std::move(done), runs.failure());
+  } else if (!ProcessService::Starts(request)) {
+    processes_.Serve(std::move(request), seat_.get(), std::move(done));
+  } else if (!tiers_.front()->Runs(Language::kShell)) {
+    turns_.emplace_back(ProcessStart{std::move(request), std::move(done)});
+  } else {
+    errands_.emplace_back([this, request = std::move(request),
+                           done = std::move(done)](const Result<Seat*>& seat) mutable {
+      if (!seat.ok()) return Deliver(loop_, std::move(done), seat.failure());
+      processes_.Serve(std::move(request), *seat, std::move(done));
+    });
+  }
   Advance();
 }
 
@@ -91,21 +108,23 @@ void Sandbox::Cancel(std::optional<int64_t> tag) {
   if (run_ && tag.value_or(run_->request().tag) == run_->request().tag) {
     run_->Stop({RunStatus::kCancelled, "cancel", std::string(kCancelled)});
   }
-  for (auto turn = turns_.begin(); turn != turns_.end();) {
-    auto* request = std::get_if<RunRequest>(&*turn);
-    if (request == nullptr || tag.value_or(request->tag) != request->tag) {
-      ++turn;
-      continue;
-    }
-    Refuse(std::move(*request), RunStatus::kCancelled, {"Cancelled", std::string(kCancelled)});
-    turn = turns_.erase(turn);
+  if (routed_ && IsRun(*routed_, tag)) {
+    turns_.push_front(TakeRouted());
+    if (move_) move_->Stop({ErrorCode::kInvalid, std::string(kCancelled)});
   }
+  turns_.remove_if([&](Turn& turn) {
+    if (!IsRun(turn, tag)) return false;
+    Refuse(std::get<RunRequest>(std::move(turn)), RunStatus::kCancelled,
+           {"Cancelled", std::string(kCancelled)});
+    return true;
+  });
+  Advance();
 }
 
 Status Sandbox::Close() {
   if (std::exchange(closed_, true)) return {};
   Cancel();
-  DropCell(Closed());
+  DropSeat(Closed());
   FailWaiting(Closed());
   return opened_ ? recorder_.Record("sandbox.close") : Status();
 }
@@ -127,35 +146,40 @@ void Sandbox::Decide(int64_t call, bool approved) {
 // Does all that can be done now. Whatever changes the state calls this last.
 void Sandbox::Advance() {
   if (closed_) FailWaiting(Closed());
-  while (!early_files_.empty() || (!run_ && !turns_.empty())) {
-    if (!cell_ready_) {
-      if (!cell_) Launch();
+  while (!move_ && (!errands_.empty() || (!turns_.empty() && !run_ && !routed_))) {
+    if (!seat_ || !seat_->ready()) {
+      if (!seat_) Launch();
       return;
     }
-    if (!early_files_.empty()) {
-      auto& [request, done] = early_files_.front();
-      files_.ServeOwner(std::move(request), *cell_, std::move(done));
-      early_files_.pop_front();
-      continue;
-    }
-    Turn turn = std::move(turns_.front());
-    turns_.pop_front();
-    if (auto* request = std::get_if<RunRequest>(&turn)) {
-      StartRun(std::move(*request));
+    if (!errands_.empty()) {
+      errands_.front()(seat_.get());
+      errands_.pop_front();
     } else {
-      DropCell({ErrorCode::kInvalid, "the sandbox was reset"});
-      state_lost_ = false;
-      Deliver(std::get<Done>(std::move(turn)), Status());
+      Turn turn = std::move(turns_.front());
+      turns_.pop_front();
+      RouteAndTake(std::move(turn));
     }
   }
 }
 
-void Sandbox::Launch() {
-  Result<std::unique_ptr<Cell>> cell = launcher_.Launch(profile_, mounts_->points(), *this);
-  if (cell.ok()) {
-    cell_ = *std::move(cell);
+void Sandbox::Take(Turn turn) {
+  if (auto* request = std::get_if<RunRequest>(&turn)) {
+    StartRun(std::move(*request));
+  } else if (auto* start = std::get_if<ProcessStart>(&turn)) {
+    processes_.Serve(std::move(start->request), seat_.get(), std::move(start->on_done));
   } else {
-    FailWaiting(cell.failure());
+    DropSeat({ErrorCode::kInvalid, "the sandbox was reset"});
+    state_lost_ = false;
+    Deliver(loop_, std::get<ResetRequest>(std::move(turn)).on_done, Status());
+  }
+}
+
+void Sandbox::Launch() {
+  auto seat = Seat::Launch(*tiers_.front(), profile_, mounts_->points(), *this);
+  if (seat.ok()) {
+    seat_ = *std::move(seat);
+  } else {
+    FailWaiting(seat.failure());
   }
 }
 
@@ -163,35 +187,36 @@ void Sandbox::OnReady(const Json& controls) {
   if (!opened_) {
     const std::string& path = profile_->policy.path;
     const Status recorded =
-        recorder_.Record("sandbox.open", Json::Object{{"tier", NameOf(launcher_.tier())},
+        recorder_.Record("sandbox.open", Json::Object{{"tier", NameOf(tier())},
                                                       {"controls", controls},
                                                       {"tools", profile_->toolset->names()},
                                                       {"policy", path.empty() ? Json() : path}});
     if (!recorded.ok()) {
-      OnLost(recorded.failure());
+      DropSeat(recorded.failure());
+      FailWaiting(recorded.failure());
       return;
     }
     opened_ = true;
-    Deliver(std::exchange(on_open_, nullptr), Status());
+    Deliver(loop_, std::exchange(on_open_, nullptr), Status());
   }
-  cell_ready_ = true;
   Advance();
 }
 
 void Sandbox::OnLost(const Failure& why) {
-  const bool was_ready = cell_ready_;
+  const bool was_ready = seat_->ready();
   if (run_) run_->Stop({RunStatus::kKilled, "worker", why.message});
   state_lost_ = state_lost_ || was_ready;
-  DropCell(why);
+  DropSeat(why);
+  RefuseRouted(why);
   if (!was_ready) FailWaiting(why);
   Advance();
 }
 
 Status Sandbox::OnMessage(Message message) {
+  if (move_) return move_->OnOldMessage(std::move(message));
   if (message.kind == MessageKind::kFileRequest) {
-    return files_.ServeGuest(message, run_.get(), *cell_);
+    return files_.ServeGuest(message, run_.get(), seat_->cell());
   }
-  if (message.kind == MessageKind::kFileReply) return files_.OnReply(message);
   if (!run_) return Failure{ErrorCode::kProtocol, "a message came outside any run"};
   STOCKADE_TRY(const bool ended, run_->OnMessage(std::move(message)));
   if (ended) {
@@ -202,52 +227,62 @@ Status Sandbox::OnMessage(Message message) {
 }
 
 void Sandbox::StartRun(RunRequest request) {
+  if (request.process) {
+    const Result<int64_t> number = processes_.AgentNumberOf(*request.process);
+    if (!number.ok()) return Deliver(loop_, std::move(request.on_done), number.failure());
+    request.process = *number;
+  }
+  languages_.insert(request.language);
   run_ = std::make_unique<Run>(
-      Run::Links{loop_, profile_->policy.limits, gate_, recorder_, owner_, *cell_}, ++runs_,
+      Run::Links{loop_, profile_->policy.limits, gate_, recorder_, owner_, seat_->cell()}, ++runs_,
       std::move(request));
   if (const Status started = run_->Start(); !started.ok()) {
-    Deliver(std::move(run_->request().on_done), started.failure());
+    Deliver(loop_, std::move(run_->request().on_done), started.failure());
     run_.reset();
   }
 }
 
 void Sandbox::EndRun() {
-  RunReport& report = run_->report();
-  report.tier = launcher_.tier();
-  report.state_lost = std::exchange(state_lost_, false) || report.state_lost;
-  Deliver(std::move(run_->request().on_done), run_->Finish(unanswered_));
+  Complete(run_->report());
+  Deliver(loop_, std::move(run_->request().on_done), run_->Finish(unanswered_));
   run_.reset();
 }
 
 // A run that is still going must have been stopped.
-void Sandbox::DropCell(const Failure& why) {
+void Sandbox::DropSeat(const Failure& why) {
   if (run_) {
     state_lost_ = true;
     EndRun();
   }
-  cell_.reset();
-  cell_ready_ = false;
-  files_.Forget(why);
+  move_.reset();
+  if (seat_) seat_->FailRequests(why);
+  seat_.reset();
+  languages_.clear();
+  files_.Forget();
+  processes_.Forget();
 }
 
 void Sandbox::FailWaiting(const Failure& why) {
-  Deliver(std::exchange(on_open_, nullptr), why);
-  for (auto& [request, done] : std::exchange(early_files_, {})) Deliver(std::move(done), why);
-  for (Turn& turn : std::exchange(turns_, {})) {
-    if (auto* request = std::get_if<RunRequest>(&turn)) {
-      Deliver(std::move(request->on_done), why);
-    } else {
-      Deliver(std::get<Done>(std::move(turn)), why);
-    }
-  }
+  Deliver(loop_, std::exchange(on_open_, nullptr), why);
+  if (routed_) Fail(loop_, TakeRouted(), why);
+  for (const Errand& errand : std::exchange(errands_, {})) errand(why);
+  for (Turn& turn : std::exchange(turns_, {})) Fail(loop_, std::move(turn), why);
 }
 
 // For a run that never starts.
 void Sandbox::Refuse(RunRequest request, RunStatus status, RunError error) {
   RunReport report;
-  report.tier = launcher_.tier();
+  report.tier = tier();
+  report.state_lost = state_lost_;
   report.Fail(status, std::move(error));
-  Deliver(std::move(request.on_done), std::move(report));
+  Deliver(loop_, std::move(request.on_done), std::move(report));
+}
+
+// Adds what has happened since the last run.
+void Sandbox::Complete(RunReport& report) {
+  report.tier = tier();
+  report.state_lost = std::exchange(state_lost_, false) || report.state_lost;
+  report.left_behind = std::exchange(left_behind_, {});
 }
 
 }  // namespace stockade

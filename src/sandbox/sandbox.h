@@ -9,8 +9,9 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
-#include <variant>
+#include <vector>
 
 #include "base/event_loop.h"
 #include "base/result.h"
@@ -19,9 +20,15 @@
 #include "sandbox/file_service.h"
 #include "sandbox/launcher.h"
 #include "sandbox/owner.h"
+#include "sandbox/process_service.h"
 #include "sandbox/profile.h"
+#include "sandbox/router.h"
+#include "sandbox/seat.h"
+#include "sandbox/turn.h"
 
 namespace stockade {
+
+class Move;
 
 class Sandbox final : private Cell::Listener {
  public:
@@ -33,7 +40,7 @@ class Sandbox final : private Cell::Listener {
   struct Parts {
     EventLoop& loop;
     const Clock& clock;
-    Launcher& launcher;
+    std::vector<Launcher*> tiers;  // In the policy's order.
     std::shared_ptr<const Profile> profile;
     std::shared_ptr<AuditLog> log;
     std::shared_ptr<const MountTable> mounts;
@@ -60,6 +67,8 @@ class Sandbox final : private Cell::Listener {
   void Decide(int64_t call, bool approved);
 
   void File(FileRequest request, FileService::Done done);
+  // A ProcessRequest of docs/protocols.md. Starting a process may move the sandbox.
+  void Process(Packet request, ProcessService::Done done);
 
   // Fails with kTierUnavailable if no tier of this sandbox runs the language.
   Status CheckRuns(Language language) const;
@@ -72,26 +81,35 @@ class Sandbox final : private Cell::Listener {
   std::string LatestEvents() const { return recorder_.Latest(); }
 
  private:
-  using Turn = std::variant<RunRequest, Done>;
+  // Work that needs a ready cell, but no turn. It gets the seat, or why there is none.
+  using Errand = std::function<void(Result<Seat*>)>;
 
   Status OnMessage(Message message) override;
   void OnReady(const Json& controls) override;
   void OnLost(const Failure& why) override;
 
+  Tier tier() const { return tiers_.front()->tier(); }
   Status Check(const RunRequest& request) const;
   void Advance();
   void Launch();
+  void Take(Turn turn);
   void StartRun(RunRequest request);
   void EndRun();
-  void DropCell(const Failure& why);
+  void DropSeat(const Failure& why);
   void FailWaiting(const Failure& why);
   void Refuse(RunRequest request, RunStatus status, RunError error);
-  template <typename Outcome>
-  void Deliver(std::function<void(Outcome)> done, std::type_identity_t<Outcome> outcome);
+  void Complete(RunReport& report);
+
+  // In sandbox_moves.cc.
+  void RouteAndTake(Turn turn);
+  void OnRouted(Result<Destination> destination);
+  void OnMoved(const Status& moved);
+  Turn TakeRouted();
+  void RefuseRouted(const Failure& why);
 
   std::shared_ptr<const void> lifetime_ = std::make_shared<char>();
   EventLoop& loop_;
-  Launcher& launcher_;
+  std::vector<Launcher*> tiers_;  // Its own, and those that it may still move to.
   std::shared_ptr<const Profile> profile_;
   std::shared_ptr<const MountTable> mounts_;
   Owner owner_;
@@ -99,17 +117,22 @@ class Sandbox final : private Cell::Listener {
   Recorder recorder_;
   Gate gate_;
   FileService files_;
+  ProcessService processes_;
 
-  std::unique_ptr<Cell> cell_;  // Null until it is needed again, after a reset or a loss.
-  bool cell_ready_ = false;
+  std::unique_ptr<Seat> seat_;    // Null until it is needed again, after a reset or a loss.
+  std::set<Language> languages_;  // Those that have run in it.
   bool opened_ = false;
   bool closed_ = false;
-  bool state_lost_ = false;  // Since the last report.
+  // For the next report.
+  bool state_lost_ = false;
+  std::vector<std::string> left_behind_;
 
   std::unique_ptr<Run> run_;
   uint32_t runs_ = 0;
   std::list<Turn> turns_;
-  std::list<std::pair<FileRequest, FileService::Done>> early_files_;
+  std::shared_ptr<Turn> routed_;  // The turn that waits for the router, or for the move.
+  std::unique_ptr<Move> move_;
+  std::list<Errand> errands_;
   std::map<int64_t, CallId> unanswered_;  // Calls that outlived their runs.
 };
 

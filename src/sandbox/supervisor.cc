@@ -43,13 +43,13 @@ Result<std::unique_ptr<Sandbox>> Supervisor::Open(std::shared_ptr<const Profile>
   if (!profile->toolset->empty() && !owner.on_call) {
     return Failure{ErrorCode::kInvalid, "there are tools, but nothing to call them"};
   }
-  STOCKADE_TRY(Launcher* const launcher, LauncherFor(*profile));
+  STOCKADE_TRY(std::vector<Launcher*> tiers, LaunchersFor(*profile));
   STOCKADE_TRY(std::string id, NewSandboxId());
   STOCKADE_TRY(std::shared_ptr<AuditLog> log, AuditLog::Open(profile->policy.audit_path));
   STOCKADE_TRY(std::shared_ptr<const MountTable> mounts, OpenMounts(profile->policy));
   return std::make_unique<Sandbox>(Sandbox::Parts{.loop = loop_,
                                                   .clock = clock_,
-                                                  .launcher = *launcher,
+                                                  .tiers = std::move(tiers),
                                                   .profile = std::move(profile),
                                                   .log = std::move(log),
                                                   .mounts = std::move(mounts),
@@ -58,14 +58,16 @@ Result<std::unique_ptr<Sandbox>> Supervisor::Open(std::shared_ptr<const Profile>
                                                   .on_open = std::move(on_open)});
 }
 
-Result<Launcher*> Supervisor::LauncherFor(const Profile& profile) const {
+Result<std::vector<Launcher*>> Supervisor::LaunchersFor(const Profile& profile) const {
+  std::vector<Launcher*> found;
   std::string wanted;
   for (const Tier tier : profile.tiers) {
     for (const auto& launcher : launchers_) {
-      if (launcher->tier() == tier) return launcher.get();
+      if (launcher->tier() == tier) found.push_back(launcher.get());
     }
     wanted += Concat(wanted.empty() ? "" : " or ", NameOf(tier));
   }
+  if (!found.empty()) return found;
   std::string offered;
   for (const auto& launcher : launchers_) {
     offered += Concat(offered.empty() ? "\"" : " or \"", NameOf(launcher->tier()), "\"");

@@ -27,7 +27,7 @@ class Supervisor {
                                         std::function<void(Status)> on_open = nullptr);
 
  private:
-  Result<Launcher*> LauncherFor(const Profile& profile) const;
+  Result<std::vector<Launcher*>> LaunchersFor(const Profile& profile) const;
 
   EventLoop& loop_;
   Clock clock_;

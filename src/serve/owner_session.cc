@@ -95,6 +95,12 @@ Status OwnerSession::HandleFor(Sandbox& sandbox, int64_t id, Packet packet) {
     Answer(id, {}, sandbox.Budgets().Dump());
   } else if (op == "events") {
     Answer(id, {}, sandbox.LatestEvents());
+  } else if (op == "process") {
+    sandbox.Process({head["request"], std::move(packet.body)},
+                    [this, id](const Result<Packet>& reply) {
+                      if (!reply.ok()) return AnswerStatus(id, reply.failure());
+                      Answer(id, reply->head, reply->body);
+                    });
   } else if (op == "file") {
     return ServeFilePacket(sandbox, std::move(packet), [this, id](Result<Packet> answer) {
       if (!answer.ok()) return AnswerStatus(id, answer.failure());

@@ -24,6 +24,8 @@ Status GuestCell::OnMessage(Message message) {
       start_ = std::move(message);
       return {};
     case MessageKind::kRun:
+    case MessageKind::kPack:
+    case MessageKind::kUnpack:
       mailbox_.BeginRun(message.id);
       mailbox_.Post(std::move(message));
       commons_.threads.Submit([self = shared_from_this(), start = std::move(start_)]() mutable {

@@ -1,0 +1,111 @@
+#include "sandbox/file_copy.h"
+
+#include <cerrno>
+#include <system_error>
+#include <utility>
+
+#include "base/text.h"
+
+namespace stockade {
+namespace {
+
+constexpr size_t kMaxEntries = 500'000;
+
+}  // namespace
+
+void FileCopy::Start() {
+  for (const std::string_view folder : {kWorkspaceFolder, kTemporaryFolder}) {
+    const GuestPath path = *GuestPath::Parse(folder);
+    if (!FindMountPoint(mounts_, path)) folders_.push_back(path);
+  }
+  Next();
+}
+
+void FileCopy::Next() {
+  std::vector<GuestPath>& pending = files_.empty() ? folders_ : files_;
+  if (pending.empty()) {
+    done_({});
+    return;
+  }
+  current_ = std::move(pending.back());
+  pending.pop_back();
+  if (&pending == &files_) {
+    CopyFile(current_);
+  } else {
+    Ask(to_, {.op = FileOp::kMkdir, .path = current_},
+        [this](const FileReply& /*made*/) { List({.op = FileOp::kList, .path = current_}); });
+  }
+}
+
+void FileCopy::List(const FileRequest& request) {
+  Ask(from_, request, [this, next = request](const FileReply& page) mutable {
+    found_ += page.entries.size();
+    if (found_ > kMaxEntries) {
+      return done_(Failure{ErrorCode::kInvalid, Concat("it has over ", kMaxEntries, " files")});
+    }
+    for (const FileEntry& entry : page.entries) {
+      Result<GuestPath> path = GuestPath::Parse(Concat(current_.text(), "/", entry.name));
+      if (!path.ok()) return done_(path.failure());
+      if (FindMountPoint(mounts_, *path)) continue;
+      (entry.type == FileType::kDirectory ? folders_ : files_).push_back(*std::move(path));
+    }
+    if (!page.more || page.entries.empty()) return Next();
+    next.data = page.entries.back().name;
+    List(next);
+  });
+}
+
+void FileCopy::CopyFile(const GuestPath& path) {
+  constexpr uint32_t kReplace = FileRequest::kWrite | FileRequest::kCreate | FileRequest::kTruncate;
+  Ask(from_, {.op = FileOp::kOpen, .path = path, .flags = FileRequest::kRead},
+      [this](FileReply source) {
+        source_ = std::move(source);
+        Ask(to_, {.op = FileOp::kOpen, .path = current_, .flags = kReplace},
+            [this](FileReply target) {
+              target_ = std::move(target);
+              CopyFrom(0);
+            });
+      });
+}
+
+void FileCopy::CopyFrom(uint64_t offset) {
+  if (offset < source_.stat.size) {
+    const FileRequest read{
+        .op = FileOp::kRead, .handle = source_.handle, .offset = offset, .size = kMaxFileData};
+    Ask(from_, read, [this, offset](FileReply piece) {
+      Ask(to_,
+          {.op = FileOp::kWrite,
+           .handle = target_.handle,
+           .offset = offset,
+           .data = std::move(piece.data)},
+          [this, offset](const FileReply& /*written*/) { CopyFrom(offset + kMaxFileData); });
+    });
+    return;
+  }
+  const Then nothing = [](const FileReply& /*reply*/) {};
+  Ask(from_, {.op = FileOp::kClose, .handle = source_.handle}, nothing);
+  Ask(to_, {.op = FileOp::kSetTimes, .handle = target_.handle, .modified = source_.stat.modified},
+      nothing);
+  Ask(to_, {.op = FileOp::kClose, .handle = target_.handle},
+      [this](const FileReply& /*closed*/) { Next(); });
+}
+
+void FileCopy::Ask(Seat& seat, const FileRequest& request, Then then) {
+  const auto answer = [weak = weak_from_this(), op = request.op,
+                       then = std::move(then)](const Result<Message>& message) -> Status {
+    const auto self = weak.lock();
+    if (!self || !message.ok()) return {};  // The loss of a cell is reported to its listener.
+    STOCKADE_TRY(FileReply reply, DecodeFileReply(message->body));
+    if (reply.error == 0 || (op == FileOp::kMkdir && reply.error == EEXIST)) {
+      then(std::move(reply));
+    } else {
+      self->done_(Failure{ErrorCode::kInvalid,
+                          Concat("cannot copy ", EscapeForTerminal(self->current_.text()), ": ",
+                                 std::generic_category().message(reply.error))});
+    }
+    return {};
+  };
+  seat.Ask({MessageKind::kFileRequest, 0, "", Encode(request)}, answer);
+}
+
+}  // namespace stockade

@@ -1,0 +1,52 @@
+// Copies /workspace and /tmp from one cell to another, a piece at a time.
+#ifndef STOCKADE_SANDBOX_FILE_COPY_H_
+#define STOCKADE_SANDBOX_FILE_COPY_H_
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/result.h"
+#include "sandbox/seat.h"
+#include "wire/file_protocol.h"
+#include "wire/mount_points.h"
+
+namespace stockade {
+
+// Destroying it stops the copy. Both seats must outlive it.
+class FileCopy : public std::enable_shared_from_this<FileCopy> {
+ public:
+  // What lies in a mount is not copied. `done` may destroy the copy and the seats.
+  FileCopy(Seat& from, Seat& to, std::span<const MountPoint> mounts,
+           std::function<void(Status)> done)
+      : from_(from), to_(to), mounts_(mounts), done_(std::move(done)) {}
+
+  void Start();
+
+ private:
+  using Then = std::function<void(FileReply)>;
+
+  void Next();
+  void List(const FileRequest& request);
+  void CopyFile(const GuestPath& path);
+  void CopyFrom(uint64_t offset);
+  void Ask(Seat& seat, const FileRequest& request, Then then);
+
+  Seat& from_;
+  Seat& to_;
+  std::span<const MountPoint> mounts_;
+  std::function<void(Status)> done_;
+
+  std::vector<GuestPath> folders_;
+  std::vector<GuestPath> files_;
+  size_t found_ = 0;
+  GuestPath current_;
+  FileReply source_;  // The answers to opening the current file.
+  FileReply target_;
+};
+
+}  // namespace stockade
+
+#endif  // STOCKADE_SANDBOX_FILE_COPY_H_

@@ -1,0 +1,145 @@
+#include "sandbox/move.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <utility>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "sandbox/ending.h"
+#include "sandbox/stages.h"
+
+namespace stockade {
+namespace {
+
+constexpr Duration kCopyLimit = std::chrono::minutes(5);
+constexpr Duration kLeastStepLimit = std::chrono::seconds(30);
+
+std::string StateFile(Language language) { return Concat("/tmp/.stockade-", NameOf(language)); }
+
+}  // namespace
+
+Move::Move(Plan plan)
+    : plan_(std::move(plan)),
+      allowed_(std::max(kLeastStepLimit, plan_.profile->policy.limits.timeout.value)),
+      timer_(plan_.loop) {
+  for (const Language language : plan_.languages) {
+    if (language == Language::kPython && !plan_.to.abilities->python) {
+      left_behind_.emplace_back("(all of Python's variables)");
+    } else if (language != Language::kShell) {
+      to_pack_.push_back(language);
+    }
+  }
+  auto seat = Seat::Launch(*plan_.to.launcher, plan_.profile, plan_.mounts, *this);
+  if (seat.ok()) {
+    seat_ = *std::move(seat);
+  } else {
+    Stop(seat.failure());
+  }
+}
+
+void Move::OnReady(const Json& /*controls*/) { NextStep(); }
+
+void Move::OnLost(const Failure& why) { Stop(why); }
+
+Status Move::OnMessage(Message message) { return OnGuestMessage(*seat_, std::move(message)); }
+
+void Move::NextStep() {
+  if (!outcome_.ok()) {
+    Finish();
+  } else if (!to_pack_.empty()) {
+    to_unpack_.push_back(to_pack_.back());
+    to_pack_.pop_back();
+    BeginStep(plan_.from, MessageKind::kPack, to_unpack_.back());
+  } else if (!copy_) {
+    timer_.Set(kCopyLimit, [this] { Stop({ErrorCode::kInternal, "copying took too long"}); });
+    copy_ = std::make_shared<FileCopy>(plan_.from, *seat_, plan_.mounts, [this](Status copied) {
+      outcome_ = std::move(copied);
+      NextStep();
+    });
+    std::shared_ptr(copy_)->Start();
+  } else if (unpacked_ < to_unpack_.size()) {
+    BeginStep(*seat_, MessageKind::kUnpack, to_unpack_[unpacked_++]);
+  } else {
+    Finish();
+  }
+}
+
+void Move::BeginStep(Seat& seat, MessageKind kind, Language language) {
+  step_ = {&seat, language};
+  const Json start = Json::Object{{"language", NameOf(language)}, {"cpu_ns", allowed_.count()}};
+  seat.cell().Send({MessageKind::kStart, plan_.run, start.Dump()});
+  seat.cell().Send({kind, plan_.run, StateFile(language)});
+  timer_.Set(allowed_, [this] {
+    Stop({ErrorCode::kInvalid,
+          Concat("carrying its variables took more than ", FormatDuration(allowed_))});
+  });
+}
+
+// Packing and unpacking run guest code, so the gate is closed to both.
+Status Move::OnGuestMessage(Seat& seat, Message message) {
+  if (!step_ || step_->seat != &seat) {
+    return Failure{ErrorCode::kProtocol, "a message came outside any run"};
+  }
+  if (message.kind == MessageKind::kCall) {
+    seat.cell().Send({MessageKind::kReply, message.id, "denied",
+                      "tools cannot be called while the sandbox moves to another tier"});
+  } else if (message.kind == MessageKind::kFileRequest) {
+    seat.cell().Send({MessageKind::kFileReply, message.id, "", Encode(FileError(EACCES))});
+  } else if (message.kind == MessageKind::kDone) {
+    step_->done = std::move(message);
+  } else if (message.kind == MessageKind::kEnded) {
+    STOCKADE_TRY(const Json ended, Json::Parse(message.head));
+    const Status carried = EndStep(*std::exchange(step_, std::nullopt), ended);
+    if (outcome_.ok()) outcome_ = carried;
+    NextStep();
+  }
+  return {};
+}
+
+Status Move::EndStep(Step step, const Json& ended) {
+  RunReport report;
+  ReadEnding(ended, std::move(step.done), plan_.profile->policy.limits, report);
+  if (step.seat == &plan_.from) state_lost_ = state_lost_ || report.state_lost;
+  if (report.error) {
+    const std::string why(ended["failure"].StringOr(report.error->message));
+    return Failure{ErrorCode::kInvalid,
+                   Concat("its ", NameOf(step.language), " variables could not be carried (",
+                          report.error->type, ": ", Abbreviate(why, 1000), ")")};
+  }
+  STOCKADE_TRY(const Json names, Json::Parse(report.value.Dump()));
+  if (names.array() == nullptr) return {};
+  for (const Json& name : *names.array()) {
+    if (left_behind_.size() == RunReport::kMaxListed) break;
+    left_behind_.push_back(Abbreviate(name.StringOr("?"), 200));
+  }
+  return {};
+}
+
+void Move::Stop(Failure why) {
+  if (outcome_.ok()) outcome_ = std::move(why);
+  if (!step_ || step_->seat != &plan_.from) {
+    Finish();
+  } else if (!std::exchange(interrupted_, true)) {
+    // The old cell goes on, so its step has to end first.
+    EndRunInStages(plan_.from.cell(), plan_.run, timer_);
+  }
+}
+
+void Move::Finish() {
+  copy_.reset();
+  if (!outcome_.ok()) {
+    step_.reset();
+    seat_.reset();
+    for (const Language language : std::exchange(to_unpack_, {})) {
+      const FileRequest remove{.op = FileOp::kUnlink,
+                               .path = *GuestPath::Parse(StateFile(language))};
+      plan_.from.Ask({MessageKind::kFileRequest, 0, "", Encode(remove)},
+                     [](const Result<Message>& /*reply*/) { return Status(); });
+    }
+  }
+  timer_.Set(Duration::zero(), [this] { std::exchange(plan_.done, nullptr)(outcome_); });
+}
+
+}  // namespace stockade

@@ -1,0 +1,40 @@
+#include "sandbox/seat.h"
+
+#include <utility>
+
+namespace stockade {
+
+Result<std::unique_ptr<Seat>> Seat::Launch(Launcher& launcher,
+                                           const std::shared_ptr<const Profile>& profile,
+                                           std::span<const MountPoint> mounts,
+                                           Cell::Listener& listener) {
+  auto seat = std::make_unique<Seat>(listener);
+  STOCKADE_TRY(seat->cell_, launcher.Launch(profile, mounts, *seat));
+  return seat;
+}
+
+void Seat::Ask(Message request, Answer answer) {
+  request.id = ++last_request_;
+  unanswered_.emplace(request.id, std::move(answer));
+  cell_->Send(request);
+}
+
+void Seat::FailRequests(const Failure& why) {
+  for (const auto& [id, answer] : std::exchange(unanswered_, {})) (void)answer(why);
+}
+
+Status Seat::OnMessage(Message message) {
+  if (message.kind != MessageKind::kFileReply && message.kind != MessageKind::kProcessReply) {
+    return listener_->OnMessage(std::move(message));
+  }
+  const auto entry = unanswered_.extract(message.id);
+  if (entry.empty()) return Failure{ErrorCode::kProtocol, "a reply answers no request"};
+  return entry.mapped()(std::move(message));
+}
+
+void Seat::OnReady(const Json& controls) {
+  controls_ = controls;
+  listener_->OnReady(controls);
+}
+
+}  // namespace stockade
