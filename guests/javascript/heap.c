@@ -38,13 +38,14 @@ static void* Realloc(void* unused, void* old, size_t size) { return Checked(real
 static void Free(void* unused, void* block) { free(block); }
 static size_t UsableSize(const void* block) { return malloc_usable_size((void*)block); }
 
-static void Refill(void) {
+void HeapRefill(void) {
+  if (ran_out) return;
   while (reserved < kBlocks && HasRoom(3 * kBlockSize)) reserve[reserved++] = malloc(kBlockSize);
 }
 
 JSRuntime* HeapNewRuntime(void) {
   static const JSMallocFunctions kFunctions = {Calloc, Malloc, Free, Realloc, UsableSize};
-  Refill();
+  HeapRefill();
   return JS_NewRuntime2(&kFunctions, NULL);
 }
 
@@ -56,9 +57,7 @@ void HeapMakeRoom(JSRuntime* runtime) {
 }
 
 void HeapRecover(JSRuntime* runtime) {
-  if (ran_out) {
-    HeapMakeRoom(runtime);
-    ran_out = false;
-  }
-  Refill();
+  if (!ran_out) return;
+  HeapMakeRoom(runtime);
+  ran_out = false;
 }

@@ -14,7 +14,10 @@ bool HeapRanOut(void);
 // Collects garbage and, if need be, spends some of the reserve, so that a small task can go ahead.
 void HeapMakeRoom(JSRuntime* runtime);
 
-// Before a run: makes room after a shortage, or refills the reserve once there is plenty.
+// Refills the reserve if memory has become plentiful again.
+void HeapRefill(void);
+
+// Before a run: makes room if the last one ran out.
 void HeapRecover(JSRuntime* runtime);
 
 #endif  // STOCKADE_GUESTS_JAVASCRIPT_HEAP_H_

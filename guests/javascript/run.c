@@ -37,6 +37,7 @@ static bool MustStop(void) { return (run.interrupted || run.exiting) && !run.rep
 // Some of the engine's functions swallow even an uncatchable error, so it is thrown again at every
 // call and loop until the run ends.
 static int OnInterruptCheck(JSContext* ctx, void* unused) {
+  HeapRefill();
   if (MustStop()) *EngineInterruptCounter(ctx) = 1;
   return MustStop();
 }

@@ -98,7 +98,8 @@ const isHandle = (value) => value instanceof Timeout || value instanceof EventEm
 function isOutOfMemory(error) {
   // With no room even for an error, the engine throws null.
   if (error === null) return native.ranOutOfMemory();
-  return native.ranOutOfMemory() && isError(error) && /^out of memory/.test(error.message);
+  // A string that keeps doubling reaches the engine's bound first, as its halves are shared.
+  return error?.name === "InternalError" && /^(out of memory|string too long)/.test(error.message);
 }
 
 function causeOf(error) {

@@ -6,7 +6,7 @@ const MAX_DELAY = 2 ** 31 - 1;
 
 const active = new Map();
 // A binary heap of {due, order, timer}. A cleared timer's entry stays until it reaches the top.
-let queue = [];
+const queue = [];
 let lastId = 0;
 let lastOrder = 0;
 let origin;
@@ -132,7 +132,7 @@ export const timersHoldRun = () => holding > 0;
 
 export function dropTimers() {
   active.clear();
-  queue = [];
+  queue.length = 0;
   holding = 0;
 }
 

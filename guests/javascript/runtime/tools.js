@@ -15,7 +15,7 @@ let names = [];
 // Kept as JSON until someone asks, as most code never does.
 let descriptionsJson = "[]";
 const outstanding = new Map();
-let waiting = [];
+const waiting = [];
 let nextWaiting = 0;
 let lastId = 0;
 
@@ -74,8 +74,7 @@ export const callsHoldRun = () => outstanding.size > 0;
 
 export function dropCalls() {
   outstanding.clear();
-  waiting = [];
-  nextWaiting = 0;
+  waiting.length = nextWaiting = 0;
 }
 
 function identifier(word) {
