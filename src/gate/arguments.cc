@@ -35,32 +35,18 @@ const Parameter* FindParameter(const Tool& tool, std::string_view name) {
   return found;
 }
 
-bool TakesObjects(const Parameter& parameter) {
+bool MayTakeAnObject(const Parameter& parameter) {
   return std::ranges::any_of(parameter.schema->Possibly(), [](const SchemaNode* part) {
-    return part->HasType("object") || part->HasType("dict") || part->lists_properties;
+    return part->HasType("object") || part->lists_properties || part->IsOpen();
   });
 }
 
-// Whether the one object in f({...}) holds the named arguments, or is the first argument itself.
-bool HoldsNamedArguments(const Tool& tool, const Json::Object& fields) {
-  if (tool.parameters.empty()) return true;
-  const Parameter& first = tool.parameters.front();
-  const auto is_parameter = [&tool](const auto& field) {
-    return FindParameter(tool, field.first) != nullptr;
-  };
-  const bool all_named =
-      fields.size() <= tool.parameters.size() && std::ranges::all_of(fields, is_parameter);
-  // As the first argument it would leave another missing, or be of the wrong type.
-  if (std::any_of(tool.parameters.begin() + 1, tool.parameters.end(),
-                  std::mem_fn(&Parameter::required))) {
-    return true;
-  }
-  const bool typed =
-      !first.schema->types.empty() || first.schema->choices || first.schema->IsCompound();
-  if (typed && !TakesObjects(first)) return true;
-  // Either reading is possible. Keys that all name parameters are no accident.
-  const auto is_first = [&first](const auto& field) { return field.first == first.name; };
-  return all_named && (!first.required || std::ranges::any_of(fields, is_first));
+// Whether the one object in f({...}) can only be meant as the named arguments: as the first
+// argument, it would have the wrong type or leave another one missing.
+bool WantsNamedArguments(const Tool& tool) {
+  const std::vector<Parameter>& parameters = tool.parameters;
+  return parameters.empty() || !MayTakeAnObject(parameters.front()) ||
+         std::any_of(parameters.begin() + 1, parameters.end(), std::mem_fn(&Parameter::required));
 }
 
 Status NameArguments(const Tool& tool, Json::Array& positional, Json::Object& named) {
@@ -115,7 +101,7 @@ Result<Json> BindArguments(const Tool* tool, std::string_view body) {
       return Invalid(Concat(Quoted(name), " cannot be used: ", form.failure().message));
   }
   if (named.empty() && positional.size() == 1 && FieldsOf(positional[0]) != nullptr &&
-      (tool == nullptr || HoldsNamedArguments(*tool, *positional[0].object()))) {
+      (tool == nullptr || WantsNamedArguments(*tool))) {
     named = std::move(*positional[0].object());
     positional.clear();
   }

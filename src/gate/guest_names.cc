@@ -19,7 +19,7 @@ constexpr std::string_view kJavaScriptKeywords =
     " await break case catch class const continue debugger default delete do else enum export"
     " extends false finally for function if implements import in instanceof interface let new null"
     " package private protected public return static super switch this throw true try typeof var"
-    " void while with yield ";
+    " void while with yield undefined NaN Infinity ";
 constexpr std::string_view kOwnNames =
     " Denied ToolError listTools getToolInfo list_tools get_tool_info ";
 
@@ -56,11 +56,12 @@ Status CheckCollisions(const Names& tools, GuestSyntax syntax) {
 
 std::string GuestIdentifier(std::string_view name, GuestSyntax syntax) {
   std::string identifier = name.empty() || IsDigit(name[0]) ? "_" : "";
-  for (const char letter : name) {
-    const bool kept = IsDigit(letter) || (letter >= 'a' && letter <= 'z') ||
-                      (letter >= 'A' && letter <= 'Z') || static_cast<uint8_t>(letter) >= 0x80 ||
-                      (letter == '$' && syntax == GuestSyntax::kJavaScript);
-    identifier += kept ? letter : '_';
+  while (!name.empty()) {
+    const std::string_view character = name.substr(0, std::max<size_t>(Utf8CharacterSize(name), 1));
+    const bool kept =
+        IsWordCharacter(character) || (character == "$" && syntax == GuestSyntax::kJavaScript);
+    identifier += kept ? character : "_";
+    name.remove_prefix(character.size());
   }
   const auto keywords = syntax == GuestSyntax::kPython ? kPythonKeywords : kJavaScriptKeywords;
   if (IsAmong(keywords, identifier)) identifier += '_';

@@ -14,11 +14,26 @@ namespace {
 constexpr size_t kMaxCompared = 64;
 constexpr size_t kMaxListed = 20;
 
-// Going through the capital joins forms such as "ſ", "ı" and "ς" to their letters. On a host with
-// no Unicode tables, all that is not ASCII folds together, which errs towards denying.
-uint32_t FoldLetter(uint32_t point) {
+// Null on a host without the C library's Unicode tables. They are loaded only for text beyond
+// ASCII.
+locale_t Unicode() {
   static const locale_t kUnicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  return kUnicode != nullptr ? towlower_l(towupper_l(point, kUnicode), kUnicode) : 0xFFFD;
+  return kUnicode;
+}
+
+uint32_t CodePoint(std::string_view character) {
+  uint32_t point = static_cast<uint8_t>(character[0]);
+  if (character.size() > 1) point &= 0x7FU >> character.size();
+  for (const char byte : character.substr(1))
+    point = (point << 6U) | (static_cast<uint8_t>(byte) & 0x3FU);
+  return point;
+}
+
+// Going through the capital joins forms such as "ſ", "ı" and "ς" to their letters. Without tables,
+// all that is not ASCII folds together, which errs towards denying.
+uint32_t FoldLetter(uint32_t point) {
+  if (point < 0x80) return point >= 'A' && point <= 'Z' ? point - 'A' + 'a' : point;
+  return Unicode() != nullptr ? towlower_l(towupper_l(point, Unicode()), Unicode()) : 0xFFFD;
 }
 
 std::string Squash(std::string_view name) {
@@ -33,25 +48,27 @@ std::string FoldCase(std::string_view utf8) {
   std::string key;
   while (!utf8.empty()) {
     const size_t size = std::max<size_t>(Utf8CharacterSize(utf8), 1);
-    uint32_t point = static_cast<uint8_t>(utf8[0]);
-    if (size > 1) {
-      point &= 0x7FU >> size;
-      for (const char byte : utf8.substr(1, size - 1)) {
-        point = (point << 6U) | (static_cast<uint8_t>(byte) & 0x3FU);
-      }
-      point = FoldLetter(point);
-    }
+    const uint32_t point = FoldLetter(CodePoint(utf8.substr(0, size)));
     utf8.remove_prefix(size);
     if (point == U'ß') {
       key += "ss";
     } else if (point < 0x80) {
-      key += static_cast<char>(point >= 'A' && point <= 'Z' ? point - 'A' + 'a' : point);
+      key += static_cast<char>(point);
     } else {
       key += '\xFF';
       for (const uint32_t shift : {14U, 7U, 0U}) key += static_cast<char>(0x80U | (point >> shift));
     }
   }
   return key;
+}
+
+bool IsWordCharacter(std::string_view character) {
+  const uint32_t point = CodePoint(character);
+  if (point < 0x80) {
+    return (point >= '0' && point <= '9') || (FoldLetter(point) >= 'a' && FoldLetter(point) <= 'z');
+  }
+  return Unicode() == nullptr || iswalnum_l(point, Unicode()) != 0 ||
+         iswctype_l(point, wctype_l("combining", Unicode()), Unicode()) != 0;
 }
 
 size_t SpellingDistance(std::string_view left, std::string_view right) {

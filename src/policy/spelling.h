@@ -14,6 +14,9 @@ using Names = std::vector<std::string_view>;
 // A key that is equal for texts that differ only in letter case, in any script. It is not text.
 std::string FoldCase(std::string_view utf8);
 
+// Whether one UTF-8 character is a letter, a digit or an accent, in any script.
+bool IsWordCharacter(std::string_view character);
+
 // How many letters must be added, dropped, changed or swapped, letter case, "_" and "-" aside.
 size_t SpellingDistance(std::string_view left, std::string_view right);
 
