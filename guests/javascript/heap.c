@@ -1,6 +1,7 @@
 #include "guests/javascript/heap.h"
 
 #include <malloc.h>
+#include <stdint.h>
 #include <stdlib.h>
 
 enum { kBlockSize = 128 << 10, kBlocks = 8 };
@@ -47,6 +48,16 @@ JSRuntime* HeapNewRuntime(void) {
   static const JSMallocFunctions kFunctions = {Calloc, Malloc, Free, Realloc, UsableSize};
   HeapRefill();
   return JS_NewRuntime2(&kFunctions, NULL);
+}
+
+void HeapPrepareSnapshot(void) {
+  // No gap is this large, so the block comes from the heap's end.
+  void* volatile block = malloc(kBlockSize);
+  const uintptr_t end = (uintptr_t)block;
+  free(block);
+  do {
+    block = malloc(1);
+  } while (block != NULL && (uintptr_t)block < end);
 }
 
 bool HeapRanOut(void) { return ran_out; }

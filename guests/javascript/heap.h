@@ -8,6 +8,9 @@
 
 JSRuntime* HeapNewRuntime(void);
 
+// Uses up the gaps between blocks, so that what a run allocates lies together on new pages.
+void HeapPrepareSnapshot(void);
+
 // Whether an allocation has failed since HeapRecover.
 bool HeapRanOut(void);
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "guests/common/abi.h"
+#include "guests/javascript/engine/engine.h"
 #include "guests/javascript/heap.h"
 #include "guests/javascript/native.h"
 #include "guests/javascript/run.h"
@@ -97,6 +98,8 @@ void StockadeInit(void) {
   EvaluateRuntime(ctx);
 
   JS_RunGC(runtime);
+  EnginePrepareSnapshot(ctx);
+  HeapPrepareSnapshot();
   JSMemoryUsage usage;
   JS_ComputeMemoryUsage(runtime, &usage);
   JS_SetGCThreshold(runtime, usage.malloc_size + kAllocationBeforeFirstCollection);

@@ -1,6 +1,5 @@
 #include "guests/javascript/run.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <time.h>
 
@@ -156,6 +155,19 @@ static bool Hook(const char* name, JSValue first, JSValue second) {
   return !JS_IsException(result);
 }
 
+static void SendAsJson(JSValueConst value) {
+  JSValue json = JS_JSONStringify(run.ctx, value, JS_UNDEFINED, JS_UNDEFINED);
+  size_t size = 0;
+  const char* text = JS_IsException(json) ? NULL : JS_ToCStringLen(run.ctx, &size, json);
+  if (text == NULL) JS_FreeValue(run.ctx, JS_GetException(run.ctx));
+  // That escape may stand for a lone surrogate, which needs a tag.
+  if (text != NULL && strstr(text, "\\ud") == NULL) {
+    run.done = StockadeSend(kStockadeDone, 0, "", 0, text, size) == 0;
+  }
+  JS_FreeCString(run.ctx, text);
+  JS_FreeValue(run.ctx, json);
+}
+
 // Sends Done for the commonest small results. That spares a short run from touching the runtime.
 static bool SendPlainValue(JSValueConst script) {
   if (run.needs_loop || run.rejection_count > 0 ||
@@ -164,11 +176,10 @@ static bool SendPlainValue(JSValueConst script) {
   }
   JSValue completion = JS_PromiseResult(run.ctx, script);
   JSValue value = JS_GetPropertyStr(run.ctx, completion, "value");
-  const bool is_integer = JS_VALUE_GET_TAG(value) == JS_TAG_INT;
-  if (is_integer || JS_IsUndefined(value)) {
-    char text[16];
-    const int size = is_integer ? snprintf(text, sizeof(text), "%d", JS_VALUE_GET_INT(value)) : 0;
-    run.done = StockadeSend(kStockadeDone, 0, "", 0, text, size) == 0;
+  if (JS_IsUndefined(value)) {
+    run.done = StockadeSend(kStockadeDone, 0, "", 0, "", 0) == 0;
+  } else if (JS_VALUE_GET_TAG(value) == JS_TAG_INT || JS_IsBool(value) || JS_IsString(value)) {
+    SendAsJson(value);
   }
   JS_FreeValues(run.ctx, value, completion);
   return run.done;

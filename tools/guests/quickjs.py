@@ -9,6 +9,7 @@ from tools.guests.packages import GUESTS
 
 _ADDITIONS = GUESTS / "javascript/engine"
 _FLAGS = ("-DNDEBUG", "-funsigned-char", "-w")
+_BYPASS_ARENA = "if (!MayUseArena()) return arena_malloc_large(rt, size);"
 
 # QuickJS has no hooks for these, so the build redirects single expressions of quickjs.c to
 # functions in engine.c. Each is the text before, the expression, and what replaces it.
@@ -30,6 +31,8 @@ _REDIRECTIONS = (
     ("d += ", "tz * 60000", "UtcOffsetMs(d)"),
     ("tv += ", "getTimezoneOffset(ti) * 60000", "-WallClockOffsetMs(ti)"),
     ("js_int64(", "getTimezoneOffset((int64_t)trunc(v))", "-UtcOffsetMs(v) / 60000"),
+    # Where a run's first allocations go.
+    ("int block_size_idx;\n        unsigned int block_idx, block_size;", "", _BYPASS_ARENA),
 )
 
 

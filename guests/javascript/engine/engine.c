@@ -11,6 +11,14 @@ static JSValue ImportMeta(JSContext* ctx);
 static int64_t UtcOffsetMs(int64_t unix_ms);
 static int64_t WallClockOffsetMs(int64_t wall_ms);
 
+static int allocations_outside_arenas;
+
+static bool MayUseArena(void) {
+  if (allocations_outside_arenas == 0) return true;
+  allocations_outside_arenas--;
+  return false;
+}
+
 #include <quickjs.c>
 
 #include "guests/javascript/engine/script_syntax.h"
@@ -86,6 +94,27 @@ static int64_t WallClockOffsetMs(int64_t wall_ms) {
   const int64_t after = UtcOffsetMs(wall_ms + day);
   if (before == after || UtcOffsetMs(wall_ms - before) == before) return before;
   return UtcOffsetMs(wall_ms - after) == after ? after : before;
+}
+
+void EnginePrepareSnapshot(JSContext* ctx) {
+  // Built-in functions are otherwise made on first use, in every sandbox. Making one adds objects
+  // to the end of the list, where this loop meets them too.
+  struct list_head* link = NULL;
+  JS_SetGCThreshold(ctx->rt, SIZE_MAX);
+  list_for_each(link, &ctx->rt->gc_obj_list) {
+    JSGCObjectHeader* header = list_entry(link, JSGCObjectHeader, link);
+    if (JS_GC_TYPE(header) != JS_GC_OBJ_TYPE_JS_OBJECT) continue;
+    JSObject* object = (JSObject*)header;
+    for (int i = 0; i < object->shape->prop_count; i++) {
+      JSShapeProperty* property = &get_shape_prop(object->shape)[i];
+      if ((property->flags & JS_PROP_TMASK) == JS_PROP_AUTOINIT &&
+          js_autoinit_get_id(&object->prop[i]) == JS_AUTOINIT_ID_PROP) {
+        JS_AutoInitProperty(ctx, object, property->atom, &object->prop[i], property);
+      }
+    }
+  }
+  // The arenas' free slots lie all over the snapshot, while malloc's next blocks share a few pages.
+  allocations_outside_arenas = 1000;
 }
 
 void EngineReseed(JSContext* ctx) {

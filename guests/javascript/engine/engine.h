@@ -11,6 +11,9 @@
 #define STOCKADE_IMPORT_GLOBAL "<import>"
 #define STOCKADE_IMPORT_META_GLOBAL "<import.meta>"
 
+// Arranges that a short run writes to few of the snapshot's pages, each of which costs a copy.
+void EnginePrepareSnapshot(JSContext* ctx);
+
 // Gives Math.random a new seed.
 void EngineReseed(JSContext* ctx);
 

@@ -202,7 +202,8 @@ class Inspection {
       let index = 0;
       while (index < list.length && shown.length < this.options.maxArrayLength) {
         const start = index;
-        while (index < list.length && !(index in list)) index++;
+        if (!(index in list))
+          index = Number(Object.keys(list).find((key) => key > start) ?? list.length);
         if (index > start) shown.push(`<${plural(index - start, "empty item")}>`);
         else shown.push(this.showInside(list[index++]));
       }

@@ -55,34 +55,55 @@ function encode(value, depth, other) {
   }
 }
 
-function encodeObject(object, depth, other) {
-  const kind = Array.isArray(object) ? "Array" : native.classOf(object);
-  if (kind === "Uint8Array") return tagged("bytes", `"${object.toBase64()}"`);
-  if (kind === "ArrayBuffer") return tagged("bytes", `"${new Uint8Array(object).toBase64()}"`);
-  if (kind === "Date") {
-    const year = object.getUTCFullYear();
-    if (!(year >= 1 && year <= 9999)) return other(object);
-    return tagged("datetime", `"${object.toISOString().replace("Z", "+00:00")}"`);
-  }
-  if (!["Array", "Set", "Map"].includes(kind) && !isPlainObject(object)) return other(object);
-
-  // A cycle ends here too, along the first path that enters it.
+/** The depth inside a container. A cycle ends here too, along the first path that enters it. */
+function deeper(depth) {
   if (depth >= MAX_DEPTH) throw new TooDeep();
-  const inner = (item) => encode(item, depth + 1, other);
-  const list = (items, each) => `[${Array.from(items, each).join(",")}]`;
-  const dict = (pairs) =>
-    tagged(
-      "dict",
-      list(pairs, ([k, v]) => `[${inner(k)},${inner(v)}]`),
-    );
-  if (kind === "Array") return list(object, inner);
-  if (kind === "Set") return tagged("set", list(object, inner));
-  if (kind === "Map") return dict(object);
-  const keys = Object.keys(object);
-  if (keys.some((key) => key === "$type" || !key.isWellFormed())) {
-    return dict(Object.entries(object));
+  return depth + 1;
+}
+
+function encodeList(items, depth, other) {
+  const parts = [];
+  for (let i = 0; i < items.length; i++) parts[i] = encode(items[i], depth, other);
+  return `[${parts.join(",")}]`;
+}
+
+function encodePairs(pairs, depth, other) {
+  return tagged("dict", `[${pairs.map((pair) => encodeList(pair, depth, other)).join(",")}]`);
+}
+
+function encodeRecord(object, depth, other) {
+  const parts = Object.keys(object);
+  for (let i = 0; i < parts.length; i++) {
+    const key = parts[i];
+    if (key === "$type" || !key.isWellFormed())
+      return encodePairs(Object.entries(object), depth, other);
   }
-  return `{${keys.map((key) => `${JSON.stringify(key)}:${inner(object[key])}`).join(",")}}`;
+  for (let i = 0; i < parts.length; i++) {
+    parts[i] = `${JSON.stringify(parts[i])}:${encode(object[parts[i]], depth, other)}`;
+  }
+  return `{${parts.join(",")}}`;
+}
+
+function encodeObject(object, depth, other) {
+  if (Array.isArray(object)) return encodeList(object, deeper(depth), other);
+  if (isPlainObject(object)) return encodeRecord(object, deeper(depth), other);
+  switch (native.classOf(object)) {
+    case "Set":
+      return tagged("set", encodeList([...object], deeper(depth), other));
+    case "Map":
+      return encodePairs([...object], deeper(depth), other);
+    case "Uint8Array":
+      return tagged("bytes", `"${object.toBase64()}"`);
+    case "ArrayBuffer":
+      return tagged("bytes", `"${new Uint8Array(object).toBase64()}"`);
+    case "Date": {
+      const year = object.getUTCFullYear();
+      if (!(year >= 1 && year <= 9999)) return other(object);
+      return tagged("datetime", `"${object.toISOString().replace("Z", "+00:00")}"`);
+    }
+    default:
+      return other(object);
+  }
 }
 
 export function encodeResult(value) {
