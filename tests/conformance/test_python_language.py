@@ -63,6 +63,10 @@ def test_return_keeps_variables_and_commits_a_transaction(box):
     )
 
 
+def test_a_long_program_runs(box):
+    assert box.run("x = 0\n" + f"x += 1  # {'.' * 100}\n" * 50_000 + "x").value == 50_000
+
+
 def test_inputs_become_globals(box):
     assert box.run("def f(): return a\nf() + b[0]", inputs={"a": 2**70, "b": (1,)}).value == (
         2**70 + 1

@@ -21,6 +21,9 @@ import pytest
         ("import tempfile\ntempfile.NamedTemporaryFile().name[:5]", "/tmp/"),
         ("import time\n0 <= time.process_time() < 30", True),
         ("import inspect\ndef f(): ...\ninspect.getsource(f)", "def f(): ...\n"),
+        ("import traceback\nlen(traceback.format_stack()) > 0", True),
+        ("import asyncio\nasyncio.run(asyncio.sleep(0, 1), debug=True)", 1),
+        ("import logging\nlogging.makeLogRecord({}).relativeCreated < 20_000", True),
         ("import threading\nthreading.Event().wait(0.01)", False),
         (
             "import datetime, zoneinfo\n"

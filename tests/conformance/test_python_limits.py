@@ -26,7 +26,7 @@ def one() -> int:
         "queue.Queue().get(timeout=60)",
         "stuck()",
         "await stuck()",
-        "await asyncio.gather(*[stuck() for _ in range(300)])",
+        "await asyncio.gather(*[stuck() for _ in range(20)])",
         "await asyncio.sleep(60)",
         "asyncio.run(asyncio.sleep(60))",
         "await asyncio.sleep(0)\nasyncio.run(asyncio.sleep(60))",
@@ -55,6 +55,13 @@ def test_a_call_that_a_time_out_cut_off_fails_in_the_next_run(make_box):
     box = make_box(tools=[stuck])
     assert box.run("call = stuck()\nawait call", timeout=0.2).status == "timeout"
     assert box.run("await call").error.type == "ToolError"
+
+
+def test_calls_that_a_time_out_left_queued_are_never_made(make_box):
+    box = make_box(tools=[stuck])
+    box.run("import asyncio\nawait asyncio.gather(*[stuck() for _ in range(300)])", timeout=0.5)
+    after = box.run("await asyncio.sleep(0.02)")
+    assert (after.status, after.tool_calls) == ("ok", [])
 
 
 def test_a_changed_signal_handler_lasts_only_for_its_run(box):

@@ -158,7 +158,7 @@ def test_a_denial_is_a_permission_error(make_box):
     ):
         result = box.run(code)
         assert result.status == "denied"
-        assert "<=5" in result.error.traceback
+        assert "tools.double.arguments.n" in result.error.traceback
 
 
 def test_an_argument_that_cannot_cross_makes_no_call(box):
@@ -182,11 +182,6 @@ def test_any_name_is_callable(make_box, name, spelling):
     assert box.run(f"{spelling}(2), list_tools()").value == (4, [name])
 
 
-def test_a_tool_can_be_a_namespace_too(make_box):
-    tools = [stockade.Tool(double, name=name) for name in ("search.images", "search")]
-    assert make_box(tools=tools).run("search(1), search.images(2)").value == (2, 4)
-
-
 def test_a_tool_named_like_a_builtin_leaves_the_library_alone(make_box):
     box = make_box(tools=[stockade.Tool(double, name="len")])
     result = box.run("import textwrap\ntextwrap.wrap('a b', 1)")
@@ -195,6 +190,13 @@ def test_a_tool_named_like_a_builtin_leaves_the_library_alone(make_box):
 
 def test_tools_describe_themselves(box):
     assert box.run("double.__doc__").value == "Doubles a number."
+    assert "double(*, n)\n    Doubles a number." in box.run("help(double)").stdout
     assert box.run("get_tool_info('double')['parameters']['required']").value == ["n"]
     assert box.run("import inspect\nlist(inspect.signature(double).parameters)").value == ["n"]
     assert "list_tools()" in box.run("get_tool_info('triple')").error.message
+
+
+def test_an_argument_named_like_a_keyword_takes_an_underscore(make_box):
+    schema = {"type": "object", "properties": {"from": {"type": "string"}}}
+    box = make_box(tools=[stockade.Tool(lambda **named: named, name="mail", schema=schema)])
+    assert box.run("mail(from_='a')").value == {"from": "a"}

@@ -79,10 +79,10 @@ def _unpack_library(folder: Path) -> None:
 def _compile_library(path: Path) -> None:
     root = path.with_name("root")
     _unpack_library(root / LIBRARY)
-    (root / "build").mkdir()
-    shutil.copy(SOURCES / "compile_library.py", root / "build")
+    shutil.copy(SOURCES / "compile_library.py", root / LIBRARY)
     snapshot.Guest(interpreter().read_bytes(), root).call("stockade_compile_library")
     (root / "bytecode" / LIBRARY).rename(path)
+    (path / "compile_library.pyc").unlink()
     shutil.copy(root / LIBRARY / "LICENSE.txt", path)
 
 

@@ -12,7 +12,8 @@ _RUNNER = cpython.SOURCES / "stockade_runner"
 def lay_out(root: Path) -> None:
     """Writes the files that the guest sees while it starts."""
     shutil.copytree(cpython.standard_library(), root / cpython.LIBRARY)
-    runner = root / "build" / _RUNNER.name
+    # Tracebacks and `inspect` look for the runner's source. Only here is its absence no denial.
+    runner = root / cpython.LIBRARY / _RUNNER.name
     shutil.copytree(_RUNNER, runner, ignore=shutil.ignore_patterns("__pycache__"))
 
 

@@ -2,6 +2,7 @@
 // argument and result is 32 bits wide, so `int` stands for pointers too.
 #include <arpa/inet.h>
 #include <errno.h>
+#include <stdio.h>
 
 #include "guests/python/shim/cpython.h"
 
@@ -25,7 +26,6 @@ FAILS(recvfrom, -1, int a, int b, int c, int d, int e, int f)
 FAILS(sendto, -1, int a, int b, int c, int d, int e, int f)
 FAILS(getaddrinfo, -1, int a, int b, int c, int d)
 FAILS(getnameinfo, -1, int a, int b, int c, int d, int e, int f, int g)
-FAILS(gethostname, -1, int a, int b)
 FAILS(gethostbyname, 0, int a)
 FAILS(gethostbyaddr, 0, int a, int b, int c)
 FAILS(getservbyname, 0, int a, int b)
@@ -33,6 +33,11 @@ FAILS(getservbyport, 0, int a, int b)
 FAILS(getprotobyname, 0, int a)
 FAILS(dlopen, 0, int a, int b)
 FAILS(dlsym, 0, int a, int b)
+
+REPLACES(gethostname) int HostName(char* name, size_t size) {
+  snprintf(name, size, "sandbox");
+  return 0;
+}
 
 REPLACES(inet_ntoa) const char* FormatAddress(uint32_t address) {
   static char text[INET_ADDRSTRLEN];

@@ -21,8 +21,7 @@ static void Require(int condition) {
 }
 
 static void Configure(PyInitConfig* config) {
-  // /build exists only at build time. The runner takes it off the path.
-  static const char* const kPath[] = {"/usr/lib/python3.14", "/build"};
+  static const char* const kPath[] = {"/usr/lib/python3.14"};
   const char* message = "cannot start";
   if (PyInitConfig_SetInt(config, "utf8_mode", 1) < 0 ||
       PyInitConfig_SetInt(config, "site_import", 0) < 0 ||
@@ -30,7 +29,7 @@ static void Configure(PyInitConfig* config) {
       PyInitConfig_SetInt(config, "buffered_stdio", 0) < 0 ||
       PyInitConfig_SetInt(config, "install_signal_handlers", 1) < 0 ||
       PyInitConfig_SetInt(config, "module_search_paths_set", 1) < 0 ||
-      PyInitConfig_SetStrList(config, "module_search_paths", 2, kPath) < 0 ||
+      PyInitConfig_SetStrList(config, "module_search_paths", 1, kPath) < 0 ||
       PyInitConfig_SetStr(config, "home", "/usr") < 0 || Py_InitializeFromInitConfig(config) < 0) {
     PyInitConfig_GetError(config, &message);
     fprintf(stderr, "CPython: %s\n", message);

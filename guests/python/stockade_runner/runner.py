@@ -3,10 +3,12 @@
 import _random
 import builtins
 import gc
+import logging
 import os
 import random
 import site
 import sys
+import time
 from types import CodeType
 from typing import Any, NoReturn
 
@@ -20,7 +22,7 @@ _COROUTINE_FLAG = 0x80
 _MIN_RECURSION_LIMIT = 100
 
 _globals = vars(sys.modules["__main__"])
-_seeded = False
+_started = False
 
 
 def install() -> None:
@@ -46,11 +48,8 @@ def _exit_run(status: int) -> NoReturn:
 
 
 def serve() -> None:
-    global _seeded
-    if not _seeded:
-        # Every sandbox starts from the same snapshot.
-        _random.Random.seed(random._inst)
-        _seeded = True
+    if not _started:
+        _start()
     while True:
         kind, _, head, body = host.receive(FOR_EVER)
         if kind == SETUP:
@@ -64,6 +63,14 @@ def serve() -> None:
     if not host.send(DONE, 0, head, body):
         error = ValueError(f"the value is larger than {MAX_MESSAGE}: write it to a file instead")
         host.send(DONE, 0, report.describe(error), b"")
+
+
+def _start() -> None:
+    """Renews what would otherwise be the same in all sandboxes that share a snapshot."""
+    global _started
+    _started = True
+    _random.Random.seed(random._inst)
+    vars(logging)["_startTime"] = time.time_ns() if sys.version_info >= (3, 13) else time.time()
 
 
 def _set_up(head: bytes, descriptions: bytes) -> None:
@@ -109,25 +116,30 @@ def _execute(inputs: bytes, code: bytes) -> bytes:
         sources.note_compiled(step)
         if step.co_flags & _COROUTINE_FLAG:
             awaits = True
-    host.lock_reserve()
     if inputs:
         _globals.update(values.decode(inputs, strict=True))
     if awaits:
         value = loops.run(_evaluate_awaiting(steps))
     else:
+        host.lock_reserve()
         for step in steps:
             value = eval(step, _globals)
+        host.unlock_reserve()
     if type(value) is calls.ToolCall:
         value = value.wait()
     return b"" if value is None else values.encode(value, lenient=True).encode()
 
 
 async def _evaluate_awaiting(steps: list[CodeType]) -> Any:
-    for step in steps:
-        value = eval(step, _globals)
-        if step.co_flags & _COROUTINE_FLAG:
-            value = await value
-    return value
+    host.lock_reserve()
+    try:
+        for step in steps:
+            value = eval(step, _globals)
+            if step.co_flags & _COROUTINE_FLAG:
+                value = await value
+        return value
+    finally:
+        host.unlock_reserve()
 
 
 def _clean_up(succeeded: bool) -> None:

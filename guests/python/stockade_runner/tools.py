@@ -26,11 +26,9 @@ class Namespace:
 
 
 class Tool:
-    # Its public attributes are other tools, as in `search` and `search.images`.
-
     def __init__(self, name: str) -> None:
         self.__name__ = self.__qualname__ = name
-        self.__encoded_name = name.encode()
+        self._encoded_name = name.encode()
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         named = []
@@ -38,12 +36,16 @@ class Tool:
             named.append(f"{_quote(key)}:{_SCALARS.get(type(value), encode)(value)}")
         positional = ",".join([_SCALARS.get(type(v), encode)(v) for v in args]) if args else ""
         arguments = f'{{"args":[{positional}],"kwargs":{{{",".join(named)}}}}}'
-        call = ToolCall(self.__encoded_name, arguments.encode())
+        call = ToolCall(self._encoded_name, arguments.encode())
         # The caller's own text decides, so a function behaves the same in every later run.
         caller = sys._getframe(1).f_code
         if caller.co_flags & ASYNC_FLAGS or caller.co_filename in sources.asynchronous:
             return call
         return call.wait()
+
+    def __get__(self, instance: object, owner: type | None = None) -> "Tool":
+        """Makes `help` and `inspect` take this for a function."""
+        return self
 
     def __repr__(self) -> str:
         return f"<tool {self.__name__}>"
@@ -87,9 +89,9 @@ def install(names: list[str], descriptions: bytes, main_globals: dict[str, Any])
     global _names, _descriptions
     _names, _descriptions = names, descriptions
     roots: dict[str, Any] = {}
-    # Sorting puts `search` before `search.images`.
-    for path, name in sorted((_path(name), name) for name in names):
-        scope = roots
+    # The gate has refused names that collide.
+    for name in names:
+        path, scope = _path(name), roots
         for word in path[:-1]:
             scope = vars(scope.setdefault(word, Namespace()))
         scope[path[-1]] = Tool(name)

@@ -2,7 +2,6 @@
 
 import gc
 import importlib
-import sys
 import time
 from collections.abc import Callable
 from types import CodeType
@@ -31,7 +30,6 @@ def prepare() -> Callable[[], None]:
     """Returns the function that serves one run."""
     for name in _PRELOADED.split():
         importlib.import_module(name)
-    sys.path.remove("/build")
     time.tzset = time_zone.tzset
     absent.install()
     runner.install()
