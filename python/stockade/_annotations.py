@@ -38,6 +38,11 @@ def shape_of(annotation: Any, parents: Parents = ()) -> Shape:
     kind = origin or annotation
     if annotation is None:
         return shape_of(type(None))
+    if isinstance(annotation, str):
+        # Python 3.10 leaves the string in list["Tree"] as it is.
+        module = sys.modules.get(getattr(parents[-1], "__module__", "")) if parents else None
+        resolved = resolve(annotation, getattr(module, "__dict__", {}))
+        return shape_of(resolved, parents)
     if origin is typing.Annotated:
         return annotate(shape_of(arguments[0], parents), arguments[1:])
     if origin in (typing.Union, types.UnionType):
@@ -147,6 +152,8 @@ def _mapping(key: Shape, item: Shape) -> Shape:
 
 
 def _class(kind: Any, parents: Parents) -> Shape:
+    if issubclass(kind, enum.Flag):
+        return Shape({"type": "integer", "minimum": 0}, lambda value: kind(expect(value, int)))
     if issubclass(kind, enum.Enum):
         return choice(list(kind))
     if is_pydantic_model(kind):

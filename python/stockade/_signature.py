@@ -64,7 +64,7 @@ def read_callable(function: Callable[..., object], *, has_schema: bool = False) 
     for parameter in parameters:
         _add_parameter(members, parameter, names, notes.get(parameter.name))
     returns = ANY
-    if signature.return_annotation is not signature.empty:
+    if signature.return_annotation is not signature.empty and not inspect.isclass(inner):
         returns = shape_of(resolve(signature.return_annotation, names))
     invoke = _invoker(function, parameters, members, bound)
     return Interface(name, description, members.schema(), returns.schema, invoke, is_async)

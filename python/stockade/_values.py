@@ -10,6 +10,7 @@ import binascii
 import json
 import sys
 from collections import Counter
+from itertools import chain
 from json.encoder import encode_basestring
 
 TYPE_CHECKING = False
@@ -23,6 +24,7 @@ MAX_DEPTH = 128
 _MAX_PLAIN_INT = 2**53 - 1
 _MAX_DIGITS = 4000
 _FIRST_HEX_INT = 10**_MAX_DIGITS
+_BULK_LENGTH = 256
 _MAX_REPR = 1 << 20
 _MAX_COMPARISONS_PER_KEY = 256
 
@@ -85,12 +87,13 @@ class _ShapeError(Exception):
 
 
 class _Encoder:
-    __slots__ = ("_hook", "_lenient", "_parents")
+    __slots__ = ("_hook", "_lenient", "_parents", "_tries_bulk")
 
     def __init__(self, lenient: bool, hook: Hook | None) -> None:
         self._lenient = lenient
         self._hook = hook
         self._parents: set[int] = set()
+        self._tries_bulk = True
 
     def text(self, value: Any) -> str:
         kind = type(value)
@@ -105,6 +108,10 @@ class _Encoder:
             return self._other(value)
         if len(parents) >= MAX_DEPTH:
             raise _ShapeError(f"the value is nested more than {MAX_DEPTH} levels deep")
+        if len(value) >= _BULK_LENGTH and self._tries_bulk and kind in (list, dict):
+            if (bulk := _encode_if_plain(value, MAX_DEPTH - len(parents))) is not None:
+                return bulk
+            self._tries_bulk = False  # Or each level within would repeat the attempt.
         parents.add(identity)
         text = self._dict(value) if kind is dict else self._sequence(value)
         parents.remove(identity)
@@ -162,6 +169,38 @@ class _Encoder:
         text = self._dict(container) if type(container) is dict else self._sequence(container)
         self._parents.remove(id(original))
         return text
+
+
+_BULK_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+_PLAIN_TYPES = frozenset((str, int, float, bool, type(None), list, dict))
+
+
+def _encode_if_plain(value: object, depth: int) -> str | None:
+    """Lets the C encoder do a large value, and then checks that nothing in it needed a tag."""
+    try:
+        text = _BULK_ENCODER.encode(value)
+    except (TypeError, ValueError, RecursionError):
+        return None
+    # It has no cycle, so this walk, a whole level at a time, is in proportion to the text.
+    level: list[Any] = [value]
+    for depth_left in range(depth, -1, -1):
+        kinds = set(map(type, level))
+        ints = [item for item in level if type(item) is int] if int in kinds else []
+        lists = [item for item in level if type(item) is list] if list in kinds else []
+        dicts = [item for item in level if type(item) is dict] if dict in kinds else []
+        keys = set(chain.from_iterable(dicts))
+        if (
+            not kinds <= _PLAIN_TYPES
+            or max(map(abs, ints), default=0) > _MAX_PLAIN_INT
+            or "$type" in keys
+            or not set(map(type, keys)) <= {str}
+            or (depth_left == 0 and (lists or dicts))
+        ):
+            return None
+        level = [*chain.from_iterable(lists), *chain.from_iterable(map(dict.values, dicts))]
+        if not level:
+            break
+    return text if text.isascii() or _is_utf8(text) else None
 
 
 def _tagged(tag: str, text: str) -> str:
@@ -264,7 +303,7 @@ def safe_repr(value: object) -> str:
     try:
         text = repr(value)
     except Exception:
-        text = f"<{type(value).__name__}>"
+        text = hex(value) if type(value) is int else f"<{type(value).__name__}>"
     if len(text) > _MAX_REPR:
         text = text[:_MAX_REPR] + "..."
     return text.encode("utf-8", "backslashreplace").decode()

@@ -2,6 +2,7 @@
 
 import enum
 import functools
+import re
 import uuid
 from dataclasses import dataclass, field
 from datetime import date
@@ -138,6 +139,7 @@ def test_docstrings_give_the_descriptions(section):
         (float, "__import__('decimal').Decimal('0.1')", 0.1),
         (Decimal | float, "0.1", 0.1),
         (int, "2.0", 2),
+        (re.RegexFlag, "10", re.IGNORECASE | re.MULTILINE),
         (Path, "'/a/b'", Path("/a/b")),
         (Payee, "{'accountId': 'a'}", Payee(account="a")),
     ],

@@ -97,6 +97,21 @@ def test_the_wire_form(value, text):
     assert encode(value) == text
 
 
+@examples
+@given(values | st.dictionaries(any_text, st.lists(values, max_size=2), max_size=2))
+def test_a_long_list_is_encoded_as_its_items_are(value):
+    assert encode([0] * 300 + [value]) == f"[{'0,' * 300}{encode(value)}]"
+
+
+def test_the_depth_limit_holds_in_a_long_list():
+    value = []
+    for _ in range(126):
+        value = [value]
+    assert decode(encode([value] * 300)) == [value] * 300
+    with pytest.raises(ValueError, match="128"):
+        encode([[value]] * 300)
+
+
 def test_long_integers_are_hexadecimal():
     assert "0x" not in encode(10**4000 - 1)
     assert encode(-(10**4000)).startswith('{"$type":"int","value":"-0x')
