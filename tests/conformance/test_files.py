@@ -200,6 +200,16 @@ def test_closing_the_standard_descriptors_harms_no_later_run(box):
     assert result.stdout == "still here\n", str(result)
 
 
+def test_the_standard_streams_have_paths(box, guest):
+    result = guest.run(
+        box,
+        "with open('/dev/stderr', 'w') as file: file.write(open('/dev/stdin').read())",
+        "fs.writeFileSync('/dev/stderr', fs.readFileSync('/dev/stdin'))",
+        stdin="echo",
+    )
+    assert (result.status, result.stderr) == ("ok", "echo")
+
+
 PYTHON_FILE_WORK = {
     "shutil": """
         import os, shutil

@@ -8,8 +8,8 @@ namespace stockade {
 
 DescriptorTable::DescriptorTable(Vfs& vfs)
     : vfs_(vfs),
-      slots_{Descriptor{.readable = true}, Descriptor{.writable = true},
-             Descriptor{.writable = true}, Descriptor{.type = FileType::kDirectory}} {}
+      slots_{Descriptor::ForStream(0), Descriptor::ForStream(1), Descriptor::ForStream(2),
+             Descriptor{.type = FileType::kDirectory}} {}
 
 DescriptorTable::~DescriptorTable() {
   for (const std::optional<Descriptor>& slot : slots_) {

@@ -21,11 +21,17 @@ struct Descriptor {
   bool writable = false;
   uint16_t flags = 0;  // WASI's fdflags.
 
+  int stream = 0;  // For a standard stream: which one.
+
   uint64_t handle = 0;  // For files and devices.
   uint64_t offset = 0;
 
   GuestPath path;  // For folders, which are known by path alone.
   FolderPosition position;
+
+  static Descriptor ForStream(int number) {
+    return {.readable = number == 0, .writable = number != 0, .stream = number};
+  }
 
   bool is_stream() const { return type == FileType::kOther; }
   bool is_folder() const { return type == FileType::kDirectory; }

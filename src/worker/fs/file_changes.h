@@ -9,8 +9,7 @@
 namespace stockade {
 
 // The net effect: a file that came and went is in no list. The lists are sorted. The first two
-// together, and the third, hold at most kMaxPaths paths of kMaxBytes in all. Paths need not be
-// UTF-8.
+// together, and the third, hold at most kMaxPaths paths of kMaxBytes in all.
 struct FileChanges {
   static constexpr size_t kMaxPaths = 10'000;
   static constexpr size_t kMaxBytes = size_t{1} << 20;

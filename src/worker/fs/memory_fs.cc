@@ -4,6 +4,8 @@
 #include <cerrno>
 #include <chrono>
 
+#include "base/text.h"
+
 namespace stockade {
 namespace {
 
@@ -38,6 +40,10 @@ void MemoryFs::Provide(const GuestPath& folder) {
 
 FileReply MemoryFs::Handle(const FileRequest& request) {
   if (request.UsesHandle()) return HandleOpenFile(request);
+  // Results and the owner's listings are text, and could not name such a file.
+  if (request.Changes() && !(IsUtf8(request.path.text()) && IsUtf8(request.new_path.text()))) {
+    return FileError(EILSEQ);
+  }
   if (request.op == FileOp::kRename) return FileError(Rename(request));
 
   const Place place = Find(request.path);

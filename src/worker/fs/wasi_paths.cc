@@ -1,4 +1,6 @@
 // The functions that name a file by a path, relative to an open folder.
+#include <algorithm>
+#include <array>
 #include <string_view>
 #include <utility>
 
@@ -6,6 +8,9 @@
 
 namespace stockade::wasi {
 namespace {
+
+constexpr std::array<std::string_view, 3> kStreamPaths = {"/dev/stdin", "/dev/stdout",
+                                                          "/dev/stderr"};
 
 struct Named {
   int error = 0;
@@ -94,6 +99,11 @@ int PathOpen(const Call& call, uint32_t fd, uint32_t lookup, Address path, uint3
   const std::optional<uint32_t> number = call.wasi.descriptors.FindFree();
   if (!number) return EMFILE;
   if (const int error = call.memory.Store(result, *number)) return error;
+  if (const auto* stream = std::ranges::find(kStreamPaths, named.path.text());
+      stream != kStreamPaths.end()) {
+    call.wasi.descriptors.Put(*number, Descriptor::ForStream(stream - kStreamPaths.begin()));
+    return 0;
+  }
   const FileReply reply = Send(call, FileOp::kOpen, named, wanted);
   if (reply.error != 0) return reply.error;
 

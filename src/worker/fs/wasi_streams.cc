@@ -44,11 +44,10 @@ Moved ReadPiece(const Call& call, const Descriptor& from, std::span<char> piece,
   return {reply.error, count};
 }
 
-Moved WritePiece(const Call& call, uint32_t fd, const Descriptor& to, std::span<char> piece,
-                 uint64_t& offset) {
+Moved WritePiece(const Call& call, const Descriptor& to, std::span<char> piece, uint64_t& offset) {
   const std::string_view bytes(piece.data(), piece.size());
   if (to.is_stream()) {
-    call.wasi.host.WriteOutput(static_cast<int>(fd), bytes);
+    call.wasi.host.WriteOutput(to.stream, bytes);
     return {.count = bytes.size()};
   }
   const FileReply reply =
@@ -95,7 +94,7 @@ int Transfer(const Call& call, Direction direction, uint32_t fd, Address vectors
   const Moved moved = MovePieces(call, buffers, [&](std::span<char> piece) -> Moved {
     if (offset > kMaxFileSize) return {.error = EINVAL};
     return reads ? ReadPiece(call, *descriptor, piece, offset)
-                 : WritePiece(call, fd, *descriptor, piece, offset);
+                 : WritePiece(call, *descriptor, piece, offset);
   });
   // After a partial transfer, it is the next call that meets the error.
   if (moved.count == 0 && moved.error != 0) return moved.error;

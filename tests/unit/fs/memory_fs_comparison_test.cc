@@ -117,7 +117,7 @@ class Comparison : public ::testing::TestWithParam<int> {
     }
   }
 
-  void Run() {
+  void Compare() {
     for (int step = 0; step < 4000 && !HasFailure(); ++step) {
       if (Below(16) < open_.size()) {
         UseHandle();
@@ -140,7 +140,7 @@ class Comparison : public ::testing::TestWithParam<int> {
   std::map<uint64_t, Fd> open_;
 };
 
-TEST_P(Comparison, MemoryBehavesLikeARealFolder) { Run(); }
+TEST_P(Comparison, MemoryBehavesLikeARealFolder) { Compare(); }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, Comparison, ::testing::Range(0, 12));
 

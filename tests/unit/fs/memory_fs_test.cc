@@ -78,6 +78,12 @@ TEST_F(MemoryFsTest, BoundsItsHandles) {
   EXPECT_EQ(files.List("/"), "f");
 }
 
+TEST_F(MemoryFsTest, NamesAreText) {
+  EXPECT_EQ(files.Put("/é", ""), 0);
+  EXPECT_EQ(files.Put("/\xff", ""), EILSEQ);
+  EXPECT_EQ(files.Rename("/é", "/\xff"), EILSEQ);
+}
+
 TEST_F(MemoryFsTest, KeepsTimes) {
   files.Put("/f", "");
   ASSERT_EQ(files.Touch("/f"), 0);
