@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <array>
-#include <tuple>
+#include <cerrno>
 
 #include "base/fd.h"
 #include "base/text.h"
+#include "cli/failure_exit.h"
+#include "cli/terminal_filter.h"
 #include "gate/audit_reader.h"
 #include "policy/spelling.h"
 
@@ -15,24 +17,36 @@ namespace stockade {
 namespace {
 
 constexpr int kBroken = 1;
-constexpr int kOwnFailure = 125;
 constexpr size_t kMaxShownValue = 300;
 constexpr size_t kMaxShownCodeLines = 20;
 constexpr size_t kOutputChunk = size_t{64} << 10U;
 
-void Note(std::string_view message) {
-  std::ignore = WriteAll(STDERR_FILENO, Concat("stockade: ", EscapeForTerminal(message), '\n'));
-}
-
-int ReportFailure(std::string_view message, bool json) {
-  if (json) {
-    const Json report = Json::Object{{"ok", false}, {"error", message}};
-    std::ignore = WriteAll(STDOUT_FILENO, Concat(report.Dump(), '\n'));
-  } else {
-    Note(message);
+// Standard output, written in large pieces.
+class Output {
+ public:
+  void Add(std::string_view text) {
+    pending_ += text;
+    if (pending_.size() >= kOutputChunk) Flush();
   }
-  return kOwnFailure;
-}
+
+  // The exit code. A broken chain counts for more than a reader that has left.
+  int Finish(bool broken) {
+    Flush();
+    if (broken) return kBroken;
+    if (error_ == 0) return 0;
+    const Result<int> exit_code = ExitAfterWriteError(error_);
+    return exit_code.ok() ? *exit_code : ReportFailure(exit_code.failure(), false);
+  }
+
+ private:
+  void Flush() {
+    if (error_ == 0 && !WriteAll(STDOUT_FILENO, pending_).ok()) error_ = errno;
+    pending_.clear();
+  }
+
+  std::string pending_;
+  int error_ = 0;
+};
 
 std::string DescribeBreak(const AuditBreak& broken) {
   if (broken.line == 0) return Concat("Broken: ", broken.reason, '.');
@@ -66,7 +80,8 @@ Json ReportAsJson(const AuditReport& report) {
   if (report.expected_head_seq) json.Set("given_head_seq", *report.expected_head_seq);
   if (report.broken) {
     json.Set("line", report.broken->line == 0 ? Json() : Json(report.broken->line));
-    json.Set("error", report.broken->reason);
+    json.Set("error",
+             Json::Object{{"code", NameOf(ErrorCode::kAudit)}, {"message", report.broken->reason}});
   }
   return json;
 }
@@ -105,7 +120,7 @@ std::string ShowRecord(const Json& record) {
 }
 
 std::string ShowLine(const AuditLine& line, bool json) {
-  if (json) return line.record != nullptr ? Concat(line.record->Dump(), '\n') : "";
+  if (json) return line.record != nullptr ? Concat(EscapeJson(line.record->Dump()), '\n') : "";
   std::string text;
   if (line.first_break != nullptr) {
     text = Concat("!! ", DescribeBreak(*line.first_break), " What follows is unverified.\n");
@@ -121,40 +136,29 @@ int AuditVerifyCommand(const AuditVerifyOptions& options) {
   if (options.head &&
       (head.size() != 64 || head.find_first_not_of("0123456789abcdef") != std::string::npos)) {
     return ReportFailure(
-        Concat("--head takes the 64 hexadecimal digits that `audit verify` printed, not ",
-               Quoted(*options.head)),
+        {ErrorCode::kInvalid,
+         Concat("--head takes the 64 hexadecimal digits that `audit verify` printed, not ",
+                Quoted(*options.head))},
         options.json);
   }
   const Result<AuditReport> report = ReadAuditLog(
       options.path, options.head ? std::optional<std::string_view>(head) : std::nullopt);
-  if (!report.ok()) return ReportFailure(report.failure().message, options.json);
+  if (!report.ok()) return ReportFailure(report.failure(), options.json);
 
-  const std::string text =
-      options.json ? Concat(ReportAsJson(*report).Dump(), '\n') : DescribeReport(*report);
-  const Status written = WriteAll(STDOUT_FILENO, text);
-  if (report->broken) return kBroken;
-  return written.ok() ? 0 : ReportFailure(written.failure().message, false);
+  Output output;
+  output.Add(options.json ? Concat(ReportAsJson(*report).Dump(), '\n') : DescribeReport(*report));
+  return output.Finish(report->broken.has_value());
 }
 
 int AuditShowCommand(const AuditShowOptions& options) {
-  std::string pending;
-  Status written;
-  const auto flush = [&pending, &written] {
-    if (written.ok()) written = WriteAll(STDOUT_FILENO, pending);
-    pending.clear();
-  };
-  const Result<AuditReport> report =
-      ReadAuditLog(options.path, std::nullopt, [&pending, &flush, &options](const AuditLine& line) {
-        pending += ShowLine(line, options.json);
-        if (pending.size() >= kOutputChunk) flush();
-      });
-  flush();
-  if (!report.ok()) return ReportFailure(report.failure().message, options.json);
-  if (report->broken) {
-    Note(DescribeBreak(*report->broken));
-    return kBroken;
-  }
-  return written.ok() ? 0 : ReportFailure(written.failure().message, false);
+  Output output;
+  const Result<AuditReport> report = ReadAuditLog(
+      options.path, std::nullopt,
+      [&output, &options](const AuditLine& line) { output.Add(ShowLine(line, options.json)); });
+  if (!report.ok()) return ReportFailure(report.failure(), options.json);
+  const int exit_code = output.Finish(report->broken.has_value());
+  if (report->broken) ReportFailure({ErrorCode::kAudit, DescribeBreak(*report->broken)}, false);
+  return exit_code;
 }
 
 }  // namespace stockade

@@ -3,25 +3,26 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <tuple>
+#include <cerrno>
 
 #include "base/fd.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "cli/failure_exit.h"
+#include "cli/terminal_filter.h"
 #include "policy/explain.h"
 #include "policy/policy.h"
 
 namespace stockade {
 namespace {
 
-Result<Policy> LoadPolicy(const std::string& path) {
-  STOCKADE_TRY(const PolicySource source, PolicySource::Load(path));
-  return Policy::Parse(source);
-}
+constexpr int kInvalidExit = 1;
 
 // Not errors, as the policy may be meant for another machine.
-Json::Array FindWarnings(const Policy& policy) {
+Json::Array FindWarnings(const PolicySource& source, const Policy& policy) {
   Json::Array warnings;
+  if (Trim(source.data).empty())
+    warnings.emplace_back("the file is empty, so all is at its default");
   const auto require = [&warnings](const std::string& path, std::string_view what) {
     struct stat found{};
     if (stat(path.c_str(), &found) == 0) return;
@@ -35,29 +36,22 @@ Json::Array FindWarnings(const Policy& policy) {
   return warnings;
 }
 
-int ReportInvalid(const Failure& failure, bool json) {
-  if (json) {
-    const Json report = Json::Object{{"ok", false}, {"error", failure.message}};
-    std::ignore = WriteAll(STDOUT_FILENO, Concat(report.Dump(), '\n'));
-  } else {
-    std::ignore =
-        WriteAll(STDERR_FILENO, Concat("stockade: ", EscapeForTerminal(failure.message), '\n'));
-  }
-  return 1;
-}
-
 }  // namespace
 
 int PolicyCheckCommand(const PolicyCheckOptions& options) {
-  const Result<Policy> policy = LoadPolicy(options.path);
-  if (!policy.ok()) return ReportInvalid(policy.failure(), options.json);
+  const Result<PolicySource> source = PolicySource::Load(options.path);
+  const Result<Policy> policy = source.ok() ? Policy::Parse(*source) : source.failure();
+  if (!policy.ok()) {
+    ReportFailure(policy.failure(), options.json);
+    return kInvalidExit;
+  }
 
-  const Json::Array warnings = FindWarnings(*policy);
+  const Json::Array warnings = FindWarnings(*source, *policy);
   std::string text;
   if (options.json) {
     const Json report =
         Json::Object{{"ok", true}, {"policy", Summarise(*policy)}, {"warnings", warnings}};
-    text = Concat(report.Dump(), '\n');
+    text = Concat(EscapeJson(report.Dump()), '\n');
   } else {
     text = Concat("The policy is valid.",
                   policy->tools.value.empty()
@@ -68,7 +62,9 @@ int PolicyCheckCommand(const PolicyCheckOptions& options) {
       text += Concat("Warning: ", EscapeForTerminal(warning.StringOr("")), '\n');
     }
   }
-  return WriteAll(STDOUT_FILENO, text).ok() ? 0 : 1;
+  if (WriteAll(STDOUT_FILENO, text).ok()) return 0;
+  const Result<int> exit_code = ExitAfterWriteError(errno);
+  return exit_code.ok() ? *exit_code : ReportFailure(exit_code.failure(), false);
 }
 
 }  // namespace stockade

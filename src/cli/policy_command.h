@@ -11,7 +11,7 @@ struct PolicyCheckOptions {
 };
 
 // `stockade policy check`. Prints all that it has to say, and returns the exit code: 0 for a valid
-// policy, otherwise 1.
+// policy, or 1.
 int PolicyCheckCommand(const PolicyCheckOptions& options);
 
 }  // namespace stockade

@@ -51,6 +51,15 @@ Json::Object Naming(const CallId& id) {
   return details;
 }
 
+// Room is made at once, as growing would copy large arguments several times.
+std::string DumpArguments(const Json& arguments, size_t likely_size) {
+  std::string text;
+  text.reserve(likely_size + 64);
+  arguments.DumpTo(text);
+  if (text.capacity() > (2 * text.size()) + 1024) text.shrink_to_fit();
+  return text;
+}
+
 Json WithArguments(Json::Object details, const std::string& arguments) {
   if (arguments.size() <= Gate::kMaxLoggedArguments) {
     details.emplace_back("arguments", Json::Raw{arguments});
@@ -144,13 +153,13 @@ Result<Decision> Gate::Admit(int64_t run, std::string_view name, std::string_vie
   Result<Json> arguments =
       body.size() <= kMaxCallSize
           ? BindArguments(tool, body)
-          : Failure{ErrorCode::kInvalid, "the arguments are larger than the limit of 128MiB"};
+          : Failure{ErrorCode::kInvalid, "the arguments are larger than the limit of 64MiB"};
 
   std::optional<Objection> objection = CheckListed(tool);
   if (!objection) objection = CheckSchema(*tool, arguments, body.size());
   if (!objection) objection = CheckConstraints(*tool, *arguments);
   if (!objection) objection = ledger_->CheckMarks(*tool);
-  std::string text = arguments.ok() ? arguments->Dump() : "{}";
+  std::string text = arguments.ok() ? DumpArguments(*arguments, body.size()) : "{}";
   if (objection) return Refuse(id, *objection, std::move(text));
 
   auto reserved = ledger_->Reserve(*tool, *arguments, clock_.Now());
@@ -217,11 +226,6 @@ Status Gate::Deny(int64_t run, const Denial& denial) {
   Json::Object details = *denial.ToJson().object();
   details.emplace(details.begin(), "run", run);
   return recorder_.Record("denied", std::move(details));
-}
-
-Status Gate::AdmitHostWrite(int64_t run, std::string_view action, std::string_view path) {
-  return recorder_.Record(
-      "file", Json::Object{{"run", run}, {"action", action}, {"path", path}, {"host", true}});
 }
 
 Json Gate::Budgets() const { return ledger_->Remaining(); }

@@ -92,7 +92,7 @@ std::string_view NameOf(CallOutcome outcome);
 // been logged.
 class Gate {
  public:
-  static constexpr size_t kMaxCallSize = size_t{128} << 20U;
+  static constexpr size_t kMaxCallSize = size_t{64} << 20U;
   // Of longer arguments the log has this much, with their size and SHA-256.
   static constexpr size_t kMaxLoggedArguments = size_t{64} << 10U;
 
@@ -111,8 +111,6 @@ class Gate {
 
   // Logs a denial that was decided elsewhere, such as by the file system.
   Status Deny(int64_t run, const Denial& denial);
-  // Logs a change to a host mount. Call it first, and make the change only if it succeeds.
-  Status AdmitHostWrite(int64_t run, std::string_view action, std::string_view path);
 
   // What is left: {tool: {"calls": 7, "total": {"amount": 900}}}, for the tools that have budgets.
   Json Budgets() const;

@@ -55,7 +55,7 @@ struct Literals {
 ConstraintPtr Compare(std::string_view relation, Number bound);
 ConstraintPtr OneOf(const Literals& allowed);
 ConstraintPtr NoneOf(const Literals& forbidden);
-ConstraintPtr HasText(Place place, std::string text);
+ConstraintPtr HasText(Place place, std::vector<std::string> any_of);
 Result<ConstraintPtr> Matches(std::string_view expression);
 Result<ConstraintPtr> Under(std::string_view folder);
 ConstraintPtr MaxLength(int64_t length);

@@ -41,8 +41,11 @@ Result<Node> ReadEither(const PolicySource& source, std::string_view file) {
                        Concat("larger than the limit of ", PolicySource::kMaxSize, " bytes"));
   }
   if (source.document) return ReadJson(bytes, file);
-  const Result<std::string> text = DecodeText(bytes);
+  Result<std::string> text = DecodeText(bytes);
   if (!text.ok()) return SyntaxError(file, 0, text.failure().message);
+  if (text->find('\n') == std::string::npos) std::ranges::replace(*text, '\r', '\n');
+  if (Trim(*text).starts_with("```"))
+    return SyntaxError(file, 0, "remove the Markdown fence (```) around the policy");
 
   const std::string name = ToLower(source.path);
   if (Trim(*text).starts_with('{') || name.ends_with(".json")) return ReadJson(*text, file);
@@ -103,6 +106,12 @@ Failure Node::Error(std::string_view problem) const {
 
 Status Node::ExpectTable() const {
   if (kind != Kind::kTable) return Expected(*this, "a table");
+  return {};
+}
+
+Status Node::ExpectText() const {
+  if (kind != Kind::kString && kind != Kind::kNumber)
+    return Expected(*this, "a string or a number");
   return {};
 }
 

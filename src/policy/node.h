@@ -33,6 +33,7 @@ struct Node {
 
   // Each of these fails with an Error() if the node is something else.
   Status ExpectTable() const;
+  Status ExpectText() const;  // A string or a number.
   Status ExpectKeys(const Names& valid) const;
   Result<bool> Boolean() const;
   Result<std::string> String() const;
@@ -45,7 +46,7 @@ struct Node {
   // What `parse` makes of the text of a string or a number.
   template <typename T>
   Result<T> Parsed(Result<T> (*parse)(std::string_view)) const {
-    if (kind != Kind::kNumber) STOCKADE_CHECK(String());
+    STOCKADE_CHECK(ExpectText());
     Result<T> value = parse(text);
     if (!value.ok()) return Error(value.failure().message);
     return value;

@@ -100,7 +100,7 @@ Result<ConstraintPtr> ParseText(const Node& node) {
   if (ToLower(node.text).starts_with(kPrefix)) {
     const size_t start = node.text.find_first_not_of(' ', kPrefix.size());
     if (start == std::string::npos) return node.Error("the text after \"startswith:\" is missing");
-    return constraint::HasText(Place::kStart, node.text.substr(start));
+    return constraint::HasText(Place::kStart, {node.text.substr(start)});
   }
   std::vector<ConstraintPtr> parts;
   for (const std::string_view piece : Split(node.text, ',')) {
@@ -145,14 +145,10 @@ Result<Literals> ParseLiterals(const Node& node) {
   return values;
 }
 
-// Any of the texts will do.
 Result<ConstraintPtr> ParseSubstrings(const Node& node, Place place) {
   STOCKADE_TRY(std::vector<std::string> texts, node.Strings());
   if (texts.empty() || std::ranges::count(texts, "") > 0) return node.Error("the text is empty");
-  std::vector<ConstraintPtr> parts;
-  parts.reserve(texts.size());
-  for (std::string& text : texts) parts.push_back(constraint::HasText(place, std::move(text)));
-  return constraint::Combine(Quantifier::kAny, std::move(parts));
+  return constraint::HasText(place, std::move(texts));
 }
 
 Result<ConstraintPtr> ParseAlternatives(const Node& node, Purpose purpose) {

@@ -96,8 +96,11 @@ class Walker {
 
 Result<Node> ReadJson(std::string_view text, std::string_view file) {
   const Result<Json::Raw> checked = Json::Check(std::string(text));
-  if (!checked.ok()) return SyntaxError(file, 0, EscapeForTerminal(checked.failure().message));
-  return Walker(text, file).Read(0);
+  if (checked.ok()) return Walker(text, file).Read(0);
+  if (Trim(text).empty()) return SyntaxError(file, 0, "the file is empty");
+  return SyntaxError(file, 0,
+                     Concat(EscapeForTerminal(checked.failure().message),
+                            " (JSON has no comments, trailing commas or NaN)"));
 }
 
 }  // namespace stockade

@@ -88,6 +88,13 @@ Result<Node> Convert(const toml::node& from, std::string_view file, size_t depth
   return node;
 }
 
+// For the characters that come with text pasted from a document.
+std::string_view HintFor(std::string_view line) {
+  const auto has = [line](std::string_view text) { return line.find(text) != std::string::npos; };
+  if (has("“") || has("‘")) return " (use straight quotes)";
+  return has("\u00A0") ? " (replace its no-break space with a plain one)" : "";
+}
+
 }  // namespace
 
 Result<Node> ReadToml(std::string_view text, std::string_view file) {
@@ -98,13 +105,11 @@ Result<Node> ReadToml(std::string_view text, std::string_view file) {
   const size_t line = parsed.error().source().begin.line;
   const Names lines = Split(text, '\n');
   const std::string_view written = line >= 1 && line <= lines.size() ? Trim(lines[line - 1]) : "";
-  const bool curly =
-      written.find("“") != std::string_view::npos || written.find("‘") != std::string_view::npos;
   return SyntaxError(
       file, line,
       EscapeForTerminal(Concat("invalid TOML: ", Abbreviate(parsed.error().description(), 200),
                                written.empty() ? "" : ", in: ", Abbreviate(written, 100),
-                               curly ? " (use straight quotes)" : "")));
+                               HintFor(written))));
 }
 
 }  // namespace stockade

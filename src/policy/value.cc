@@ -20,7 +20,8 @@ const Json& Field(const Json& holder, const std::string& name) {
   if (fields == nullptr) return Unclear();
   const std::string folded = FoldCase(name);
   for (const auto& [key, value] : *fields) {
-    if (key != name && FoldCase(key) == folded) return Unclear();
+    // No character has more than four bytes, so a longer key need not be folded.
+    if (key != name && key.size() <= 4 * folded.size() && FoldCase(key) == folded) return Unclear();
   }
   return holder[name];
 }

@@ -99,30 +99,37 @@ class Membership final : public Constraint {
 
 class Substring final : public Constraint {
  public:
-  Substring(Place place, std::string text)
-      : place_(place), text_(std::move(text)), loose_(Loosely(text_)) {}
+  Substring(Place place, std::vector<std::string> texts) : place_(place), texts_(std::move(texts)) {
+    for (const std::string& text : texts_) {
+      if (!Trim(text).empty()) loose_.push_back(Loosely(text));
+    }
+  }
 
   Match Test(const Json& value) const override {
     const std::string* text = value.string();
     if (text == nullptr) return Match::kUnsure;
-    if (Has(*text, text_)) return Match::kYes;
-    return Nearly(!loose_.empty() && Has(Loosely(*text), loose_));
+    return HasAny(*text, texts_) ? Match::kYes : Nearly(HasAny(Loosely(*text), loose_));
   }
 
   std::string Describe() const override {
+    std::vector<std::string> quoted(texts_.size());
+    std::ranges::transform(texts_, quoted.begin(), Quoted);
     const char* verb = place_ == Place::kStart ? "starts with " : "ends with ";
-    return Concat("text that ", place_ == Place::kAnywhere ? "contains " : verb, Quoted(text_));
+    return Concat("text that ", place_ == Place::kAnywhere ? "contains " : verb,
+                  Join(quoted, " or "));
   }
 
  private:
-  bool Has(std::string_view whole, std::string_view part) const {
-    if (place_ == Place::kAnywhere) return whole.find(part) != std::string_view::npos;
-    return place_ == Place::kStart ? whole.starts_with(part) : whole.ends_with(part);
+  bool HasAny(std::string_view whole, const std::vector<std::string>& parts) const {
+    return std::ranges::any_of(parts, [this, whole](const std::string& part) {
+      if (place_ == Place::kAnywhere) return whole.find(part) != std::string_view::npos;
+      return place_ == Place::kStart ? whole.starts_with(part) : whole.ends_with(part);
+    });
   }
 
   Place place_;
-  std::string text_;
-  std::string loose_;
+  std::vector<std::string> texts_;
+  std::vector<std::string> loose_;
 };
 
 class Expression final : public Constraint {
@@ -223,8 +230,8 @@ ConstraintPtr NoneOf(const Literals& forbidden) {
   return std::make_shared<Membership>(forbidden, true);
 }
 
-ConstraintPtr HasText(Place place, std::string text) {
-  return std::make_shared<Substring>(place, std::move(text));
+ConstraintPtr HasText(Place place, std::vector<std::string> any_of) {
+  return std::make_shared<Substring>(place, std::move(any_of));
 }
 
 Result<ConstraintPtr> Matches(std::string_view expression) {

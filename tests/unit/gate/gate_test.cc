@@ -202,9 +202,8 @@ TEST(Gate, LogsCallsOutcomesAndDenials) {
   Must(box.gate.FinishLate(grant.id(), CallOutcome::kOk, "\"canary\""));
   EXPECT_THAT(box.Call("mail.send", R"({"to": "x"})"), DeniedBy("tools"));
   Must(box.gate.Deny(2, {DenialKind::kFile, "/data/x", "mounts", "read-only"}));
-  Must(box.gate.AdmitHostWrite(2, "write", "/out/y"));
   EXPECT_THAT(box.Events(),
-              ElementsAre("tool.call", "tool.result", "tool.result", "denied", "denied", "file"));
+              ElementsAre("tool.call", "tool.result", "tool.result", "denied", "denied"));
   const std::string log = box.recorder.Latest();
   EXPECT_THAT(log, HasSubstr(R"("run":1,"call":1,"tool":"pay","arguments":{"amount":5,)"));
   EXPECT_THAT(log, HasSubstr(R"("outcome":"ok","size":8,"late":true)"));
