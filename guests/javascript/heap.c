@@ -1,6 +1,7 @@
 #include "guests/javascript/heap.h"
 
 #include <malloc.h>
+#include <stdint.h>
 #include <stdlib.h>
 
 enum { kBlockSize = 128 << 10, kBlocks = 8 };
@@ -38,14 +39,25 @@ static void* Realloc(void* unused, void* old, size_t size) { return Checked(real
 static void Free(void* unused, void* block) { free(block); }
 static size_t UsableSize(const void* block) { return malloc_usable_size((void*)block); }
 
-static void Refill(void) {
+void HeapRefill(void) {
+  if (ran_out) return;
   while (reserved < kBlocks && HasRoom(3 * kBlockSize)) reserve[reserved++] = malloc(kBlockSize);
 }
 
 JSRuntime* HeapNewRuntime(void) {
   static const JSMallocFunctions kFunctions = {Calloc, Malloc, Free, Realloc, UsableSize};
-  Refill();
+  HeapRefill();
   return JS_NewRuntime2(&kFunctions, NULL);
+}
+
+void HeapPrepareSnapshot(void) {
+  // No gap is this large, so the block comes from the heap's end.
+  void* volatile block = malloc(kBlockSize);
+  const uintptr_t end = (uintptr_t)block;
+  free(block);
+  do {
+    block = malloc(1);
+  } while (block != NULL && (uintptr_t)block < end);
 }
 
 bool HeapRanOut(void) { return ran_out; }
@@ -56,9 +68,7 @@ void HeapMakeRoom(JSRuntime* runtime) {
 }
 
 void HeapRecover(JSRuntime* runtime) {
-  if (ran_out) {
-    HeapMakeRoom(runtime);
-    ran_out = false;
-  }
-  Refill();
+  if (!ran_out) return;
+  HeapMakeRoom(runtime);
+  ran_out = false;
 }
