@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 
-from ._supervisor import executable
+from ._supervisor import environment, executable
 
 
 def main() -> None:
@@ -13,7 +13,7 @@ def main() -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
     try:
-        os.execve(path, [path, *sys.argv[1:]], {**os.environ, "STOCKADE_PYTHON": sys.executable})
+        os.execve(path, [path, *sys.argv[1:]], environment())
     except OSError as error:
         print(f"stockade: cannot start {path}: {error.strerror}", file=sys.stderr)
         sys.exit(125)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import _socket
 import os
+import sys
 import threading
 from itertools import count
 
@@ -25,6 +26,15 @@ if TYPE_CHECKING:
 def executable() -> str:
     bundled = os.path.join(os.path.dirname(__file__), "_native", "bin", "stockade")
     return os.path.abspath(os.environ.get("STOCKADE_EXECUTABLE") or bundled)
+
+
+def environment() -> dict[str, str]:
+    """For the executable. Linux tiers show their guests the Python that STOCKADE_PYTHON names."""
+    variables = dict(os.environ)
+    # In a frozen program, sys.executable is the program itself.
+    if not variables.get("STOCKADE_PYTHON") and sys.executable and not hasattr(sys, "frozen"):
+        variables["STOCKADE_PYTHON"] = sys.executable
+    return variables
 
 
 class Request:
@@ -140,10 +150,11 @@ class Supervisor:
 
 def _spawn(socket: int) -> int:
     path = executable()
+    command = [path, "supervise"]
     actions = [(os.POSIX_SPAWN_DUP2, socket, 0), (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_RDWR, 0)]
     try:
         return os.posix_spawn(
-            path, [path, "supervise"], os.environ, file_actions=actions, setsid=True, setsigmask=()
+            path, command, environment(), file_actions=actions, setsid=True, setsigmask=()
         )
     except OSError as error:
         raise StockadeError(
