@@ -6,11 +6,6 @@ from support import Guest
 import stockade
 
 
-@pytest.fixture(params=["wasm"])
-def tier(request):
-    return request.param
-
-
 @pytest.fixture
 def make_box(tier):
     """Makes sandboxes on the tier under test, and closes them after the test."""
