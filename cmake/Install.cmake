@@ -6,7 +6,8 @@ include(CMakePackageConfigHelpers)
 set(runtime DESTINATION lib/stockade COMPONENT runtime)
 install(TARGETS stockade RUNTIME DESTINATION bin COMPONENT runtime)
 install(TARGETS stockade-worker RUNTIME ${runtime})
-foreach(name libwasmtime.so libseccomp.so.2 python.cwasm javascript.cwasm library.pack)
+foreach(name libwasmtime.so libseccomp.so.2 python.cwasm python.modules javascript.cwasm
+             library.pack)
   install(FILES ${STOCKADE_RUNTIME_DIR}/${name} ${runtime})
 endforeach()
 

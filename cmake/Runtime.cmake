@@ -32,7 +32,7 @@ stockade_bundle(seccomp_library ${SECCOMP_LIBRARY} libseccomp.so.2)
 # The guests' own cache decides what to rebuild, and leaves an unchanged file alone.
 file(GLOB_RECURSE guest_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/guests/*)
 list(FILTER guest_sources EXCLUDE REGEX "__pycache__")
-set(guests python.cwasm javascript.cwasm library.pack)
+set(guests python.cwasm python.modules javascript.cwasm library.pack)
 list(TRANSFORM guests PREPEND ${STOCKADE_RUNTIME_DIR}/)
 add_custom_command(
   OUTPUT guests.stamp

@@ -36,6 +36,7 @@ def _guests(only: str | None) -> dict[Path, bytes]:
         from tools.guests import library, python
 
         products["python.cwasm"] = python.build()
+        products["python.modules"] = python.modules()
         products["library.pack"] = library.build()
     return {Path(name): path.read_bytes() for name, path in products.items()}
 

@@ -30,6 +30,23 @@ def _started() -> Path:
     return cached("python-started.wasm", inputs, make)
 
 
+def modules() -> Path:
+    """Returns the list of the modules that work in the guest, by which the router decides."""
+    script = cpython.SOURCES / "list_modules.py"
+    module, library = cpython.interpreter(), cpython.standard_library()
+
+    def make(path: Path) -> None:
+        root = path.with_name("root")
+        shutil.copytree(library, root / cpython.LIBRARY)
+        # This export starts a bare interpreter, and runs the module of that name.
+        shutil.copy(script, root / cpython.LIBRARY / "compile_library.py")
+        snapshot.Guest(module.read_bytes(), root).call("stockade_compile_library")
+        (root / "modules").rename(path)
+
+    # The shim is no input: it adds no module.
+    return cached("python.modules", [script, library], make)
+
+
 def build() -> Path:
     module = _started()
     return cached(
