@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "tiers/process/process_launcher.h"
 #include "tiers/wasm/wasm_launcher.h"
 
 namespace stockade {
@@ -37,7 +38,9 @@ Result<std::unique_ptr<Supervisor>> MakeSupervisor(EventLoop& loop) {
   }
   PrepareProcess();
   std::vector<std::unique_ptr<Launcher>> launchers;
-  launchers.push_back(MakeWasmLauncher(loop, self.parent_path().parent_path() / "lib/stockade"));
+  const std::string folder = self.parent_path().parent_path() / "lib/stockade";
+  launchers.push_back(MakeWasmLauncher(loop, folder));
+  launchers.push_back(MakeProcessLauncher(loop, folder));
   return std::make_unique<Supervisor>(loop, std::move(launchers));
 }
 

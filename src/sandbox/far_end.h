@@ -40,6 +40,9 @@ class FarEnd : public std::enable_shared_from_this<FarEnd> {
   void SendControl(const Message& message) { Send(kControlStream, message); }
   std::unique_ptr<Cell> AddCell(Cell::Listener& listener);
 
+  // See ChildProcess::Release.
+  void Release() { process_.Release(); }
+
   bool HasRoom() const { return !dead() && places_.size() < capacity_; }
   bool idle() const { return places_.empty(); }
   bool dead() const { return killed_for_.has_value(); }

@@ -28,6 +28,7 @@ struct HostUsage {
   std::optional<uint64_t> peak_memory;
   uint64_t memory_kills = 0;       // Processes killed at limits.memory.
   uint64_t processes_refused = 0;  // Forks and threads refused at limits.processes.
+  uint64_t disk_kills = 0;         // Times that writable mounts outgrew limits.disk.
 };
 
 // What a tier's guests can do for one profile.

@@ -167,6 +167,13 @@ void Run::ApplyHostUsage() {
         {"MemoryError",
          Concat("a process ran out of memory and was killed (limits.memory is ", limit, ")"),
          traceback});
+  } else if (now.disk_kills > usage_before_.disk_kills) {
+    const std::string limit = FormatSize(links_.limits.disk.value);
+    report_.Fail(RunStatus::kLimit,
+                 {"DiskLimit",
+                  Concat("it was killed for adding too much to writable mounts (limits.disk is ",
+                         limit, ")"),
+                  traceback});
   } else if (now.processes_refused > usage_before_.processes_refused) {
     report_.Fail(
         RunStatus::kLimit,

@@ -1,0 +1,118 @@
+#include "jail/mount_guard.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <sys/vfs.h>
+
+#include <algorithm>
+#include <chrono>
+#include <string_view>
+
+#include "jail/report.h"
+
+namespace stockade::jail {
+namespace {
+
+constexpr uint64_t kLeastSize = 4096;
+constexpr size_t kMaxDepth = 256;
+constexpr int kEntriesAtOnce = 500;
+constexpr Duration kPauseInMeasure = std::chrono::milliseconds(2);
+constexpr Duration kPause = std::chrono::milliseconds(20);
+// Free space is only a hint: others may free what the guest takes, and empty files take none.
+constexpr Duration kLifeOfMeasure = std::chrono::seconds(30);
+
+uint64_t FreeBytes(const std::string& path) {
+  struct statfs status{};
+  statfs(path.c_str(), &status);
+  return status.f_bfree * static_cast<uint64_t>(status.f_bsize);
+}
+
+bool IsBornAfter(const struct statx& status, WallTime time) {
+  const auto birth = std::chrono::seconds(status.stx_btime.tv_sec) +
+                     std::chrono::nanoseconds(status.stx_btime.tv_nsec);
+  return (status.stx_mask & STATX_BTIME) != 0 && birth > time.time_since_epoch();
+}
+
+}  // namespace
+
+MountGuard::MountGuard(const Spec& spec) : limit_(spec.disk), started_(Clock().WallNow()) {
+  for (const Step& step : spec.steps) {
+    if (step.write) mounts_.push_back({step.source, FreeBytes(step.source)});
+  }
+  // A large mount must not delay the start. The rest of it is measured while the guest runs.
+  Begin();
+  Continue();
+}
+
+Duration MountGuard::Check(const Processes& processes) {
+  WatchFreeSpace();
+  if (open_.empty() && allowed_) {
+    if (!killed_ && size_ + taken_ <= ceiling_ && Clock().Now() < stale_at_) return kPause;
+    Begin();
+  }
+  Continue();
+  if (!open_.empty()) return kPauseInMeasure;
+
+  if (!allowed_) allowed_ = ceiling_ = old_size_ + limit_;
+  // The measure after a kill includes what was written just before it.
+  killed_ = size_ > ceiling_ && !killed_;
+  if (!killed_) {
+    ceiling_ = std::max(*allowed_, size_);
+    return kPause;
+  }
+  SendReport(kReportDescriptor, Report::Kind::kDiskKill);
+  for (const Processes::Process& process : processes.List()) {
+    if (!process.is_agent) processes.Kill(process);
+  }
+  return kPause;
+}
+
+void MountGuard::WatchFreeSpace() {
+  for (Mount& mount : mounts_) {
+    const uint64_t before = std::exchange(mount.free, FreeBytes(mount.path));
+    taken_ += before - std::min(before, mount.free);
+  }
+}
+
+void MountGuard::Begin() {
+  size_ = old_size_ = taken_ = 0;
+  seen_.clear();
+  stale_at_ = Clock().Now() + kLifeOfMeasure;
+  for (const Mount& mount : mounts_) Count(AT_FDCWD, mount.path.c_str());
+}
+
+void MountGuard::Continue() {
+  for (int count = 0; count < kEntriesAtOnce && !open_.empty(); ++count) {
+    const dirent* entry = readdir(open_.back().get());
+    if (entry == nullptr) {
+      open_.pop_back();
+    } else if (const std::string_view name = entry->d_name; name != "." && name != "..") {
+      Count(dirfd(open_.back().get()), entry->d_name);
+    }
+  }
+}
+
+// Follows no link, since a guest may have made it.
+void MountGuard::Count(int folder, const char* name) {
+  struct statx status{};
+  if (statx(folder, name, AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS | STATX_BTIME, &status) != 0) {
+    return;
+  }
+  const bool is_folder = S_ISDIR(status.stx_mode);
+  const dev_t device = makedev(status.stx_dev_major, status.stx_dev_minor);
+  if ((is_folder || status.stx_nlink > 1) && !seen_.emplace(device, status.stx_ino).second) return;
+
+  const uint64_t size = std::max<uint64_t>(kLeastSize, status.stx_blocks * 512);
+  size_ += size;
+  if (!IsBornAfter(status, started_)) old_size_ += size;
+  if (!is_folder) return;
+  if (open_.size() >= kMaxDepth + mounts_.size()) {
+    size_ += limit_;  // It could hold anything.
+  } else if (DIR* inner =
+                 fdopendir(openat(folder, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC))) {
+    open_.emplace_back(inner, closedir);
+  }
+}
+
+}  // namespace stockade::jail

@@ -1,0 +1,142 @@
+#include "tiers/process/guest_view.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <system_error>
+#include <utility>
+
+#include "base/text.h"
+#include "tiers/process/limits.h"
+#include "tiers/process/protection.h"
+
+namespace stockade {
+namespace {
+
+namespace fs = std::filesystem;
+using jail::Step;
+using Steps = std::vector<Step>;
+using enum Step::Kind;
+
+constexpr const char* kHome = "/home/sandbox";
+
+void AddSystemFolders(Steps& steps) {
+  std::error_code error;
+  for (const char* path : {"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"}) {
+    if (const fs::path target = fs::read_symlink(path, error); !error) {
+      steps.push_back({kLink, path, target});
+    } else if (fs::exists(path, error)) {
+      steps.push_back({kBind, path, path});
+    }
+  }
+  // These hold people's own work and settings, not programs.
+  for (const char* path : {"/usr/src", "/usr/local/src", "/usr/local/etc"}) {
+    if (fs::canonical(path, error) == path) steps.push_back({kHide, path});
+  }
+}
+
+void AddSettings(Steps& steps) {
+  // Public tables, without which programs cannot find their libraries, commands or fonts.
+  std::error_code error;
+  for (const char* path : {"/etc/alternatives", "/etc/fonts", "/etc/ld.so.cache", "/etc/mime.types",
+                           "/etc/protocols", "/etc/services", "/etc/ssl/certs"}) {
+    if (fs::exists(path, error)) steps.push_back({kBind, path, path});
+  }
+  const std::string id = Concat(jail::kGuestId);
+  steps.insert(
+      steps.end(),
+      {{kFile, "/etc/passwd",
+        Concat("root:x:0:0::/:/bin/false\nsandbox:x:", id, ':', id, "::", kHome,
+               ":/bin/bash\nnobody:x:65534:65534::/:/bin/false\n")},
+       {kFile, "/etc/group", Concat("root:x:0:\nsandbox:x:", id, ":\nnogroup:x:65534:\n")},
+       {kFile, "/etc/hostname", Concat(jail::kHostName, '\n')},
+       {kFile, "/etc/hosts", Concat("127.0.0.1 localhost ", jail::kHostName, "\n::1 localhost\n")},
+       {kFile, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n"},
+       {kLink, "/etc/mtab", "/proc/self/mounts"},
+       {kLink, "/etc/os-release", "/usr/lib/os-release"}});
+}
+
+void AddKernelFolders(const Limits& limits, Steps& steps) {
+  for (const char* path :
+       {"/dev/full", "/dev/null", "/dev/random", "/dev/tty", "/dev/urandom", "/dev/zero"}) {
+    if (access(path, F_OK) == 0) steps.push_back({kDevice, path, path});
+  }
+  const auto cpus = [](int64_t count) { return count > 1 ? Concat("0-", count - 1, '\n') : "0\n"; };
+  const std::string all_cpus = cpus(sysconf(_SC_NPROCESSORS_CONF));
+  steps.insert(steps.end(), {{kTerminals, "/dev/pts"},
+                             {kLink, "/dev/ptmx", "pts/ptmx"},
+                             {kLink, "/dev/fd", "/proc/self/fd"},
+                             {kLink, "/dev/stdin", "/proc/self/fd/0"},
+                             {kLink, "/dev/stdout", "/proc/self/fd/1"},
+                             {kLink, "/dev/stderr", "/proc/self/fd/2"},
+                             {kProc, "/proc"},
+                             // No namespace covers these two.
+                             {kHide, "/proc/cmdline"},
+                             {kHide, "/proc/keys"},
+                             // The C library counts CPUs here, and pools size themselves by that.
+                             {kFile, "/sys/devices/system/cpu/online", cpus(GuestCpuCount(limits))},
+                             {kFile, "/sys/devices/system/cpu/possible", all_cpus},
+                             {kFile, "/sys/devices/system/cpu/present", all_cpus}});
+}
+
+Json Variables(const Policy& policy, const Environment& environment) {
+  std::string path;
+  for (const std::string& folder : environment.path) path += folder + ':';
+  path += "/.stockade/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+  Json variables =
+      Json::Object{{"PATH", path},         {"HOME", kHome},        {"USER", "sandbox"},
+                   {"LOGNAME", "sandbox"}, {"SHELL", "/bin/bash"}, {"LANG", "C.UTF-8"}};
+  // These libraries would start a thread for each of the host's CPUs.
+  const std::string threads = Concat(GuestCpuCount(policy.limits));
+  for (const char* name : {"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS",
+                           "NUMEXPR_NUM_THREADS", "NUMBA_NUM_THREADS", "POLARS_MAX_THREADS",
+                           "RAYON_NUM_THREADS", "GOMAXPROCS", "PYTHON_CPU_COUNT"}) {
+    variables.Set(name, threads);
+  }
+  for (const auto& [name, value] : environment.variables) variables.Set(name, value);
+  for (const auto& [name, value] : policy.variables) variables.Set(name, value);
+  return variables;
+}
+
+}  // namespace
+
+Result<Steps> PlanRoot(const Policy& policy, const Environment& environment,
+                       const std::string& runtime_folder) {
+  Steps steps;
+  AddSystemFolders(steps);
+  AddSettings(steps);
+  AddKernelFolders(policy.limits, steps);
+  for (const char* path : {"/workspace", "/tmp", "/var/tmp", "/dev/shm", kHome}) {
+    steps.push_back({kScratch, path});
+  }
+  steps.push_back({kBind, "/.stockade", runtime_folder + "/guest"});
+  for (const auto& [host, guest] : environment.binds) steps.push_back({kBind, guest, host});
+  for (const auto& [guest, target] : environment.links) steps.push_back({kLink, guest, target});
+  for (const std::string& guest : environment.hidden) steps.push_back({kHide, guest});
+  for (const Mount& mount : policy.mounts) {
+    STOCKADE_TRY(Step step, PlanMount(mount));
+    steps.push_back(std::move(step));
+  }
+  // A folder comes before what lies in it, and at the same path the later step covers the earlier.
+  std::ranges::stable_sort(steps, {}, &Step::guest);
+  STOCKADE_TRY(const Steps covers, PlanProtection(policy, steps));
+  steps.insert(steps.end(), covers.begin(), covers.end());
+  return steps;
+}
+
+Json AgentConfiguration(const Policy& policy, const Environment& environment) {
+  const auto or_null = [](const std::string& path) { return path.empty() ? Json() : Json(path); };
+  Json::Array writable;
+  for (const Mount& mount : policy.mounts) {
+    if (mount.write) writable.emplace_back(mount.guest.text());
+  }
+  return Json::Object{{"python", or_null(environment.python)},
+                      {"node", or_null(environment.node)},
+                      {"variables", Variables(policy, environment)},
+                      {"output", policy.limits.output.value.bytes},
+                      {"cpus", policy.limits.cpus.value},
+                      {"watch", std::move(writable)}};
+}
+
+}  // namespace stockade

@@ -1,0 +1,28 @@
+// All that a guest finds when it starts: its root, and its environment variables.
+// docs/process-tier.md lists the same.
+#ifndef STOCKADE_TIERS_PROCESS_GUEST_VIEW_H_
+#define STOCKADE_TIERS_PROCESS_GUEST_VIEW_H_
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json.h"
+#include "base/result.h"
+#include "environment/environment.h"
+#include "jail/spec.h"
+#include "policy/policy.h"
+
+namespace stockade {
+
+inline constexpr std::string_view kAgentPath = "/.stockade/bin/stockade-agent";
+
+Result<std::vector<jail::Step>> PlanRoot(const Policy& policy, const Environment& environment,
+                                         const std::string& runtime_folder);
+
+// The head of the agent's Configure message.
+Json AgentConfiguration(const Policy& policy, const Environment& environment);
+
+}  // namespace stockade
+
+#endif  // STOCKADE_TIERS_PROCESS_GUEST_VIEW_H_

@@ -1,0 +1,26 @@
+// How a policy's limits become the jail's on this host.
+#ifndef STOCKADE_TIERS_PROCESS_LIMITS_H_
+#define STOCKADE_TIERS_PROCESS_LIMITS_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "jail/spec.h"
+#include "policy/policy.h"
+#include "tiers/process/own_cgroups.h"
+
+namespace stockade {
+
+// Sets the spec's limits, and names the controls that will keep them. Fails with kTierUnavailable
+// for a stated limit that could only be approximated.
+Result<std::vector<std::string>> PlanLimits(const Policy& policy, const OwnCgroups& cgroups,
+                                            jail::Spec& spec);
+
+// How many CPUs a guest is told that it has.
+int64_t GuestCpuCount(const Limits& limits);
+
+}  // namespace stockade
+
+#endif  // STOCKADE_TIERS_PROCESS_LIMITS_H_
