@@ -158,6 +158,11 @@ struct STOCKADE_API RunResult {
     Value arguments;
     std::string outcome;  // "ok", "error", "denied" or "unknown".
   };
+  // A rich output, such as a plot.
+  struct Display {
+    std::string mime;
+    std::string data;  // Raw bytes.
+  };
   struct Usage {
     double wall_ms = 0;
     double cpu_ms = 0;
@@ -179,9 +184,12 @@ struct STOCKADE_API RunResult {
   std::vector<Denial> denials;
   std::vector<ToolCall> tool_calls;
   std::vector<std::string> files;
+  std::vector<Display> displays;
   std::string tier;
   Usage usage;
   bool state_lost = false;
+  // The variables that could not come along, if the sandbox moved to another tier.
+  std::vector<std::string> left_behind;
 };
 
 namespace detail {

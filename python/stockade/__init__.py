@@ -9,6 +9,8 @@ from ._calls import ApprovalRequest
 from ._errors import InvalidInput, PolicyError, StockadeError, TierUnavailable
 from ._files import AsyncFiles, Files
 from ._policy import Policy
+from ._process import AsyncProcess, Process
+from ._process_steps import Output
 from ._result import Denial, Display, Result, RunError, ToolCall, Usage
 from ._sandbox import Sandbox, run
 from ._sandbox_tool import SandboxTool, create_sandbox_tool
@@ -20,14 +22,17 @@ __version__ = "0.1.0"
 __all__ = [
     "ApprovalRequest",
     "AsyncFiles",
+    "AsyncProcess",
     "AsyncSandbox",
     "Denial",
     "Display",
     "Files",
     "InvalidInput",
     "Opaque",
+    "Output",
     "Policy",
     "PolicyError",
+    "Process",
     "Result",
     "RunError",
     "Sandbox",

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from ._async_session import AsyncSession
-from ._errors import no_fork, no_processes, refuse_remote
+from ._errors import no_fork, refuse_remote
 from ._files import AsyncFiles
+from ._process import AsyncProcess
+from ._process_steps import ProcessSteps, start_request
 from ._result import Result
 from ._values import decode, parse
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Generator, Iterable, Mapping, Sequence
+    from collections.abc import Generator, Iterable, Mapping
     from typing import Any, NoReturn
 
     from ._calls import Approver
     from ._events import OnEvent
     from ._policy import PolicyLike
+    from ._process_steps import Command
     from ._session import OnOutput
 
 
@@ -68,9 +71,11 @@ class AsyncSandbox:
         request = self._session.run_request(code, language, inputs, stdin, timeout, on_output, loop)
         return Result((await self._session.ask(request, on_output)).reply)
 
-    async def start(self, command: str | Sequence[str]) -> NoReturn:
-        """Raises TierUnavailable: background processes need a Linux tier."""
-        raise no_processes()
+    async def start(self, command: Command) -> AsyncProcess:
+        """Starts a background process in /workspace: text for bash, or a list of arguments."""
+        await self._session.open()
+        started = await self._session.ask(start_request(self._session, command))
+        return AsyncProcess(ProcessSteps(self._session, started))
 
     async def fork(self) -> NoReturn:
         """Raises StockadeError: this release cannot copy a sandbox."""

@@ -19,7 +19,11 @@ class InvalidInput(StockadeError, ValueError):
     """An argument is malformed or beyond a limit. The sandbox is unharmed."""
 
 
-class SupervisorLost(StockadeError):
+class Closed(StockadeError):
+    """The sandbox, or the process in it, is gone."""
+
+
+class SupervisorLost(Closed):
     """The supervisor has ended, and its sandboxes with it."""
 
 
@@ -27,7 +31,12 @@ def from_answer(error: dict[str, object]) -> Exception:
     code, message, number = error.get("code"), str(error.get("message")), error.get("errno")
     if code == "file" and isinstance(number, int):
         return OSError(number, message)
-    kinds = {"policy": PolicyError, "tier_unavailable": TierUnavailable, "invalid": InvalidInput}
+    kinds = {
+        "policy": PolicyError,
+        "tier_unavailable": TierUnavailable,
+        "invalid": InvalidInput,
+        "closed": Closed,
+    }
     return kinds.get(str(code), StockadeError)(message)
 
 
@@ -39,10 +48,4 @@ def refuse_remote(url: str | None, api_key: str | None) -> None:
 def no_fork() -> StockadeError:
     return StockadeError(
         "this release of Stockade cannot fork a sandbox; make a new one, and pass values as inputs"
-    )
-
-
-def no_processes() -> TierUnavailable:
-    return TierUnavailable(
-        "start() needs a Linux tier, and this release of Stockade has only wasm; use run()"
     )

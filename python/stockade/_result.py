@@ -44,7 +44,7 @@ class ToolCall(Record):
 
 
 class Display(Record):
-    """A rich output, such as a plot."""
+    """A rich output, such as a plot. The data is text for textual types, and otherwise bytes."""
 
     __slots__ = ("data", "mime")
     mime: str
@@ -154,6 +154,11 @@ class Result:
         """Whether the variables were lost."""
         return bool(self._field("state_lost"))
 
+    @property
+    def left_behind(self) -> list[str]:
+        """The variables that could not come along, if the sandbox moved to another tier."""
+        return list(self._field("left_behind"))
+
     def to_dict(self) -> dict[str, Any]:
         """What `stockade run --json` prints. Values are in their tagged form."""
         return dict(parse(self._json.decode("utf-8", "replace")))
@@ -169,6 +174,8 @@ class Result:
         parts = [self.stdout, self.stderr, value]
         if self.dropped_bytes:
             parts.append(f"[{self.dropped_bytes} bytes of output were left out]")
+        if kinds := [display.mime for display in self.displays]:
+            parts.append(f"[displayed: {_some_of(kinds)}]")
         failure = ""
         if (error := self.error) is not None:
             # A traceback usually ends with the error, but not after a time-out or at a limit.
@@ -180,4 +187,10 @@ class Result:
         parts.append(failure)
         if self.state_lost:
             parts.append("[the interpreter was restarted: earlier variables are gone]")
+        if names := self.left_behind:
+            parts.append(f"[the sandbox moved to the {self.tier} tier without: {_some_of(names)}]")
         return "\n".join(part.removesuffix("\n") for part in parts if part) or "[no output]"
+
+
+def _some_of(names: list[str], most: int = 20) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from ._blocking_session import BlockingSession
-from ._errors import no_fork, no_processes, refuse_remote
+from ._errors import no_fork, refuse_remote
 from ._files import Files
+from ._process import Process
+from ._process_steps import ProcessSteps, start_request
 from ._result import Result
 from ._values import decode, parse
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping, Sequence
+    from collections.abc import Iterable, Mapping
     from typing import Any, NoReturn
 
     from ._calls import Approver
     from ._events import OnEvent
     from ._policy import PolicyLike
+    from ._process_steps import Command
     from ._session import OnOutput
 
 
@@ -75,9 +78,10 @@ class Sandbox:
         request = self._session.run_request(code, language, inputs, stdin, timeout, on_output, None)
         return Result(self._session.ask(request, on_output).reply)
 
-    def start(self, command: str | Sequence[str]) -> NoReturn:
-        """Raises TierUnavailable: background processes need a Linux tier."""
-        raise no_processes()
+    def start(self, command: Command) -> Process:
+        """Starts a background process in /workspace: text for bash, or a list of arguments."""
+        started = self._session.ask(start_request(self._session, command))
+        return Process(ProcessSteps(self._session, started))
 
     def fork(self) -> NoReturn:
         """Raises StockadeError: this release cannot copy a sandbox."""

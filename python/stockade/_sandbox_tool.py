@@ -59,8 +59,13 @@ class SandboxTool:
         def sandbox(code: str, language: str = "javascript") -> str:
             return self.run(code, language)
 
+        try:
+            self.get_system_prompt("shell")
+            others = ', "python" or "shell"'
+        except TierUnavailable:
+            others = ' or "python"'
         description = (
-            'Runs code in a sandbox. The language is "javascript" (the default) or "python". '
+            f'Runs code in a sandbox. The language is "javascript" (the default){others}. '
             f"Returns what was printed, then the value or the error.\n\n{self.get_system_prompt()}"
         )
         return StructuredTool.from_function(sandbox, description=description)

@@ -8,7 +8,7 @@ from contextvars import copy_context
 from json.encoder import encode_basestring
 
 from ._calls import Caller, Dispatcher
-from ._errors import InvalidInput, StockadeError
+from ._errors import Closed, InvalidInput
 from ._events import EventQueue, enclosing_queue
 from ._native_values import encode_native
 from ._policy import source_of
@@ -86,7 +86,7 @@ class Session:
 
     def request(self, op: str, fields: str = "", body: bytes = b"") -> Request:
         if self.is_closed:
-            raise StockadeError("the sandbox is closed")
+            raise Closed("the sandbox is closed")
         return Request(f'"op":"{op}","sandbox":{self.number}{fields}', body)
 
     def close_request(self) -> Request | None:

@@ -52,6 +52,12 @@ RunResult ResultFrom(const Json& json) {
         {Text(call["tool"]), Decode(call["arguments"]), Text(call["outcome"])});
   }
   for (const Json& path : Items(json["files"])) result.files.push_back(Text(path));
+  for (const Json& display : Items(json["displays"])) {
+    const Json& data = display["data"];
+    result.displays.push_back(
+        {Text(display["mime"]), data.string() != nullptr ? Text(data) : Output({}, data)});
+  }
+  for (const Json& name : Items(json["left_behind"])) result.left_behind.push_back(Text(name));
   return result;
 }
 
