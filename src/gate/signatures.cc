@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 
 #include "base/text.h"
 #include "policy/value.h"
@@ -108,6 +109,15 @@ std::string Without(std::string text, std::string_view closer) {
 }
 
 }  // namespace
+
+std::string ShellWord(std::string_view text) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("_-./:,+@").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
+  return Concat('\'', Join(Split(text, '\''), "'\\''"), '\'');
+}
 
 std::string SignatureWriter::Literal(const Json& value) const {
   const std::string_view tag = TagOf(value);
@@ -278,6 +288,20 @@ std::string SignatureWriter::Declare(const Tool& tool) {
       lines.size() == 1 ? Concat("/** ", text, " */\n") : Concat("/**\n * ", text, "\n */\n");
   return Concat(lines.empty() ? "" : comment, "function ", name, '(', parameters, "): Promise<",
                 result, ">;\n");
+}
+
+std::string SignatureWriter::DeclareCommand(const Tool& tool) {
+  std::string text;
+  for (const std::string& line : Documentation(tool)) text += Concat("# ", line, '\n');
+  text += Concat("tool ", ShellWord(tool.name));
+  for (const auto& [name, schema, required] : tool.parameters) {
+    std::string type = TypeOf(*schema, name);
+    if (schema->default_value) type += Concat(" = ", Literal(*schema->default_value));
+    const std::string flag = Concat(ShellWord(Concat("--", OneLine(name))), " <", type, '>');
+    text += required ? Concat(' ', flag) : Concat(" [", flag, ']');
+  }
+  if (tool.takes_other_names) text += " [--NAME <any>]...";
+  return Concat(text, "  # -> ", TypeOf(tool.returns.root(), Concat(tool.name, "_result")), '\n');
 }
 
 }  // namespace stockade

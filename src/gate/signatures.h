@@ -1,4 +1,4 @@
-// Shows tools to a model as Python or TypeScript declarations.
+// Shows tools to a model as Python or TypeScript declarations, or as shell commands.
 #ifndef STOCKADE_GATE_SIGNATURES_H_
 #define STOCKADE_GATE_SIGNATURES_H_
 
@@ -13,12 +13,17 @@
 
 namespace stockade {
 
+// Quoted, if a shell would not take it as one plain word.
+std::string ShellWord(std::string_view text);
+
 class SignatureWriter {
  public:
   explicit SignatureWriter(GuestSyntax syntax) : syntax_(syntax) {}
 
   // The declaration, documented with the tool's description, its arguments' and its rules.
   std::string Declare(const Tool& tool);
+  // The same for the `tool` command. The types are those of the syntax.
+  std::string DeclareCommand(const Tool& tool);
   // The named types that the declarations so far use.
   const std::string& types() const { return types_; }
 

@@ -76,7 +76,8 @@ class Sandbox final : private Cell::Listener {
   std::weak_ptr<const void> lifetime() const { return lifetime_; }
 
   const std::string& id() const { return recorder_.sandbox(); }
-  const Profile& profile() const { return *profile_; }
+  const std::shared_ptr<const Profile>& profile() const { return profile_; }
+  const std::vector<Launcher*>& tiers() const { return tiers_; }
   Json Budgets() const { return gate_.Budgets(); }
   std::string LatestEvents() const { return recorder_.Latest(); }
 

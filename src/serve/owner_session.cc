@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "base/text.h"
-#include "gate/prompt.h"
 #include "serve/file_packets.h"
+#include "serve/sandbox_prompt.h"
 #include "wire/bytes.h"
 
 namespace stockade {
@@ -90,7 +90,10 @@ Status OwnerSession::HandleFor(Sandbox& sandbox, int64_t id, Packet packet) {
   } else if (op == "prompt") {
     STOCKADE_TRY(const Language language, ParseLanguage(head["language"].StringOr("")));
     STOCKADE_CHECK(sandbox.CheckRuns(language));
-    Answer(id, {}, Prompt(sandbox.profile().policy, *sandbox.profile().toolset, NameOf(language)));
+    WritePrompt(sandbox, language, [this, id](const Result<std::string>& text) {
+      if (!text.ok()) return AnswerStatus(id, text.failure());
+      Answer(id, {}, *text);
+    });
   } else if (op == "budgets") {
     Answer(id, {}, sandbox.Budgets().Dump());
   } else if (op == "events") {
