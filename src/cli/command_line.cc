@@ -10,12 +10,17 @@
 #include "base/text.h"
 #include "cli/audit_command.h"
 #include "cli/batch_command.h"
+#include "cli/exec_command.h"
 #include "cli/failure_exit.h"
 #include "cli/policy_command.h"
 #include "cli/run_command.h"
 
 namespace stockade {
 namespace {
+
+constexpr const char* kExitCodes =
+    "Exits with the guest's code, or: 124 time-out, 125 Stockade's own failure or a usage\n"
+    "error, 126 denied, 130 cancelled, 137 limit or killed.";
 
 // Keeps "given but empty" apart from "not given": `--policy "$UNSET"` must not mean no policy.
 void AddText(CLI::App& command, const char* name, const char* type,
@@ -56,14 +61,34 @@ CLI::App* AddRun(CLI::App& app, RunOptions& options) {
   AddText(run, "FILE", "", options.file, "The program, or - for stdin");
   AddText(run, "-c,--code", "CODE", options.code, "The program itself");
   AddText(run, "-l,--language", "NAME", options.language,
-          "python or javascript; by default, as the suffix says");
+          "python, javascript or shell; by default, as the suffix says");
   run.add_flag("--stdin", options.wait_for_stdin, "Always read standard input to its end first");
+  AddText(run, "--displays", "FOLDER", options.displays,
+          "Save plots and tables here, not in stockade-displays");
   AddSandboxOptions(run, options.sandbox);
   run.add_flag("--json", options.json, "Print the whole result as one line of JSON");
-  run.footer(
-      "Exits with the guest's code, or: 124 time-out, 125 Stockade's own failure or a usage\n"
-      "error, 126 denied, 130 cancelled, 137 limit or killed.");
+  run.footer(kExitCodes);
   return &run;
+}
+
+CLI::App* AddExec(CLI::App& app, ExecOptions& options) {
+  CLI::App& exec = *app.add_subcommand("exec", "Run a Linux command in a fresh sandbox");
+  exec.add_flag("--stdin", options.always_read_stdin, "Read a terminal even if output is piped");
+  AddSandboxOptions(exec, options.sandbox);
+  exec.add_flag("--json", options.json, "Print the whole result as one line of JSON");
+  exec.footer(
+      Concat("The command follows `--`, as in `stockade exec -- ls -l`. On a terminal it is\n"
+             "interactive, with no time limit unless one is given; Ctrl-] three times ends it.\n\n",
+             kExitCodes));
+  exec.allow_extras();
+  exec.final_callback([&exec, &options] {
+    const std::vector<std::string> extra = exec.remaining();
+    if (!extra.empty())
+      throw CLI::ValidationError(
+          Concat('"', extra[0], "\" is no option; the command follows `--`"));
+    if (options.command.empty()) throw CLI::ValidationError("give a command after `--`");
+  });
+  return &exec;
 }
 
 CLI::App* AddBatch(CLI::App& app, BatchOptions& options) {
@@ -137,17 +162,26 @@ int RunCommandLine(int argc, char** argv) {
   app.require_subcommand(1);
 
   RunOptions run_options;
+  ExecOptions exec_options;
   BatchOptions batch_options;
   PolicyCheckOptions check_options;
   AuditVerifyOptions verify_options;
   AuditShowOptions show_options;
   const CLI::App* run = AddRun(app, run_options);
+  const CLI::App* exec = AddExec(app, exec_options);
   const CLI::App* batch = AddBatch(app, batch_options);
   CLI::App& policy = *app.add_subcommand("policy", "Work with policies")->require_subcommand(1);
   const CLI::App* check = AddPolicyCheck(policy, check_options);
   CLI::App& audit = *app.add_subcommand("audit", "Work with audit logs")->require_subcommand(1);
   const CLI::App* verify = AddAuditVerify(audit, verify_options);
   AddAuditShow(audit, show_options);
+
+  // The parser never sees the command of `exec`: it would split a word such as "[a,b]".
+  char** const dashes = std::find(argv, argv + argc, std::string_view("--"));
+  if (dashes != argv + argc && std::string_view(argv[1]) == "exec") {
+    exec_options.command.assign(dashes + 1, argv + argc);
+    argc = static_cast<int>(dashes - argv);
+  }
 
   try {
     app.parse(argc, argv);
@@ -160,12 +194,16 @@ int RunCommandLine(int argc, char** argv) {
 
   if (check->parsed()) return PolicyCheckCommand(check_options);
   if (verify->parsed()) return AuditVerifyCommand(verify_options);
-  if (!run->parsed() && !batch->parsed()) return AuditShowCommand(show_options);
+  if (!run->parsed() && !exec->parsed() && !batch->parsed()) return AuditShowCommand(show_options);
 
-  // These two end their sandboxes in order, and log it, when their output cannot be written.
+  // These three end their sandboxes in order, and log it, when their output cannot be written.
   (void)std::signal(SIGPIPE, SIG_IGN);
-  const Result<int> code = run->parsed() ? RunCommand(run_options) : BatchCommand(batch_options);
-  return code.ok() ? *code : ReportFailure(code.failure(), run_options.json || batch_options.json);
+  const auto finish = [](const Result<int>& code, bool json) {
+    return code.ok() ? *code : ReportFailure(code.failure(), json);
+  };
+  if (run->parsed()) return finish(RunCommand(run_options), run_options.json);
+  if (exec->parsed()) return finish(ExecCommand(exec_options), exec_options.json);
+  return finish(BatchCommand(batch_options), batch_options.json);
 }
 
 }  // namespace stockade

@@ -9,6 +9,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "base/event_loop.h"
 #include "cli/background.h"
@@ -26,6 +27,8 @@ class Console {
   void Relay(OutputStream stream, std::string_view bytes);
   // Shows what Relay has held back, once nothing more will come.
   void EndRelay();
+  // To stdout as it is, for what has been through a ScreenFilter.
+  void Draw(std::string bytes) { Show(streams_[0], std::move(bytes)); }
   void JsonLine(int fd, std::string json);
   // "stockade: MESSAGE" on stderr, as one line of its own.
   void Note(std::string_view message);

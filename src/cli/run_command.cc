@@ -2,14 +2,15 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/approval_prompt.h"
 #include "cli/console.h"
+#include "cli/display_files.h"
 #include "cli/failure_exit.h"
+#include "cli/report_view.h"
 #include "cli/run_input.h"
 #include "cli/runner.h"
 #include "cli/stop_signals.h"
@@ -17,21 +18,14 @@
 namespace stockade {
 namespace {
 
-constexpr size_t kMaxShownDenials = 10;
-
-// The system keeps eight bits of an exit code, and a failure must not become 0.
-int ExitCodeOf(const RunReport& report) {
-  const auto code = static_cast<uint8_t>(report.exit_code);
-  return code == 0 && report.status != RunStatus::kOk ? 1 : code;
-}
-
 // One run, from its start until all that it has to say is written.
 class AttendedRun {
  public:
-  AttendedRun(EventLoop& loop, Runner& runner, bool json)
+  AttendedRun(EventLoop& loop, Runner& runner, const RunOptions& options)
       : loop_(loop),
         runner_(runner),
-        json_(json),
+        json_(options.json),
+        displays_folder_(options.displays),
         signals_(loop, [this] { runner_.CancelAll(); }),
         console_(loop, [this] { OnProgress(); }),
         prompt_(ApprovalPrompt::Open(console_, runner.policy().limits.approval.value)) {}
@@ -42,10 +36,11 @@ class AttendedRun {
       prompt_.reset();
       console_.EndRelay();
       if (report.ok()) Show(*report);
+      if (report.ok() && (!json_ || displays_folder_)) SaveDisplays(*report);
       if (input_left_alone && HasLateInput()) {
         console_.Note("standard input came too late for the guest; --stdin waits for it");
       }
-      outcome_ = report.ok() ? Result<int>(ExitCodeOf(*report)) : report.failure();
+      report_ = std::move(report);
       OnProgress();
     };
     Runner::Approver approver;
@@ -53,9 +48,8 @@ class AttendedRun {
     STOCKADE_CHECK(runner_.Submit(std::move(request), approver));
     loop_.Run();
 
-    if (outcome_->ok() && signals_.exit_code() != 0) return signals_.exit_code();
-    if (outcome_->ok() && console_.error() != 0) return ExitAfterWriteError(console_.error());
-    return *outcome_;
+    Result<int> code = ExitCodeOf(*report_, signals_, console_);
+    return code.ok() && *code == 0 && has_lost_displays_ ? kFailureExit : code;
   }
 
  private:
@@ -66,7 +60,7 @@ class AttendedRun {
 
   void OnProgress() {
     if (console_.error() != 0) runner_.CancelAll();
-    if (outcome_ && console_.idle()) loop_.Stop();
+    if (report_ && console_.idle()) loop_.Stop();
   }
 
   void Show(const RunReport& report) {
@@ -76,36 +70,20 @@ class AttendedRun {
       console_.Note(Concat("the output was cut after ",
                            FormatSize(runner_.policy().limits.output.value), " (limits.output)"));
     }
-    ShowDenials(report);
-    if (report.error) ShowError(report.status, *report.error);
+    ShowProblems(report, console_);
     ShowValue(report.value.Dump());
   }
 
-  // Those that the guest caught too, since the operator would not otherwise learn of them.
-  void ShowDenials(const RunReport& report) {
-    const size_t shown = std::min(report.denials.size(), kMaxShownDenials);
-    for (size_t i = 0; i < shown; ++i) {
-      const Denial& denial = report.denials[i];
-      console_.Note(Concat("denied ", denial.target, " (", denial.rule, ")"));
+  void SaveDisplays(const RunReport& report) {
+    DisplayFiles files(displays_folder_);
+    for (const Display& display : report.displays) {
+      const Result<std::string> path = files.Save(display);
+      has_lost_displays_ = !path.ok();
+      if (!path.ok()) {
+        return console_.Note(Concat(path.failure().message, "; --displays names another folder"));
+      }
+      console_.Note(Concat("saved ", *path));
     }
-    if (shown < report.denials.size()) console_.Note("more was denied; --json lists it");
-  }
-
-  void ShowError(RunStatus status, const RunError& error) {
-    // A program that exits with a code has said all that it meant to.
-    if (error.type == "SystemExit" && error.traceback.empty()) return;
-    const std::string summary =
-        Concat(error.type, error.message.empty() ? "" : ": ", error.message);
-    const bool raised = status == RunStatus::kError || status == RunStatus::kDenied;
-    std::string text = error.traceback;
-    if (!text.empty() && !text.ends_with('\n')) text += '\n';
-    if (raised && (text.find(error.type) == std::string::npos ||
-                   text.find(error.message) == std::string::npos)) {
-      text += summary + '\n';
-    }
-    console_.Relay(OutputStream::kStderr, text);
-    console_.EndRelay();
-    if (!raised) console_.Note(Concat(NameOf(status), ": ", error.message));
   }
 
   // A script's last statement often has a value by chance, which must not spoil what it printed.
@@ -121,11 +99,13 @@ class AttendedRun {
   EventLoop& loop_;
   Runner& runner_;
   bool json_;
+  std::optional<std::string> displays_folder_;
   StopSignals signals_;
   Console console_;
   std::unique_ptr<ApprovalPrompt> prompt_;
   bool printed_ = false;
-  std::optional<Result<int>> outcome_;
+  bool has_lost_displays_ = false;
+  std::optional<Result<RunReport>> report_;
 };
 
 }  // namespace
@@ -136,10 +116,10 @@ Result<int> RunCommand(const RunOptions& options) {
   STOCKADE_TRY(request.code, ReadProgram(options));
   EventLoop loop;
   STOCKADE_TRY(const auto runner, Runner::Make(loop, options.sandbox));
-  STOCKADE_TRY(std::optional<std::string> input, ReadGuestInput(options, request.code));
+  STOCKADE_TRY(std::optional<std::string> input, ReadGuestInput(options, request));
   const bool input_left_alone = !input;
   request.stdin_bytes = std::move(input).value_or("");
-  return AttendedRun(loop, *runner, options.json).Run(std::move(request), input_left_alone);
+  return AttendedRun(loop, *runner, options).Run(std::move(request), input_left_alone);
 }
 
 }  // namespace stockade

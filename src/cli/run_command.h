@@ -13,6 +13,7 @@ struct RunOptions {
   std::optional<std::string> file;
   std::optional<std::string> code;
   std::optional<std::string> language;
+  std::optional<std::string> displays;
   SandboxOptions sandbox;
   bool wait_for_stdin = false;
   bool json = false;

@@ -30,7 +30,8 @@ bool AwaitStdin(int milliseconds) {
   return poll(&input, 1, milliseconds) != 0;
 }
 
-bool MayReadStdin(std::string_view code) {
+bool MayReadStdin(std::string_view code, Language language) {
+  if (language == Language::kShell) return true;  // Nearly any command may.
   constexpr std::array<std::string_view, 8> kSigns = {"stdin",  "input(", "fileinput", "readline",
                                                       "open(0", "read(0", "Sync(0",    "File(0"};
   return std::ranges::any_of(
@@ -78,13 +79,14 @@ Result<std::string> ReadProgram(const RunOptions& options) {
 }
 
 Result<std::optional<std::string>> ReadGuestInput(const RunOptions& options,
-                                                  std::string_view code) {
+                                                  const RunRequest& request) {
   if (ProgramIsOnStdin(options)) return std::string();
   if (!options.wait_for_stdin) {
     // nohup leaves a descriptor that cannot be read.
     const bool unreadable = (fcntl(STDIN_FILENO, F_GETFL) & O_ACCMODE) == O_WRONLY;
     if (unreadable || isatty(STDIN_FILENO) == 1) return std::string();
-    if (!MayReadStdin(code) && !AwaitStdin(kIdleAfterMs)) return std::nullopt;
+    if (!MayReadStdin(request.code, request.language) && !AwaitStdin(kIdleAfterMs))
+      return std::nullopt;
     if (!AwaitStdin(kExplainWaitAfterMs)) {
       (void)WriteAll(STDERR_FILENO,
                      "stockade: waiting for standard input; add </dev/null if there is none\n");

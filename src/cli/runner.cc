@@ -39,7 +39,7 @@ Result<std::unique_ptr<Runner>> Runner::Make(EventLoop& loop, const SandboxOptio
   return runner;
 }
 
-Status Runner::Submit(RunRequest request, const Approver& approver) {
+Result<int64_t> Runner::Open(const Approver& approver) {
   if (tools_lost_) return *tools_lost_;
   const int64_t number = ++last_number_;
   Owner owner;
@@ -52,8 +52,13 @@ Status Runner::Submit(RunRequest request, const Approver& approver) {
     };
   }
   STOCKADE_TRY(auto opened, supervisor_->Open(profile_, std::move(owner)));
-  Sandbox& sandbox = *sandboxes_.emplace(number, std::move(opened)).first->second;
+  sandboxes_.emplace(number, std::move(opened));
+  return number;
+}
 
+Status Runner::Submit(RunRequest request, const Approver& approver) {
+  STOCKADE_TRY(const int64_t number, Open(approver));
+  Sandbox& sandbox = *Find(number);
   request.on_done = [this, number, runs = sandbox.CheckRuns(request.language).ok(),
                      on_done = std::move(request.on_done)](Result<RunReport> report) {
     if (!runs && !report.ok()) report = Failure{ErrorCode::kInvalid, report.failure().message};

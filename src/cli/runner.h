@@ -29,14 +29,18 @@ class Runner {
   Status Submit(RunRequest request, const Approver& approver = nullptr);
   void CancelAll();
 
+  // The steps of Submit, for a caller that does more in the sandbox. Find is null once it is
+  // closed.
+  Result<int64_t> Open(const Approver& approver);
+  Sandbox* Find(int64_t number);
+  Result<RunReport> Close(int64_t number, Result<RunReport> report);
+
   size_t running() const { return sandboxes_.size(); }
   const Policy& policy() const { return profile_->policy; }
 
  private:
   Runner() = default;
   void ListenToTools(EventLoop& loop);
-  Sandbox* Find(int64_t number);
-  Result<RunReport> Close(int64_t number, Result<RunReport> report);
 
   std::unique_ptr<ToolHost> tool_host_;
   std::optional<Failure> tools_lost_;

@@ -8,7 +8,7 @@
 
 namespace stockade {
 
-// The options that `run` and `batch` share, as typed.
+// The options that `run`, `exec` and `batch` share, as typed.
 struct SandboxOptions {
   std::optional<std::string> policy;
   std::optional<std::string> tier;

@@ -9,23 +9,22 @@
 #include <utility>
 
 namespace stockade {
-namespace {
 
-Fd TakeOverSignals() {
+Fd TakeOverSignals(std::initializer_list<int> numbers) {
   sigset_t signals;
   sigemptyset(&signals);
-  sigaddset(&signals, SIGINT);
-  sigaddset(&signals, SIGTERM);
+  for (const int number : numbers) sigaddset(&signals, number);
   Fd fd(signalfd(-1, &signals, SFD_CLOEXEC));
   if (!fd.valid()) throw std::system_error(errno, std::generic_category(), "signalfd");
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   return fd;
 }
 
-}  // namespace
-
-StopSignals::StopSignals(EventLoop& loop, std::function<void()> on_stop)
-    : signals_(TakeOverSignals()), watch_(loop, signals_.get()), on_stop_(std::move(on_stop)) {
+StopSignals::StopSignals(EventLoop& loop, std::function<void()> on_stop, bool holds_terminal)
+    : signals_(holds_terminal ? TakeOverSignals({SIGINT, SIGTERM, SIGHUP, SIGQUIT})
+                              : TakeOverSignals({SIGINT, SIGTERM})),
+      watch_(loop, signals_.get()),
+      on_stop_(std::move(on_stop)) {
   Await();
 }
 
