@@ -10,8 +10,10 @@
 #include "base/text.h"
 #include "cli/audit_command.h"
 #include "cli/batch_command.h"
+#include "cli/doctor_command.h"
 #include "cli/exec_command.h"
 #include "cli/failure_exit.h"
+#include "cli/image_command.h"
 #include "cli/policy_command.h"
 #include "cli/run_command.h"
 
@@ -128,6 +130,28 @@ CLI::App* AddAuditShow(CLI::App& audit, AuditShowOptions& options) {
   return &show;
 }
 
+CLI::App* AddDoctor(CLI::App& app, bool& json) {
+  CLI::App& doctor = *app.add_subcommand("doctor", "Try each tier; say what it enforces here");
+  doctor.add_flag("--json", json, "Print JSON");
+  doctor.footer("Exits with 0 if every tier runs code, and with 1 if one does not.");
+  return &doctor;
+}
+
+CLI::App* AddImage(CLI::App& app, ImageOptions& options) {
+  CLI::App& image = *app.add_subcommand("image", "Prepare sets of packages")->require_subcommand(1);
+  CLI::App& build = *image.add_subcommand("build", "Install packages now, not at their first use");
+  build.add_option("PACKAGE", options.words, "Such as pandas, or 'numpy>=2'")->type_name("");
+  AddText(build, "--policy", "FILE", options.policy, "Take this policy's environment.packages");
+  CLI::App& list = *image.add_subcommand("list", "List the installed sets");
+  CLI::App& remove = *image.add_subcommand("remove", "Remove sets; running sandboxes keep theirs");
+  remove.add_option("ID", options.words, "From `image list`; its start will do")->type_name("");
+  remove.add_flag("--all", options.all, "Remove every set");
+  for (CLI::App* command : {&build, &list, &remove}) {
+    command->add_flag("--json", options.json, "Print JSON");
+  }
+  return &image;
+}
+
 // The innermost command that the arguments have named, and the words that name it.
 std::pair<const CLI::App*, std::string> NamedCommand(const CLI::App& app) {
   const CLI::App* command = &app;
@@ -175,6 +199,10 @@ int RunCommandLine(int argc, char** argv) {
   CLI::App& audit = *app.add_subcommand("audit", "Work with audit logs")->require_subcommand(1);
   const CLI::App* verify = AddAuditVerify(audit, verify_options);
   AddAuditShow(audit, show_options);
+  ImageOptions image_options;
+  const CLI::App* image = AddImage(app, image_options);
+  bool doctor_json = false;
+  const CLI::App* doctor = AddDoctor(app, doctor_json);
 
   // The parser never sees the command of `exec`: it would split a word such as "[a,b]".
   char** const dashes = std::find(argv, argv + argc, std::string_view("--"));
@@ -192,6 +220,16 @@ int RunCommandLine(int argc, char** argv) {
     return ReportFailure(UsageFailure(app, error.what()), json);
   }
 
+  if (doctor->parsed()) {
+    const Result<int> code = DoctorCommand(doctor_json);
+    return code.ok() ? *code : ReportFailure(code.failure(), doctor_json);
+  }
+  if (image->parsed()) {
+    const Result<int> code = image->got_subcommand("build")  ? ImageBuildCommand(image_options)
+                             : image->got_subcommand("list") ? ImageListCommand(image_options)
+                                                             : ImageRemoveCommand(image_options);
+    return code.ok() ? *code : ReportFailure(code.failure(), image_options.json);
+  }
   if (check->parsed()) return PolicyCheckCommand(check_options);
   if (verify->parsed()) return AuditVerifyCommand(verify_options);
   if (!run->parsed() && !exec->parsed() && !batch->parsed()) return AuditShowCommand(show_options);

@@ -2,6 +2,7 @@
 #ifndef STOCKADE_CLI_TIERS_H_
 #define STOCKADE_CLI_TIERS_H_
 
+#include <array>
 #include <memory>
 
 #include "base/event_loop.h"
@@ -9,6 +10,9 @@
 #include "sandbox/supervisor.h"
 
 namespace stockade {
+
+// Those that this release has.
+inline constexpr std::array kTiers = {Tier::kWasm, Tier::kProcess};
 
 // Also readies this process to hold many sandboxes.
 Result<std::unique_ptr<Supervisor>> MakeSupervisor(EventLoop& loop);

@@ -94,6 +94,10 @@ Json Variables(const Policy& policy, const Environment& environment) {
                            "RAYON_NUM_THREADS", "GOMAXPROCS", "PYTHON_CPU_COUNT"}) {
     variables.Set(name, threads);
   }
+  // An import must leave no __pycache__ in a mounted project.
+  if (std::ranges::any_of(policy.mounts, &Mount::write)) {
+    variables.Set("PYTHONDONTWRITEBYTECODE", "1");
+  }
   for (const auto& [name, value] : environment.variables) variables.Set(name, value);
   for (const auto& [name, value] : policy.variables) variables.Set(name, value);
   return variables;

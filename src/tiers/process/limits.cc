@@ -40,6 +40,9 @@ Result<std::vector<std::string>> PlanLimits(const Policy& policy, const OwnCgrou
                                        has.cpu.empty() ? "approximate_cpus" : "cgroup_cpus",
                                        has.pids.empty() ? "rlimit_processes" : "cgroup_processes",
                                        "tmpfs_disk"};
+  if (!has.memory.empty() || !has.cpu.empty() || !has.pids.empty()) {
+    controls.emplace_back(has.unified ? "cgroup2" : "cgroup1");
+  }
   if (std::ranges::any_of(policy.mounts, &Mount::write)) controls.emplace_back("polled_mount_disk");
   return controls;
 }

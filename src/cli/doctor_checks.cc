@@ -1,0 +1,149 @@
+#include "cli/doctor_checks.h"
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <utility>
+
+#include "base/text.h"
+
+namespace stockade {
+namespace {
+
+using Entry = std::pair<std::string_view, std::string_view>;
+
+constexpr auto kMeanings = std::to_array<Entry>({
+    {"webassembly", "Code runs as WebAssembly, and all its limits are kept by the runtime"},
+    {"namespaces", "Its own users, processes, mounts and IPC; no network but its own loopback"},
+    {"read_only_root", "Of the host it sees only system folders and interpreters, read-only"},
+    {"no_capabilities", "It has none of root's powers"},
+    {"no_new_privs", "No program can give it any"},
+    {"seccomp", "Only listed system calls work"},
+    {"landlock", "A second wall around files"},
+    {"landlock_sockets", "Sockets of the host cannot be reached, even in a mount"},
+    {"private_proc", "/proc shows only its own processes"},
+    {"empty_proc", "/proc is empty"},
+    {"cgroup_memory", "limits.memory is measured and bounded by a cgroup"},
+    {"approximate_memory", "limits.memory is only approximated, by polling"},
+    {"cgroup_cpus", "limits.cpus is a cgroup's quota"},
+    {"approximate_cpus", "limits.cpus is only approximated, by an affinity mask"},
+    {"cgroup_processes", "limits.processes is kept by a cgroup"},
+    {"rlimit_processes", "limits.processes is kept by RLIMIT_NPROC"},
+    {"cgroup1", "The cgroups are of version 1"},
+    {"cgroup2", "The cgroups are of version 2"},
+    {"tmpfs_disk", "limits.disk is the size of its file system"},
+});
+
+constexpr auto kStatedLimits =
+    std::to_array<Entry>({{"memory", R"("256MiB")"}, {"cpus", "1"}, {"processes", "64"}});
+
+constexpr auto kPrograms = std::to_array<std::pair<Language, std::string_view>>({
+    {Language::kPython, "print(6 * 7)"},
+    {Language::kJavaScript, "console.log(6 * 7)"},
+    {Language::kShell, "echo $((6 * 7))"},
+});
+
+// Starts some work, and runs the loop until that gives its outcome.
+template <typename Outcome>
+Outcome Await(EventLoop& loop, const auto& start) {
+  Outcome outcome = Failure{ErrorCode::kInternal, "the sandbox gave no answer"};
+  STOCKADE_CHECK(start([&](Outcome given) {
+    outcome = std::move(given);
+    loop.Stop();
+  }));
+  loop.Run();
+  return outcome;
+}
+
+Result<std::unique_ptr<Sandbox>> Open(EventLoop& loop, Supervisor& supervisor, Tier tier,
+                                      std::string policy_text) {
+  STOCKADE_TRY(Policy policy, Policy::Parse({.directory = "/", .data = std::move(policy_text)}));
+  STOCKADE_TRY(const auto profile, Profile::Make(std::move(policy), Json(), NameOf(tier)));
+  std::unique_ptr<Sandbox> sandbox;
+  STOCKADE_CHECK(Await<Status>(loop, [&](auto done) -> Status {
+    STOCKADE_TRY(sandbox, supervisor.Open(profile, {}, done));
+    return {};
+  }));
+  return sandbox;
+}
+
+Status TryProgram(EventLoop& loop, Sandbox& sandbox, Language language, std::string_view code) {
+  const auto submit = [&](auto done) -> Status {
+    sandbox.Submit({.language = language, .code = std::string(code), .on_done = done});
+    return {};
+  };
+  STOCKADE_TRY(const RunReport report, Await<Result<RunReport>>(loop, submit));
+  if (report.error) return Failure{ErrorCode::kInternal, report.error->message};
+  if (report.stdout_bytes == "42\n") return {};
+  return Failure{ErrorCode::kInternal, "a test program printed " + report.stdout_bytes};
+}
+
+// The first record of a sandbox is `sandbox.open`.
+std::vector<std::string> ControlsOf(const Sandbox& sandbox) {
+  std::vector<std::string> names;
+  const Result<Json> events = Json::Parse(sandbox.LatestEvents());
+  if (!events.ok() || events->array() == nullptr || events->array()->empty()) return names;
+  if (const Json::Array* controls = events->array()->front()["controls"].array()) {
+    for (const Json& control : *controls) names.emplace_back(control.StringOr(""));
+  }
+  return names;
+}
+
+void NoteWeakControls(Diagnosis& diagnosis) {
+  const auto has = [&](std::string_view name) {
+    return std::ranges::count(diagnosis.controls, name) != 0;
+  };
+  if (!has("landlock")) {
+    diagnosis.problems.push_back(
+        {"landlock",
+         "there is no second wall around files. Use Linux 5.19 or later, with `landlock` in the "
+         "boot parameter `lsm=`; a container's seccomp profile must allow its three calls"});
+  }
+  if (has("namespaces") && !has("landlock_sockets")) {
+    diagnosis.problems.push_back(
+        {"landlock_sockets",
+         "a guest can connect to a Unix socket that lies in a mount, even a read-only one. Mount "
+         "no folder that holds one, or use a kernel with Landlock 9"});
+  }
+  if (has("empty_proc")) {
+    diagnosis.problems.push_back(
+        {"private_proc",
+         "parts of this host's /proc are covered, so a sandbox cannot have its own, and `ps`, "
+         "/dev/stdin and bash's <(…) do not work. In Docker, add `--security-opt "
+         "systempaths=unconfined`"});
+  }
+}
+
+}  // namespace
+
+Diagnosis Diagnose(EventLoop& loop, Supervisor& supervisor, Tier tier) {
+  Diagnosis diagnosis{.tier = tier};
+  const auto note = [&diagnosis](std::string_view about, const auto& outcome) {
+    if (!outcome.ok())
+      diagnosis.problems.push_back({std::string(about), outcome.failure().message});
+    return outcome.ok();
+  };
+  const Result<std::unique_ptr<Sandbox>> sandbox = Open(loop, supervisor, tier, "");
+  if (!note("start", sandbox)) return diagnosis;
+
+  diagnosis.controls = ControlsOf(**sandbox);
+  for (const auto& [language, code] : kPrograms) {
+    if ((*sandbox)->CheckRuns(language).ok() &&
+        note(NameOf(language), TryProgram(loop, **sandbox, language, code))) {
+      diagnosis.languages.emplace_back(NameOf(language));
+    }
+  }
+  for (const auto& [key, value] : kStatedLimits) {
+    const std::string name = Concat("limits.", key);
+    note(name, Open(loop, supervisor, tier, Concat(name, " = ", value)));
+  }
+  NoteWeakControls(diagnosis);
+  return diagnosis;
+}
+
+std::string_view MeaningOfControl(std::string_view name) {
+  const auto* found = std::ranges::find(kMeanings, name, &Entry::first);
+  return found == kMeanings.end() ? "" : found->second;
+}
+
+}  // namespace stockade
