@@ -30,6 +30,8 @@ struct Environment {
   // Beyond the system's folders.
   std::vector<Bind> binds;
   std::vector<Link> links;
+  // Guest paths to cover afterwards: files that may hold credentials, in folders that are shown.
+  std::vector<std::string> hidden;
   // Guest paths; empty if there is none.
   std::string python;
   std::string node;
@@ -38,6 +40,8 @@ struct Environment {
   std::vector<std::pair<std::string, std::string>> variables;
   // The top-level names that this Python can import, its standard library's among them.
   std::set<std::string, std::less<>> python_modules;
+  // Keeps installed packages on disk, so hold this Environment for as long as a guest uses it.
+  std::shared_ptr<const void> lease;
 };
 
 class Environments {
@@ -49,7 +53,8 @@ class Environments {
   virtual ~Environments() = default;
 
   // Never blocks the loop, and calls `done` from it, unless this object is destroyed first. The
-  // answer is remembered, so only the first use of a set of packages takes time.
+  // answer is remembered while it stays true, so only the first use of a set of packages takes
+  // time.
   virtual void Resolve(const Policy& policy, Done done) = 0;
 };
 

@@ -65,6 +65,12 @@ std::string Explain(const Policy& policy) {
                          mount.write ? ", writable" : ", read-only"));
   }
   AddLine(text, "Network: none");
+  if (policy.packages.stated) {
+    AddLine(text, policy.packages.value.empty() ? "Packages: none" : "Packages:");
+    for (const std::string& package : policy.packages.value) AddLine(text, Concat("  ", package));
+  } else if (policy.tiers.value != std::vector{Tier::kWasm}) {
+    AddLine(text, "Packages: those of the caller's Python (default)");
+  }
   if (!policy.variables.empty()) AddLine(text, "Variables:");
   for (const auto& [name, value] : policy.variables) AddLine(text, Concat("  ", name, '=', value));
   AddLine(text,
@@ -75,6 +81,7 @@ std::string Explain(const Policy& policy) {
 Json Summarise(const Policy& policy) {
   const Names tiers = TierNames(policy);
   const Limits& limits = policy.limits;
+  const Json::Array packages(policy.packages.value.begin(), policy.packages.value.end());
   Json::Object tools;
   for (const auto& rule : policy.tools.value) {
     const std::vector<std::string> lines = rule->Describe();
@@ -95,6 +102,7 @@ Json Summarise(const Policy& policy) {
                                               {"approval", Seconds(limits.approval.value)}}},
                       {"tools", policy.tools.stated ? Json(std::move(tools)) : Json()},
                       {"mounts", std::move(mounts)},
+                      {"packages", policy.packages.stated ? Json(packages) : Json()},
                       {"variables", Json::Object(policy.variables.begin(), policy.variables.end())},
                       {"audit", policy.audit_path.empty() ? Json() : Json(policy.audit_path)}};
 }

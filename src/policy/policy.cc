@@ -9,6 +9,7 @@
 #include "policy/host_path.h"
 #include "policy/mounts.h"
 #include "policy/node.h"
+#include "policy/requirement.h"
 #include "policy/tool_rule.h"
 
 namespace stockade {
@@ -118,7 +119,12 @@ Result<std::vector<std::shared_ptr<const ToolRule>>> ParseTools(const Node& tabl
 }
 
 Status ParseEnvironment(const Node& table, Policy& policy) {
-  STOCKADE_CHECK(CheckKeys(table, {"variables"}, {"image", "packages", "preload"}));
+  STOCKADE_CHECK(CheckKeys(table, {"variables", "packages"}, {"image", "preload"}));
+  if (const Node* list = table.Find("packages")) {
+    STOCKADE_TRY(const std::vector<std::string> written, list->Strings());
+    const Status parsed = State(policy.packages, ParseRequirements(written));
+    if (!parsed.ok()) return list->Error(parsed.failure().message);
+  }
   const Node* variables = table.Find("variables");
   if (variables == nullptr) return {};
   STOCKADE_CHECK(variables->ExpectTable());
@@ -216,6 +222,11 @@ Result<Policy> Policy::Parse(const PolicySource& source) {
   }
   for (const Node& node : root->children) {
     STOCKADE_CHECK(ParseSection(node, source.directory, policy));
+  }
+  if (policy.packages.stated && policy.tiers.value == std::vector{Tier::kWasm}) {
+    return root->Find("environment")
+        ->Find("packages")
+        ->Error("the wasm tier has no packages; add \"process\" to tiers, or remove this key");
   }
   STOCKADE_CHECK(ApplyOverrides(source.overrides, policy));
   return policy;

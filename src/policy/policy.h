@@ -61,6 +61,9 @@ struct Policy {
   Setting<std::vector<std::shared_ptr<const ToolRule>>> tools;
   std::vector<Mount> mounts;
   std::vector<std::pair<std::string, std::string>> variables;
+  // Requirements, in the one spelling of ParseRequirement and sorted. Stated, they are all that the
+  // guest has, even if there are none.
+  Setting<std::vector<std::string>> packages;
   std::string audit_path;  // Absolute; empty for memory only.
 };
 

@@ -120,7 +120,6 @@ def test_shell_is_refused_where_the_tier_has_none(make_box):
         {"databases": {"sales": {"url": "postgresql://example.invalid/x"}}},
         {"mcp": {"server": {"command": ["true"]}}},
         {"environment": {"image": "python:3.11-slim"}},
-        {"environment": {"packages": ["pandas"]}},
         {"environment": {"preload": ["pandas"]}},
         {"docker": {"runtime": "runsc"}},
         {"microvm": {"emulate": True}},

@@ -1,0 +1,40 @@
+// Builds an Environment from the host paths that a guest needs.
+#ifndef STOCKADE_ENVIRONMENT_VIEW_H_
+#define STOCKADE_ENVIRONMENT_VIEW_H_
+
+#include <string>
+#include <string_view>
+
+#include "base/json.h"
+#include "environment/environment.h"
+#include "environment/host.h"
+
+namespace stockade::environment {
+
+// The guest's folder for what has no place on the host.
+inline constexpr std::string_view kGuestFolder = "/.environment";
+
+// Whether every guest sees this path anyway.
+bool IsSystemPath(std::string_view path);
+bool IsShown(const Environment& view, std::string_view path);
+
+// Makes `path` lead in the guest to what it leads to on the host, if anything. Paths stay as they
+// are, because programs, scripts and virtualenvs have them written in.
+void Show(Environment& view, const std::string& path);
+// Shows the shared libraries that a program loads, and those that its `plugins` would.
+void ShowLibraries(Environment& view, const std::string& program, const Strings& plugins,
+                   const Context& context);
+// Covers a file, if it exists and would be seen.
+void Hide(Environment& view, const std::string& path);
+void AddToPath(Environment& view, const std::string& folder);
+
+// Adds `more`, whose programs replace those of `view` and whose PATH comes after.
+void Merge(Environment& view, const Environment& more);
+
+Strings StringsOf(const Json& array);
+Json ToJson(const Environment& view);
+Environment FromJson(const Json& json);
+
+}  // namespace stockade::environment
+
+#endif  // STOCKADE_ENVIRONMENT_VIEW_H_
