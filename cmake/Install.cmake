@@ -10,6 +10,7 @@ foreach(name libwasmtime.so libseccomp.so.2 python.cwasm python.modules javascri
              library.pack)
   install(FILES ${STOCKADE_RUNTIME_DIR}/${name} ${runtime})
 endforeach()
+install(DIRECTORY ${STOCKADE_RUNTIME_DIR}/guest ${runtime} USE_SOURCE_PERMISSIONS)
 
 # Wasmtime needs libgcc_s. The worker's RPATH serves its libraries' needs too; a RUNPATH would not.
 execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libgcc_s.so.1
@@ -49,6 +50,8 @@ stockade_install_notice(boost doc/libboost1.*[0-9]-dev/copyright)
 stockade_install_notice(cli11 doc/libcli11-dev/copyright)
 stockade_install_notice(gcc doc/libgcc-s1/copyright)
 stockade_install_notice(gcc common-licenses/GPL-3)
+stockade_install_notice(glibc doc/libc6/copyright)
+stockade_install_notice(glibc common-licenses/LGPL-2.1)
 stockade_install_notice(libseccomp doc/libseccomp2/copyright)
 stockade_install_notice(libseccomp common-licenses/LGPL-2.1)
 stockade_install_notice(nlohmann-json doc/nlohmann-json3-dev/copyright)

@@ -1,0 +1,23 @@
+stockade_library(agent stockade_wire)
+set(guest ${STOCKADE_RUNTIME_DIR}/guest)
+
+# Static, since they run in any image.
+add_executable(stockade-agent main.cc)
+add_executable(stockade-tool tool/main.cc)
+add_subdirectory(tool)
+target_link_libraries(stockade-agent stockade_agent)
+target_link_libraries(stockade-tool stockade_tool)
+set_target_properties(stockade-tool PROPERTIES OUTPUT_NAME tool)
+foreach(program stockade-agent stockade-tool)
+  target_link_options(${program} PRIVATE -static -s)
+  set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${guest}/bin)
+endforeach()
+
+foreach(script main.sh runner.sh leave.sh)
+  set(source ${PROJECT_SOURCE_DIR}/guests/shell/${script})
+  add_custom_command(OUTPUT ${guest}/shell/${script} DEPENDS ${source} VERBATIM
+                     COMMAND ${CMAKE_COMMAND} -E copy ${source} ${guest}/shell/${script})
+  list(APPEND scripts ${guest}/shell/${script})
+endforeach()
+add_custom_target(stockade_shell ALL DEPENDS ${scripts})
+add_dependencies(stockade_all stockade-agent stockade-tool stockade_shell)

@@ -1,0 +1,55 @@
+#include "agent/agent.h"
+
+#include <utility>
+
+namespace stockade::agent {
+
+Agent::Agent(Fd channel, Fd oom_score)
+    : uplink_(loop_, std::move(channel),
+              [this](Message message) { return OnMessage(std::move(message)); }),
+      children_(loop_, settings_, std::move(oom_score)) {}
+
+Status Agent::Serve() {
+  STOCKADE_CHECK(calls_.Listen());
+  uplink_.Send({MessageKind::kReady, 0, "[]"});
+  loop_.Run();
+  return uplink_.status();
+}
+
+Status Agent::OnMessage(Message message) {
+  switch (message.kind) {
+    case MessageKind::kConfigure:
+      return settings_.Configure(message.head);
+    case MessageKind::kSetup:
+      settings_.setup = std::move(message);
+      return {};
+    case MessageKind::kStart:
+      start_ = std::move(message);
+      return {};
+    case MessageKind::kRun:
+    case MessageKind::kPack:
+    case MessageKind::kUnpack:
+      return runs_.Begin(std::exchange(start_, {}), std::move(message));
+    case MessageKind::kReply:
+      calls_.OnReply(std::move(message));
+      return {};
+    case MessageKind::kInterrupt:
+      runs_.Interrupt(message.id);
+      return {};
+    case MessageKind::kAbort:
+      runs_.Abort(message.id);
+      return {};
+    case MessageKind::kFileRequest: {
+      STOCKADE_TRY(const FileRequest request, DecodeFileRequest(message.body));
+      uplink_.Send({MessageKind::kFileReply, message.id, "", Encode(files_.Handle(request))});
+      return {};
+    }
+    case MessageKind::kProcessRequest:
+      processes_.Serve(std::move(message));
+      return {};
+    default:
+      return Failure{ErrorCode::kProtocol, "a message has a kind that no sandbox expects"};
+  }
+}
+
+}  // namespace stockade::agent

@@ -1,0 +1,41 @@
+// stockade-agent: the first process of a sandbox on a Linux tier. Descriptor 0 is the channel.
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <string_view>
+#include <utility>
+
+#include "agent/agent.h"
+#include "base/text.h"
+
+namespace {
+
+// Without destructors: the kernel ends every process of the sandbox with this one.
+[[noreturn]] void Exit(const stockade::Status& status) {
+  if (!status.ok()) (void)stockade::WriteAll(STDERR_FILENO, status.failure().message + "\n");
+  _exit(status.ok() ? 0 : 1);
+}
+
+}  // namespace
+
+int main() {
+  using stockade::ErrorCode;
+  using stockade::Fd;
+  // As the first process it gets no signal from the guest, and all that it can signal is the guest.
+  if (getpid() != 1) {
+    Exit(stockade::Failure{ErrorCode::kInvalid,
+                           "stockade-agent runs only as the first process of a sandbox"});
+  }
+  Fd oom_score(open("/proc/self/oom_score_adj", O_RDWR | O_CLOEXEC));
+  // From here on the guest can neither trace it nor open its memory or descriptors.
+  if (prctl(PR_SET_DUMPABLE, 0) != 0 || chdir("/workspace") != 0 ||
+      signal(SIGPIPE, SIG_IGN) == SIG_ERR || signal(SIGCHLD, SIG_DFL) == SIG_ERR) {
+    Exit(stockade::ErrnoFailure(ErrorCode::kInternal, "the agent cannot set itself up"));
+  }
+  umask(022);
+  stockade::agent::Agent agent(Fd(STDIN_FILENO), std::move(oom_score));
+  Exit(agent.Serve());
+}

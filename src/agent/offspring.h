@@ -1,0 +1,48 @@
+// Tells the processes that a run started from those that were there before, and from theirs.
+#ifndef STOCKADE_AGENT_OFFSPRING_H_
+#define STOCKADE_AGENT_OFFSPRING_H_
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "base/clock.h"
+
+namespace stockade::agent {
+
+struct ProcessInfo {
+  pid_t parent = 0;
+  pid_t session = 0;
+  bool ended = false;
+  Duration cpu{};  // With that of the children which it has reaped.
+};
+using ProcessTable = std::map<pid_t, ProcessInfo>;
+
+ProcessInfo ReadProcess(pid_t pid);
+int64_t PeakMemoryOf(pid_t pid);
+
+struct Offspring {
+  // Notes which processes there are now.
+  static Offspring FromNow();
+
+  // The live processes that are new and descend from the leader, and new orphans whose session is
+  // neither an earlier process's nor that of one of the agent's `others`.
+  std::vector<pid_t> Among(const ProcessTable& table, const std::set<pid_t>& others) const;
+
+  // None of these touches the leader.
+  void Signal(int signal, const std::set<pid_t>& others) const;
+  Duration Cpu(const std::set<pid_t>& others) const;
+
+  std::set<pid_t> earlier;
+  // Where the host allows no /proc, processes up to this number count as earlier.
+  std::optional<pid_t> last_earlier;
+  pid_t leader = 0;  // The runner or the held process, which leads a session.
+};
+
+}  // namespace stockade::agent
+
+#endif  // STOCKADE_AGENT_OFFSPRING_H_

@@ -1,0 +1,112 @@
+#include "agent/process_server.h"
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/text.h"
+
+namespace stockade::agent {
+namespace {
+
+constexpr size_t kMaxFinished = 256;
+constexpr size_t kMaxArgumentSize = 100'000;  // The kernel takes 128 KiB.
+
+Failure Invalid(std::string message) { return {ErrorCode::kInvalid, std::move(message)}; }
+
+winsize SizeIn(const Json& fields) {
+  const auto read = [&fields](std::string_view name, int64_t usual) {
+    return static_cast<uint16_t>(std::clamp<int64_t>(fields[name].IntegerOr(usual), 0, UINT16_MAX));
+  };
+  return {.ws_row = read("rows", 24), .ws_col = read("columns", 80)};
+}
+
+Result<std::vector<std::string>> ArgumentsIn(const Json& argv) {
+  std::vector<std::string> arguments;
+  if (argv.array() == nullptr || argv.array()->empty()) return Invalid("the command is empty");
+  for (const Json& word : *argv.array()) {
+    if (word.string() == nullptr || word.string()->find('\0') != std::string::npos) {
+      return Invalid("a command must be text without a NUL");
+    }
+    arguments.push_back(*word.string());
+  }
+  return arguments;
+}
+
+}  // namespace
+
+void ProcessServer::Serve(Message request) {
+  const uint32_t id = request.id;
+  if (const Status served = Dispatch(std::move(request)); !served.ok()) {
+    Answer(commons_.uplink, id, served.failure());
+  }
+}
+
+Result<std::shared_ptr<Process>> ProcessServer::Find(int64_t number) const {
+  const auto found = processes_.find(number);
+  if (found != processes_.end()) return found->second;
+  return Invalid(Concat("the process is forgotten: only the last ", kMaxFinished,
+                        " that have ended are kept"));
+}
+
+Status ProcessServer::Dispatch(Message request) {
+  STOCKADE_TRY(const Json head, Json::Parse(request.head));
+  const std::string_view action = head["action"].StringOr("");
+  if (action == "start") {
+    STOCKADE_TRY(const int64_t number, Start(head, request.body));
+    Answer(commons_.uplink, request.id, Json::Object{{"process", number}});
+    return {};
+  }
+  STOCKADE_TRY(const auto process, Find(head["process"].IntegerOr(0)));
+  if (action == "write") {
+    process->Write(request.id, std::move(request.body), head["end"].IsTrue());
+  } else if (action == "read") {
+    process->Read(request.id);
+  } else if (action == "wait") {
+    process->Wait(request.id);
+  } else if (action == "kill") {
+    const int64_t signal = head["signal"].IntegerOr(SIGKILL);
+    if (signal < 0 || signal > SIGRTMAX) return Invalid(Concat("there is no signal ", signal));
+    process->Kill(static_cast<int>(signal));
+    Answer(commons_.uplink, request.id, Json::Object());
+  } else if (action == "resize") {
+    STOCKADE_CHECK(process->Resize(SizeIn(head)));
+    Answer(commons_.uplink, request.id, Json::Object());
+  } else {
+    return Invalid(Concat("a process has no action \"", Abbreviate(action, 40), "\""));
+  }
+  return {};
+}
+
+Result<int64_t> ProcessServer::Start(const Json& head, const std::string& command) {
+  ForgetOldest();
+  const bool held = head["held"].IsTrue();
+  const auto process = std::make_shared<Process>(commons_, held);
+  Json argv = head["argv"];
+  if (argv.is_null()) {
+    const char* shell = commons_.settings.FindProgram("bash").empty() ? "sh" : "bash";
+    argv = Json::Array{shell, "-c", command};
+    if (command.size() > kMaxArgumentSize) {
+      STOCKADE_TRY(Fd script, MakeMemoryFile());
+      STOCKADE_CHECK(Refill(script, command));
+      process->Give(std::move(script));
+      argv = Json::Array{shell, "-c", R"sh(eval "$(cat <&3)")sh"};
+    }
+  }
+  STOCKADE_TRY(std::vector<std::string> arguments, ArgumentsIn(argv));
+  const Json& terminal = head["terminal"];
+  STOCKADE_CHECK(process->Open(std::move(arguments), terminal.object() != nullptr
+                                                         ? std::optional(SizeIn(terminal))
+                                                         : std::nullopt));
+  if (!held) process->Start(nullptr);
+  processes_.emplace(++last_number_, process);
+  return last_number_;
+}
+
+void ProcessServer::ForgetOldest() {
+  const auto is_finished = [](const auto& entry) { return entry.second->finished(); };
+  if (std::cmp_greater(std::ranges::count_if(processes_, is_finished), kMaxFinished)) {
+    processes_.erase(std::ranges::find_if(processes_, is_finished));
+  }
+}
+
+}  // namespace stockade::agent

@@ -1,0 +1,1 @@
+stockade_library(tool stockade_agent)
