@@ -52,8 +52,9 @@ class FileSteps:
 
     def remove(self, path: Path) -> Steps[None]:
         top = os.fsdecode(path)
+        found = yield from self._on_path("stat", top, ',"to_remove":true')
         # A stack, because the guest chooses the depth.
-        stack = [(top, (yield from self.kind(top)))]
+        stack = [(top, found.answer["result"]["type"])]
         while stack:
             path, kind = stack.pop()
             if kind == "directory":

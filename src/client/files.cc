@@ -189,7 +189,12 @@ std::vector<std::string> Files::list(std::string_view path) const {
   return names;
 }
 
-void Files::remove(std::string_view path) const { Remove(*session_, std::string(path)); }
+void Files::remove(std::string_view path) const {
+  Json whole = AtPath(path);
+  whole.Set("to_remove", true);
+  Ask(*session_, "stat", std::move(whole));
+  Remove(*session_, std::string(path));
+}
 
 void Files::upload(const fs::path& host, std::string_view path) const {
   if (fs::is_directory(host)) return UploadFolder(*session_, host, std::string(path));

@@ -59,9 +59,9 @@ Result<FileRequest> ReadRequest(Packet packet) {
   return request;
 }
 
-Packet ErrorPacket(int number) {
-  const Json error = Json::Object{
-      {"code", "file"}, {"errno", number}, {"message", std::generic_category().message(number)}};
+Packet ErrorPacket(int number, std::string message = {}) {
+  if (message.empty()) message = std::generic_category().message(number);
+  const Json error = Json::Object{{"code", "file"}, {"errno", number}, {"message", message}};
   return {Json::Object{{"error", error}}};
 }
 
@@ -79,6 +79,13 @@ Packet ReplyPacket(FileOp op, FileReply reply) {
     return ResultPacket(Json::Object{{"type", NameOf(reply.stat.type)}, {"size", reply.stat.size}});
   }
   return ResultPacket({}, std::move(reply.data));
+}
+
+// Such a folder can be emptied but never removed, so a walk would fail only after the damage.
+bool HoldsFileSystem(const GuestPath& path, const Policy& policy) {
+  const auto is_inside = [&path](const Mount& mount) { return path.Contains(mount.guest); };
+  return path.is_root() || path.text() == kWorkspaceFolder || path.text() == kTemporaryFolder ||
+         std::ranges::any_of(policy.mounts, is_inside);
 }
 
 // Asks for one page after another. The sandbox may be destroyed between two, so `alive` is checked.
@@ -104,7 +111,13 @@ void List(Sandbox& sandbox, const FileRequest& request, Json::Array entries, Ans
 }  // namespace
 
 Status ServeFilePacket(Sandbox& sandbox, Packet packet, Answer answer) {
+  const bool to_remove = packet.head["to_remove"].IsTrue();
   STOCKADE_TRY(FileRequest request, ReadRequest(std::move(packet)));
+  if (to_remove && HoldsFileSystem(request.path, sandbox.profile()->policy)) {
+    answer(ErrorPacket(
+        EBUSY, "It is, or holds, a mount or the sandbox's own folder; nothing was removed"));
+    return {};
+  }
   const FileOp op = request.op;
   if (op == FileOp::kList) {
     List(sandbox, request, {}, std::move(answer));

@@ -10,7 +10,7 @@
 
 namespace stockade {
 
-// Unless it fails at once, calls `answer` later with a packet that lacks only its id.
+// Unless it fails at once, calls `answer` with a packet that lacks only its id.
 Status ServeFilePacket(Sandbox& sandbox, Packet packet, std::function<void(Result<Packet>)> answer);
 
 }  // namespace stockade

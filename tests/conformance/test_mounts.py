@@ -131,6 +131,19 @@ def test_removing_a_link_leaves_what_it_leads_to(make_box, project):
     assert contents(project) == before
 
 
+@pytest.mark.parametrize("path", ["", ".", "/", "/tmp", "in", "in/data", "in/data/sub/.."])
+def test_a_folder_that_cannot_be_removed_is_not_emptied_either(make_box, project, path):
+    before = contents(project)
+    box = make_box({"mounts": [mount(project, "/workspace/in/data", write=True)]})
+    box.files.write("in/a", "x")
+    box.files.write("/tmp/a", "x")
+    with pytest.raises(OSError, match="nothing was removed"):
+        box.files.remove(path)
+    assert (contents(project), box.files.read("in/a"), box.files.read("/tmp/a")) == (before, b"x", b"x")
+    box.files.remove("in/data/sub")
+    assert contents(project) == {"a.txt": "a"}
+
+
 def test_a_pipe_in_a_mount_blocks_nothing(make_box, on, project):
     os.mkfifo(project / "pipe")
     box = make_box({"mounts": [mount(project)]})
