@@ -69,7 +69,8 @@ class AsyncSandbox:
         """As Sandbox.run. Cancelling the task cancels the run."""
         loop = await self._session.open()
         request = self._session.run_request(code, language, inputs, stdin, timeout, on_output, loop)
-        return Result((await self._session.ask(request, on_output)).reply)
+        await self._session.ask(request, on_output)
+        return Result(request.reply, request.answer["result"])
 
     async def start(self, command: Command) -> AsyncProcess:
         """Starts a background process in /workspace: text for bash, or a list of arguments."""

@@ -64,9 +64,10 @@ class Usage(Record):
 class Result:
     """The outcome of a run. `str(result)` is the text to hand a model."""
 
-    __slots__ = ("_decoded", "_json")
+    __slots__ = ("_decoded", "_json", "_output_limit")
 
-    def __init__(self, json: bytes) -> None:
+    def __init__(self, json: bytes, output_limit: int = 1 << 20) -> None:
+        self._output_limit = output_limit
         self._json = json
         self._decoded: dict[str, Any] | None = None
 
@@ -171,17 +172,14 @@ class Result:
         return f"<Result status={self.status!r} {detail[:200]}>"
 
     def _text(self, value: str | None) -> str:
+        if value is not None and len(value) > self._output_limit:
+            value = f"{value[: self._output_limit]}\n[the rest of the value was left out]"
         parts = [self.stdout, self.stderr, value]
         if self.dropped_bytes:
             parts.append(f"[{self.dropped_bytes} bytes of output were left out]")
         if kinds := [display.mime for display in self.displays]:
             parts.append(f"[displayed: {_some_of(kinds)}]")
-        failure = ""
-        if (error := self.error) is not None:
-            # A traceback usually ends with the error, but not after a time-out or at a limit.
-            failure = error.traceback.rstrip("\n")
-            if str(error) not in failure:
-                failure = f"{failure}\n{error}".lstrip("\n")
+        failure = "" if (error := self.error) is None else _failure_text(error)
         messages = dict.fromkeys(denial.message for denial in self.denials)
         parts += [f"[denied: {text}]" for text in list(messages)[:10] if text not in failure]
         parts.append(failure)
@@ -190,6 +188,17 @@ class Result:
         if names := self.left_behind:
             parts.append(f"[the sandbox moved to the {self.tier} tier without: {_some_of(names)}]")
         return "\n".join(part.removesuffix("\n") for part in parts if part) or "[no output]"
+
+
+def _failure_text(error: RunError) -> str:
+    """A traceback usually has the error, but not after a time-out, nor the limit that was met."""
+    traceback, summary = error.traceback.rstrip("\n"), str(error)
+    if summary in traceback:
+        return traceback
+    raised, mark, limit = summary.rpartition("(limits.")
+    if mark and raised.rstrip(": ") in traceback:
+        summary = mark + limit
+    return f"{traceback}\n{summary}".lstrip("\n")
 
 
 def _some_of(names: list[str], most: int = 20) -> str:

@@ -76,7 +76,8 @@ class Sandbox:
             on_output: Gets "stdout" or "stderr" and the text, as it is printed.
         """
         request = self._session.run_request(code, language, inputs, stdin, timeout, on_output, None)
-        return Result(self._session.ask(request, on_output).reply)
+        self._session.ask(request, on_output)
+        return Result(request.reply, request.answer["result"])
 
     def start(self, command: Command) -> Process:
         """Starts a background process in /workspace: text for bash, or a list of arguments."""

@@ -21,6 +21,14 @@ void ShowDenials(const RunReport& report, Console& console) {
   if (shown < report.denials.size()) console.Note("more was denied; --json lists it");
 }
 
+// At a limit the message is the guest's, which the traceback may have, and then "(limits.…)".
+std::string_view Untold(std::string_view message, std::string_view traceback) {
+  const size_t limit = message.rfind("(limits.");
+  if (limit == std::string_view::npos || !message.ends_with(')')) return message;
+  if (traceback.find(Trim(message.substr(0, limit))) == std::string_view::npos) return message;
+  return message.substr(limit + 1, message.size() - limit - 2);
+}
+
 void ShowError(RunStatus status, const RunError& error, Console& console) {
   const bool raised = status == RunStatus::kError || status == RunStatus::kDenied;
   // A program that exits with a code has said all that it meant to.
@@ -34,7 +42,7 @@ void ShowError(RunStatus status, const RunError& error, Console& console) {
   }
   console.Relay(OutputStream::kStderr, text);
   console.EndRelay();
-  if (!raised) console.Note(Concat(NameOf(status), ": ", error.message));
+  if (!raised) console.Note(Concat(NameOf(status), ": ", Untold(error.message, text)));
 }
 
 }  // namespace

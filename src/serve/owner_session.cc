@@ -151,10 +151,11 @@ Status OwnerSession::Submit(Sandbox& sandbox, int64_t id, const Packet& packet) 
            bytes);
     };
   }
-  request.on_done = [this, id](const Result<RunReport>& report) {
+  const size_t output_limit = sandbox.profile()->policy.limits.output.value.bytes;
+  request.on_done = [this, id, output_limit](const Result<RunReport>& report) {
     if (!report.ok()) return AnswerStatus(id, report.failure());
     const std::string text = report->ToJson().Dump();
-    if (text.size() <= kMaxPacketBody) return Answer(id, {}, text);
+    if (text.size() <= kMaxPacketBody) return Answer(id, output_limit, text);
     AnswerStatus(id, Invalid("the run's result is too large to return: lower limits.output"));
   };
   sandbox.Submit(std::move(request));

@@ -22,6 +22,24 @@ def test_every_byte_passes_unchanged_through_pipes(cli):
     assert cli("run", "-c", code, input=data).stdout == data
 
 
+@pytest.mark.tiers("process", reason="the default policy moves there")
+def test_a_shell_script_runs_by_its_suffix_and_gets_input_that_comes_late(cli):
+    cli.write("shout.sh", "#!/bin/bash\r\ntr a-z A-Z\r\nexit 3\r\n")
+    process = cli.start("run", "shout.sh", stdin=subprocess.PIPE)
+    with pytest.raises(subprocess.TimeoutExpired):
+        process.wait(0.3)
+    assert (*process.communicate(b"late"), process.returncode) == (b"LATE", b"", 3)
+
+
+def test_the_error_at_a_limit_is_told_once(cli, tier):
+    cli.write("policy.toml", 'limits.disk = "1MiB"')
+    code = "open('f', 'wb').write(bytes(2 << 20))"
+    printed = cli("run", "--policy", "policy.toml", "--tier", tier, "-c", code).stderr.decode()
+    result = stockade.run(code, policy=cli.folder / "policy.toml", tier=tier)
+    for text in (printed, str(result)):
+        assert (text.count("No space left"), text.count("limits.disk is 1MiB")) == (1, 1), text
+
+
 def test_the_value_is_printed_as_json(cli):
     assert json.loads(cli("run", "-c", "{'sum': 1 + 1}").stdout) == {"sum": 2}
 

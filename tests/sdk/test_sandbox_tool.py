@@ -34,7 +34,28 @@ def test_it_never_raises_for_the_guest():
         assert text.startswith("so far\n")
         assert "Error: boom" in text
         assert "cobol" in sandbox.run("1", "cobol")
-        assert "shell" in sandbox.run("ls", "shell")
+
+
+def test_shell_is_refused_in_words_where_the_policy_has_none():
+    with create_sandbox_tool(policy={"tiers": ["wasm"]}) as sandbox:
+        assert "cannot run shell" in sandbox.run("ls", "shell")
+        assert "shell" not in sandbox.as_langchain_tool().description
+
+
+@pytest.mark.tiers("process", reason="the default policy moves there")
+def test_shell_runs_under_the_same_constraints():
+    with create_sandbox_tool(TOOLS, constraints={"transfer_money": {"amount": "<=9"}}) as sandbox:
+        assert "sent" in sandbox.run("tool transfer_money --amount $(cat)", "shell", stdin="9")
+        assert "at most 9" in sandbox.run("tool transfer_money --amount 10", "bash")
+        assert '"shell"' in sandbox.as_langchain_tool().description
+
+
+def test_a_large_value_is_cut_at_the_output_limit():
+    with create_sandbox_tool(policy={"limits": {"output": "100B"}}) as sandbox:
+        cut = "x" * 99 + "\n[the rest of the value was left out]"
+        assert sandbox.run("'x'.repeat(2e6)") == f'"{cut}'
+        result = sandbox.sandbox.run("'x' * 2_000_000")
+        assert (str(result), len(result.value)) == (f"'{cut}", 2_000_000)
 
 
 def test_constraints_apply_and_other_tools_are_allowed():
