@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <chrono>
-#include <csignal>
 #include <optional>
 #include <utility>
 
@@ -24,9 +23,9 @@ namespace {
 
 // No more output is fetched while this much waits for a slow reader.
 constexpr size_t kMaxUnwritten = size_t{1} << 20U;
-// Once the command has ended, its children may still hold its output open, or keep writing to it.
-constexpr Duration kLastOutputWait = std::chrono::seconds(1);
-constexpr size_t kMaxLastOutput = size_t{16} << 20U;
+// The output ends with the run, and little is then left. These bound an agent that does not agree.
+constexpr Duration kLastOutputWait = std::chrono::seconds(10);
+constexpr size_t kMaxLastOutput = size_t{64} << 20U;
 // Stands for no limit. One that the policy states still caps it.
 constexpr Duration kInteractiveTimeout = std::chrono::hours(24 * 365);
 constexpr char kQuitKey = '\x1d';  // Ctrl-]
@@ -46,7 +45,7 @@ class Execution {
         console_(loop, [this] { Advance(); }),
         input_(
             loop, [this](auto bytes, auto taken) { OnInput(std::move(bytes), std::move(taken)); },
-            [this](Failure why) { Abandon(std::move(why)); }),
+            [this](Failure why) { OnEnded(std::move(why)); }),
         captured_(runner.policy().limits.output.value.bytes),
         last_output_(loop) {
     if (interactive_) {
@@ -80,9 +79,9 @@ class Execution {
 
   void OnHeld(const Result<Packet>& reply) {
     if (report_) return;
-    if (!reply.ok()) return Abandon(reply.failure());
+    if (!reply.ok()) return OnEnded(reply.failure());
     if (const Status raw = terminal_ ? terminal_->Enter() : Status(); !raw.ok()) {
-      return Abandon(raw.failure());
+      return OnEnded(raw.failure());
     }
     process_ = reply->head["process"].IntegerOr(0);
     RunRequest request{.language = Language::kShell, .process = process_};
@@ -123,10 +122,10 @@ class Execution {
     reading_ = false;
     if (has_all_output_) return;
     last_output_.Cancel();
-    if (reply.ok()) Show(reply->head["stream"].StringOr("") == "stderr", reply->body);
-    if (reply.ok() && report_) late_bytes_ += reply->body.size() + 1024;
-    has_all_output_ =
-        !reply.ok() || reply->head["stream"].StringOr("") == "end" || late_bytes_ > kMaxLastOutput;
+    if (!reply.ok() || late_bytes_ > kMaxLastOutput) return GiveUpOutput();
+    Show(reply->head["stream"].StringOr("") == "stderr", reply->body);
+    if (report_) late_bytes_ += reply->body.size() + 1024;
+    has_all_output_ = reply->head["stream"].StringOr("") == "end";
     Advance();
   }
 
@@ -146,7 +145,7 @@ class Execution {
     report_ = std::move(report);
     prompt_.reset();
     input_.Stop();
-    Ask("kill", Json::Object{{"signal", SIGKILL}}, "", [](const auto&) {});
+    if (!report_->ok()) has_all_output_ = true;
     if (reading_) AwaitLastOutput();
     Advance();
   }
@@ -156,19 +155,18 @@ class Execution {
     if (process_) return runner_.CancelAll();
     RunReport cancelled;
     cancelled.Fail(RunStatus::kCancelled, {"Cancelled", "the command was not started"});
-    Abandon(std::move(cancelled));
-  }
-
-  void Abandon(Result<RunReport> outcome) {
     has_all_output_ = true;
-    OnEnded(std::move(outcome));
+    OnEnded(std::move(cancelled));
   }
 
   void AwaitLastOutput() {
-    last_output_.Set(kLastOutputWait, [this] {
-      has_all_output_ = true;
-      Advance();
-    });
+    last_output_.Set(kLastOutputWait, [this] { GiveUpOutput(); });
+  }
+
+  void GiveUpOutput() {
+    is_cut_ = is_cut_ || !has_all_output_;
+    has_all_output_ = true;
+    Advance();
   }
 
   // Does all that can be done now. Whatever changes the state calls this last.
@@ -191,6 +189,9 @@ class Execution {
 
   void Conclude() {
     if (terminal_) terminal_->Restore();
+    if (is_cut_ && report_->ok() && (*report_)->status == RunStatus::kOk) {
+      report_ = Failure{ErrorCode::kInternal, "the command ended, but some of its output is lost"};
+    }
     if (!report_->ok() || console_.error() != 0) return;
     RunReport& report = **report_;
     if (!options_.json) return ShowProblems(report, console_);
@@ -218,6 +219,7 @@ class Execution {
   int quit_presses_ = 0;
   bool reading_ = false;
   bool has_all_output_ = false;
+  bool is_cut_ = false;
   bool concluded_ = false;
 };
 

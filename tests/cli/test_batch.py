@@ -45,9 +45,9 @@ def only_child(parent):
 
 
 @pytest.mark.skipif(not PROGRAMS.is_dir(), reason="the real programs are not beside the checkout")
-def test_all_the_real_programs_pass(cli):
+def test_all_the_real_programs_pass(cli, tier):
     jobs = b"".join(path.read_bytes() for path in sorted(PROGRAMS.glob("*.jsonl")))
-    done = cli("batch", "-", input=jobs)
+    done = cli("batch", "-", "--tier", tier, input=jobs)
     assert [(r["id"], r["error"]) for r in results(done.stdout) if not r["ok"]] == []
     assert (done.returncode, len(set(column(done.stdout, "id")))) == (0, 325)
 
@@ -69,9 +69,20 @@ def test_each_job_has_its_own_language_stdin_inputs_and_timeout(cli):
     assert b"2 ok, 1 error, 2 timeout" in done.stderr
 
 
-def test_no_job_sees_what_another_left(cli):
+@pytest.mark.tiers("process", reason="the default policy moves there")
+def test_each_job_goes_to_the_tier_that_it_needs(cli):
+    jobs = lines(
+        {"id": 1, "language": "sh", "code": "tr a-z A-Z; exit 4", "stdin": "a"},
+        {"id": 2, "code": "print(end='b')"},
+    )
+    done = cli("batch", "-", input=jobs.encode())
+    seen = [(r["tier"], r["stdout"], r["exit_code"]) for r in results(done.stdout)]
+    assert seen == [("process", "A", 4), ("wasm", "b", 0)]
+
+
+def test_no_job_sees_what_another_left(cli, tier):
     code = "import os\nseen = ['x' in globals(), os.listdir()]\nx = open('f', 'w')\nseen"
-    done = cli("batch", "-", "--jobs", "1", input=numbered(code, code).encode())
+    done = cli("batch", "-", "--jobs", "1", "--tier", tier, input=numbered(code, code).encode())
     assert (done.returncode, column(done.stdout, "value")) == (0, [[False, []]] * 2)
 
 
@@ -127,7 +138,7 @@ def test_a_stalled_reader_holds_back_jobs_instead_of_filling_memory(cli):
 )
 def test_a_bad_line_fails_alone_with_its_number(cli, line, said):
     first, last = numbered("1", "2").encode().splitlines()
-    done = cli("batch", "-", input=b"\n".join([first, b"  ", line, last]))
+    done = cli("batch", "-", "--tier", "wasm", input=b"\n".join([first, b"  ", line, last]))
     assert (done.returncode, column(done.stdout, "status")) == (1, ["ok", "invalid", "ok"])
     message = results(done.stdout)[1]["error"]["message"]
     assert message.startswith("line 3: ")
@@ -229,9 +240,9 @@ def test_a_full_disk_stops_the_batch_and_loses_nothing(cli):
 def test_a_finished_batch_repeats_nothing_and_keeps_its_exit_code(cli):
     shell = lines({"id": "s", "language": "shell", "code": "ls"})
     cli.write("jobs.jsonl", numbered("1", "1 / 0") + "not json\n" + shell)
-    cli(*RESUMABLE)
+    cli(*RESUMABLE, "--tier", "wasm")
     before = cli.read("out.jsonl")
-    again = cli(*RESUMABLE)
+    again = cli(*RESUMABLE, "--tier", "wasm")
     assert (again.returncode, cli.read("out.jsonl"), runs_started(cli)) == (1, before, 2)
     assert b"1 ok, 1 error, 2 invalid (4 done earlier)" in again.stderr
 

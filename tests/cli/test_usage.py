@@ -4,7 +4,7 @@ import pytest
 
 import stockade
 
-COMMANDS = ["run", "batch", "policy check", "audit verify", "audit show"]
+COMMANDS = ["run", "exec", "batch", "policy check", "audit verify", "audit show"]
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -22,7 +22,7 @@ def test_the_version_is_the_sdk_s(cli):
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
-        ([], "a command is needed; there are: run, batch, policy, audit"),
+        ([], "a command is needed; there are: run, exec, batch, policy, audit"),
         (["rnu", "x.py"], '"rnu" is no command'),
         (["audit"], "there are: verify, show"),
         (["run", "-c", "1", "--timeuot", "1"], "--timeuot"),
@@ -32,7 +32,7 @@ def test_the_version_is_the_sdk_s(cli):
         (["run", "-c", "1", "--memory", "lots"], "lots"),
         (["run", "-c", "1", "--mount", "nowhere:/data"], "nowhere"),
         (["run", "-c", "1", "-l", "cobol"], "cobol"),
-        (["run", "-c", "1", "-l", "shell"], "cannot run shell"),
+        (["run", "-c", "1", "-l", "shell", "--tier", "wasm"], "cannot run shell"),
         (["run", "-c", "1", "--tier", "docker"], "docker"),
         (["run", "-c", "1", "--policy", "missing.toml"], "missing.toml"),
         (["run", "-c", "1", "--tools", "missing.py"], "missing.py"),

@@ -7,6 +7,8 @@ import pytest
 
 import stockade
 
+pytestmark = pytest.mark.tiers("process", reason="the default policy moves there")
+
 
 @pytest.fixture
 def box():

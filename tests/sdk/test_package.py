@@ -15,6 +15,7 @@ import stockade
 def python(executable, tmp_path):
     package = str(Path(stockade.__file__).parent.parent)
     environment = {**os.environ, "PYTHONPATH": package, "STOCKADE_EXECUTABLE": str(executable)}
+    environment.pop("STOCKADE_PYTHON", None)
 
     def run(*arguments):
         command = [sys.executable, *arguments]
@@ -44,6 +45,16 @@ def test_the_plain_path_imports_nothing_heavy(python):
 def test_the_command_passes_on_the_guests_exit_code(python):
     done = python("-m", "stockade", "run", "-c", "print('hi'); raise SystemExit(3)")
     assert (done.returncode, done.stdout) == (3, "hi\n")
+
+
+@pytest.mark.tiers("process", reason="it shows the caller's Python")
+def test_the_guest_gets_the_callers_python_unless_another_is_named(python):
+    code = "import sys; print(sys.prefix)"
+    script = f"import stockade; print(stockade.run({code!r}, tier='process'))"
+    assert python("-c", script).stdout == f"{sys.prefix}\n"
+    assert python("-m", "stockade", "run", "--tier", "process", "-c", code).stdout == f"{sys.prefix}\n"
+    named = f"import os; os.environ['STOCKADE_PYTHON'] = {sys._base_executable!r}\n"
+    assert python("-c", named + script).stdout == f"{sys.base_prefix}\n"
 
 
 def test_a_files_own_public_functions_are_its_tools(run_with_tools):

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cstdlib>
 #include <fstream>
 #include <future>
 #include <latch>
@@ -53,6 +54,29 @@ TEST(Sandbox, ReportsAGuestsFailureWithoutThrowing) {
   EXPECT_EQ(result.stdout_bytes, "a\n");
   EXPECT_EQ(result.tier, "wasm");
   EXPECT_GT(result.usage.wall_ms, 0);
+}
+
+TEST(Sandbox, ReportsDisplaysAndWhatAMoveLeftBehind) {
+  Sandbox box;
+  ASSERT_TRUE(box.run("lazy = (n for n in [1])").ok());
+  const RunResult result = box.run(R"(
+import subprocess
+class Picture:
+    def _repr_png_(self): return b'\x89PNG\xff'
+display(Picture()))");
+  if (result.error && result.error->type == "MoveFailed" && std::getenv("CI") == nullptr) {
+    GTEST_SKIP() << result.error->message;
+  }
+  EXPECT_EQ(result.tier, "process");
+  EXPECT_THAT(result.left_behind, ElementsAre("lazy"));
+  EXPECT_THAT(result.displays, ElementsAre(testing::FieldsAre("image/png", "\x89PNG\xff")));
+}
+
+TEST(Sandbox, RefusesToRemoveItsWorkspace) {
+  const Sandbox box;
+  box.files().write("kept", "x");
+  EXPECT_THROW(box.files().remove(""), std::system_error);
+  EXPECT_THAT(box.files().list(), ElementsAre("kept"));
 }
 
 TEST(Sandbox, PassesInputsStdinAndRawOutput) {
