@@ -4,21 +4,29 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+from PIL import Image
 from support import script_environment
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
-def test_orchestrating_tools(tmp_path):
+def run_example(name, folder, *arguments):
     before = sorted(EXAMPLES.iterdir())
     done = subprocess.run(
-        [sys.executable, EXAMPLES / "orchestrate_tools.py"],
-        cwd=tmp_path,
+        [sys.executable, EXAMPLES / name, *arguments],
+        cwd=folder,
         env=script_environment(),
         capture_output=True,
         text=True,
     )
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert sorted(EXAMPLES.iterdir()) == before
+    return done
+
+
+def test_orchestrating_tools(tmp_path):
+    done = run_example("orchestrate_tools.py", tmp_path)
     for expected in (
         "transfer_money(",
         "'Birch Paper': 120.0",
@@ -29,4 +37,36 @@ def test_orchestrating_tools(tmp_path):
         "sandbox.close",
     ):
         assert expected in done.stdout
-    assert (sorted(EXAMPLES.iterdir()), list(tmp_path.iterdir())) == (before, [])
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.tiers("process", reason="the default policy moves there")
+def test_analysing_a_spreadsheet(tmp_path):
+    printed = run_example("analyse_spreadsheet.py", tmp_path).stdout
+    for expected in (
+        "(ok, on the wasm tier)\n'sales.xlsx'",
+        "variables (ok, on the process tier)",
+        "KeyError: 'Price'",
+        "{'North': 12212.5, 'South': 13250.0, 'West': 8500.0}",
+        "[displayed: image/png]",
+    ):
+        assert expected in printed
+    with Image.open(tmp_path / "revenue.png") as chart:
+        colours = {colour for _, colour in chart.convert("RGB").getcolors(1 << 24)}
+    # matplotlib's first three, one for each region's line.
+    assert {(31, 119, 180), (255, 127, 14), (44, 160, 44)} <= colours
+
+
+@pytest.mark.tiers("process", reason="the default policy moves there")
+@pytest.mark.parametrize("cases", [10, pytest.param(250, marks=pytest.mark.slow)])
+def test_grading_submissions(tmp_path, cases):
+    crash, *verdicts = run_example("grade_submissions.py", tmp_path, str(cases)).stdout.splitlines()
+    assert 10 <= int(crash.split()[-2]) < 8 * cases
+    assert verdicts == [
+        *(f"{name}: {cases} accepted" for name in ("ada", "ben", "cy", "dee")),
+        f"eli: {cases - 1} accepted, 1 wrong answer",
+        f"fay: {cases - 1} accepted, 1 runtime error",
+        f"gus: {cases - 1} accepted, 1 time limit",
+        f"hal: {cases - 1} accepted, 1 memory limit",
+    ]
+    assert list(tmp_path.iterdir()) == []
