@@ -38,28 +38,30 @@ std::string Remedy(int error) {
       return Concat("This host allows none: run `sysctl -w user.", name, "=16384` as root");
     }
   }
-  if (error == ENOSPC) {
-    return "Too many are in use, or nested too deeply: close some sandboxes, or raise the sysctls "
-           "user.max_*_namespaces";
-  }
   if (error == EAGAIN || error == ENOMEM) return "The host is out of processes or memory";
   if (Setting("kernel/unprivileged_userns_clone") == 0) {
     return "This host keeps them for root: run `sysctl -w kernel.unprivileged_userns_clone=1` as "
            "root";
   }
-  if (Field(ReadText("/proc/self/status"), "Seccomp:") == 2) {
-    return "A seccomp filter forbids them, as in a default Docker container. Give the container a "
-           "profile that allows clone, unshare, sethostname, pivot_root and the mount calls, or "
-           "start it with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined`; "
-           "in a systemd service, remove RestrictNamespaces";
-  }
-  if (Setting("kernel/apparmor_restrict_unprivileged_userns") == 1) {
+  // In a container this setting is the host's, and the container's own filter refuses first.
+  const bool filtered = Field(ReadText("/proc/self/status"), "Seccomp:") == 2;
+  if (!filtered && Setting("kernel/apparmor_restrict_unprivileged_userns") == 1) {
     return Concat(
         "AppArmor restricts them, as on Ubuntu 24.04. To exempt this one program, put `abi "
         "<abi/4.0>, profile stockade-jail \"",
         LinkTarget("/proc/self/exe"),
         "\" flags=(unconfined) { userns, }` in /etc/apparmor.d/stockade-jail, and run "
         "`apparmor_parser -r /etc/apparmor.d/stockade-jail` as root");
+  }
+  if (error == ENOSPC) {
+    return "Too many are in use, or nested too deeply: close some sandboxes, or raise the sysctls "
+           "user.max_*_namespaces";
+  }
+  if (filtered) {
+    return "A seccomp filter forbids them, as in a default Docker container. Give the container a "
+           "profile that allows clone, unshare, sethostname, pivot_root and the mount calls, or "
+           "start it with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined`; "
+           "in a systemd service, remove RestrictNamespaces";
   }
   return "A chroot or a security module forbids them; in Docker, add `--security-opt "
          "apparmor=unconfined`";
