@@ -67,6 +67,7 @@ std::string BehindPyenv(const std::string& root, const std::string& name) {
   return {};
 }
 
+// The search paths lose their relative entries, which would find code in the current folder.
 Strings VariablesFor(const Command& command) {
   Strings variables = command.variables;
   for (char** entry = environ; *entry != nullptr; ++entry) {
@@ -74,7 +75,15 @@ Strings VariablesFor(const Command& command) {
     const std::string_view name = variable.substr(0, variable.find('=') + 1);
     const auto replaces = [name](const std::string& ours) { return ours.starts_with(name); };
     if (std::ranges::any_of(command.variables, replaces)) continue;
-    variables.emplace_back(variable);
+    if (name != "PATH=" && name != "LD_LIBRARY_PATH=") {
+      variables.emplace_back(variable);
+      continue;
+    }
+    std::string folders;
+    for (const std::string& folder : PartsOf(variable.substr(name.size()), ':')) {
+      if (folder.starts_with('/')) folders += Concat(folders.empty() ? "" : ":", folder);
+    }
+    if (!folders.empty()) variables.push_back(Concat(name, folders));
   }
   return variables;
 }

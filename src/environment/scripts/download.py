@@ -30,7 +30,12 @@ class DownloadError(Exception):
 
 def _without_secrets(text: str) -> str:
     """Indexes put tokens in a URL's user, path and query, so only its host is kept."""
-    text = re.sub(r"(\w+://)(?:\S*@)?([\w.:\[\]-]*)\S*", r"\1\2", text)
+
+    def host_of(url: re.Match[str]) -> str:
+        host = re.match(r"(?:[^/?#]*@)?([\w.:\[\]-]*)[^@]*$", url[2])
+        return url[1] + (host[1] if host else "...")
+
+    text = re.sub(r"(\w+://)(\S*[^\s)])", host_of, text)
     return re.sub(r"(url: |\)': )/\S*", r"\1...", text)
 
 
@@ -48,7 +53,7 @@ class _Observer:
         self._unmatched = ""
 
     def on_event(self, event: str, details: tuple[Any, ...]) -> None:
-        """--only-binary does not hold for a dependency given as a URL, but a build needs a child."""
+        """A dependency given as a URL escapes --only-binary, but no build runs in pip itself."""
         if event not in _STARTS:
             return
         program = os.path.basename(os.fsdecode(details[0])) if event != "os.spawn" else ""
@@ -76,7 +81,7 @@ class _Observer:
             self._unmatched = found[1]
         elif found := re.match(r"Could not fetch URL (\S+): (.*) - skipping", text, re.S):
             if not found[2].startswith("404"):
-                self._unreachable[f"{found[1]} ({found[2]} )"] = None
+                self._unreachable[f"{found[1]} ({found[2]})"] = None
         elif text.startswith("Retrying"):
             print("The index does not answer; trying again", file=self._progress, flush=True)
         elif record.exc_info and record.levelno >= logging.ERROR:
@@ -94,21 +99,21 @@ class _Observer:
         if not self._unmatched:
             return " ".join(self._errors) or "pip failed, and gave no reason"
         if self._unreachable:
-            return f"{self._unmatched} was not found, as pip cannot read {', '.join(self._unreachable)}"
+            places = ", ".join(self._unreachable)
+            return f"{self._unmatched} was not found, as pip cannot read {places}"
+        here = f"for Python {sysconfig.get_python_version()} on this machine"
         name = _normalised(re.split(r"[^\w.-]", self._unmatched)[0])
-        offered = re.search(r"\(from versions: (\d.*?)\)", " ".join(self._errors))
-        latest = (
-            f" (the latest wheels are {', '.join(offered[1].split(', ')[-5:])})" if offered else ""
-        )
-        if name in self._sources or offered:
+        if offered := re.search(r"\(from versions: (\d.*?)\)", " ".join(self._errors)):
+            latest = ", ".join(offered[1].split(", ")[-5:])
+            return f"{self._unmatched} has no wheel {here}; the latest that have one are {latest}"
+        if name in self._sources:
             return (
-                f"{self._unmatched} has no wheel for Python {sysconfig.get_python_version()} on this "
-                f"machine{latest}. {_WHEELS_ONLY}: choose another version, or build a wheel yourself "
+                f"{self._unmatched} has no wheel {here}. {_WHEELS_ONLY}: build the wheel yourself, "
                 "and give pip its folder as find-links"
             )
         return (
-            f"{self._unmatched} was not found for Python {sysconfig.get_python_version()} on this "
-            "machine: check its spelling, and the indexes in `pip config list`"
+            f"{self._unmatched} was not found {here}: check its spelling, and the indexes in "
+            "`pip config list`"
         )
 
 
@@ -146,7 +151,7 @@ def _run_pip(arguments: list[str]) -> int:
 
 
 def download(requirements: list[str], scratch: Path, caller_folder: str) -> list[Path]:
-    """The wheels for the requirements and their dependencies. We can start no program afterwards."""
+    """The wheels for the requirements and their dependencies. No program starts afterwards."""
     _make_pip_importable()
     wheels = scratch / "wheels"
     wheels.mkdir(parents=True)

@@ -14,7 +14,7 @@ import sys
 import sysconfig
 from os.path import basename, dirname, join, realpath
 
-from sites import find_sites, modules_in, names_in, path_files, standard_folders, text_of
+from sites import find_sites, modules_in, names_in, path_files, text_of
 
 _PROJECT_MARKS = (".git", "pyproject.toml", "setup.py", "package.json", "requirements.txt")
 # Not etc, conda-meta, pkgs or envs: they hold variables, channel tokens and other environments.
@@ -96,7 +96,7 @@ def installed_beside(folder: str) -> list[str]:
 
 
 def describe() -> dict[str, object]:
-    standard = standard_folders()
+    standard = sys.path[1:]  # After the folder of this script.
     sites = find_sites()
     base = base_program()
     configuration = [join(sys.prefix, "pyvenv.cfg"), join(dirname(sys.executable), "pyvenv.cfg")]

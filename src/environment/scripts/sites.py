@@ -65,8 +65,3 @@ def modules_in(folder: str) -> set[str]:
             if dot + suffix in all_suffixes() or os.path.isdir(os.path.join(place, stem)):
                 names.add(stem)
     return {name for name in names if name.isidentifier() and name != "__pycache__"}
-
-
-def standard_folders() -> list[str]:
-    """What is on sys.path under -S, but for the folder of these scripts."""
-    return [entry for entry in sys.path if entry != os.path.dirname(os.path.abspath(__file__))]
