@@ -27,6 +27,7 @@ test: unit-tests .venv/installed-test
 	$(BIN)/pytest -m 'not slow'
 
 test-all: unit-tests .venv/installed-test
+	@$(PREREQUISITES) build make test test-all
 	$(BIN)/pytest
 
 unit-tests: test-system all
@@ -55,6 +56,7 @@ wheel: system .venv/installed-build
 	$(BIN)/pip wheel --no-build-isolation --no-deps --wheel-dir dist .
 
 bench: all
+	@$(PREREQUISITES) build make bench
 	benchmarks/run.sh
 
 clean:

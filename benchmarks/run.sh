@@ -1,5 +1,6 @@
 #!/bin/sh
 # Installs the peers in a virtualenv of their own, and measures the built checkout beside them.
+# An argument picks one benchmark.
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -19,5 +20,7 @@ $venv/bin/amla-precompile >/dev/null
 
 # pip has compiled the peers' Python, as it would Stockade's.
 $venv/bin/python -m compileall -q python/stockade benchmarks
-STOCKADE_EXECUTABLE=$PWD/build/bin/stockade PYTHONPATH=$PWD/python:$PWD \
-  exec $venv/bin/python -m benchmarks.compare "$@"
+export STOCKADE_EXECUTABLE="$PWD/build/bin/stockade" PYTHONPATH="$PWD/python:$PWD"
+for name in ${1:-compare linux}; do
+  $venv/bin/python -m "benchmarks.$name"
+done

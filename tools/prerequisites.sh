@@ -4,7 +4,7 @@
 #
 #   prerequisites.sh check|install GROUP...
 #
-# The groups are `build` (all that `pip install` needs), `make`, `test` and `lint`.
+# The groups are `build` (all that `pip install` needs), `make`, `test`, `test-all`, `bench` and `lint`.
 set -eu
 
 missing=
@@ -71,6 +71,15 @@ find_missing() {
       test)
         header gmock/gmock.h libgmock-dev
         program git git
+        ;;
+      test-all)
+        program busybox busybox-static
+        program mkfs.ext4 e2fsprogs
+        program qemu-system-x86_64 qemu-system-x86
+        /usr/bin/python3 -c 'import ensurepip' 2>/dev/null || need python3-venv
+        ;;
+      bench)
+        program bwrap bubblewrap
         ;;
       lint)
         program git git
