@@ -49,6 +49,8 @@ __stockade_save() {
   builtin declare -f
   # The new shell's environment must not bring back what was unset.
   builtin printf '__stockade_forget_exported\n'
+  builtin trap - EXIT
+  builtin trap -p
   builtin umask -p
   builtin alias -p
   builtin shopt -p
@@ -64,11 +66,12 @@ if [[ $__stockade_on_exit ]]; then
   # The code's trap may exit, or end its own process group.
   exit() {
     builtin set -- "${1-$?}"
-    ((BASHPID != $$)) || { builtin unset -f exit && __stockade_save; }
+    ((BASHPID != $$)) || { builtin unset -f exit && builtin trap - TERM && __stockade_save; }
     builtin exit "$1"
   }
   builtin trap : TERM
   __stockade_run_exit_trap "$__stockade_status"
   builtin unset -f exit
+  builtin trap - TERM
 fi
 __stockade_save

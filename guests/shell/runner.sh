@@ -42,7 +42,10 @@ __stockade_forget() { builtin unset -n "$1" && builtin unset -v "$1"; }
 
 # The variable is made anew, since an attribute such as -i would have the text evaluated.
 __stockade_input() {
-  __stockade_forget "$1" 2>&202 || builtin exit 1
+  __stockade_forget "$1" || {
+    builtin printf 'the input "%s" is a read-only variable of the shell\n' "$1" >&202
+    builtin exit 1
+  }
   builtin printf -v "$1" %s "$2"
 }
 
@@ -62,7 +65,7 @@ trap() {
     builtin return
   fi
   (($# > 1)) || builtin set -- - "$1"
-  builtin local action=$1 condition status=0
+  builtin local action="$1" condition status=0
   for condition in "${@:2}"; do
     case ${condition^^}:$action in
       EXIT:- | 0:-) __stockade_on_exit= ;;

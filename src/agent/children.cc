@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <utility>
@@ -33,7 +34,7 @@ std::vector<char*> Pointers(const std::vector<std::string>& texts) {
 }
 
 // Gives an errno, or 0.
-int Spawn(const Command& command, const std::vector<std::string>& environment, pid_t& pid) {
+int Spawn(const Command& command, std::vector<std::string> environment, pid_t& pid) {
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes,
@@ -59,6 +60,8 @@ int Spawn(const Command& command, const std::vector<std::string>& environment, p
     posix_spawn_file_actions_addopen(&actions, 0, command.terminal.c_str(), O_RDWR, 0);
     posix_spawn_file_actions_adddup2(&actions, 0, 1);
     posix_spawn_file_actions_adddup2(&actions, 0, 2);
+    const auto is_term = [](const std::string& entry) { return entry.starts_with("TERM="); };
+    if (std::ranges::none_of(environment, is_term)) environment.emplace_back("TERM=xterm-256color");
   }
   const int error = posix_spawn(&pid, command.program.c_str(), &actions, &attributes,
                                 Pointers(command.arguments).data(), Pointers(environment).data());

@@ -23,7 +23,8 @@ struct ToolAddress {
   socklen_t size = offsetof(sockaddr_un, sun_path) + sizeof "stockade-agent";
 };
 
-// The exit code of `tool` after a denial, as of `stockade run`.
+// How `tool` reports a denial. `stockade run` has the same exit code.
+inline constexpr std::string_view kDeniedPrefix = "Denied: ";
 inline constexpr int kDeniedExitCode = 126;
 
 // All but the body, which follows as it is.

@@ -34,8 +34,10 @@ Status Runs::Begin(const Message& start, Message order) {
   if (current_) return Failure{ErrorCode::kProtocol, "a run began during another"};
   STOCKADE_TRY(const Json head, Json::Parse(start.head));
   commons_.children.Reap();
-  // The host may have changed a mount since the last run.
-  if (!commons_.settings.writable_mounts.empty()) TakeChanges();
+  // What was there at first is no change of a run, nor is what the host did to a mount.
+  if (!std::exchange(has_looked_, true) || !commons_.settings.writable_mounts.empty()) {
+    TakeChanges();
+  }
   changes_.AwaitNewTime();
   current_ = {.number = start.id, .offspring = Offspring::FromNow()};
   commons_.calls.BeginRun();

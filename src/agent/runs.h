@@ -50,6 +50,7 @@ class Runs {
   std::map<std::string, std::unique_ptr<Runner>> runners_;
   std::optional<Current> current_;
   std::optional<uint32_t> stopped_early_;
+  bool has_looked_ = false;
   Timer timer_;
 };
 

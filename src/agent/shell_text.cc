@@ -39,9 +39,9 @@ bool ScratchIsFull() {
 std::string_view SyntaxErrorIn(std::string_view errors) {
   for (int tried = 0; tried < 2; ++tried) {
     const std::string_view line = TakeLastLine(errors);
-    if (line.starts_with("main.sh: ") &&
+    if (line.starts_with("main.sh: eval: line ") &&
         (Holds(line, ": syntax error") || Holds(line, ": unexpected EOF"))) {
-      return line.substr(std::min(line.find("line "), line.size()));
+      return line.substr(line.find("line "));
     }
   }
   return {};
@@ -86,12 +86,13 @@ Result<std::string> AssignmentsOf(std::string_view inputs) {
 Json OutcomeOf(int exit_code, std::string_view errors, bool saw_denial) {
   Json outcome = Json::Object{{"exit_code", exit_code}};
   if (exit_code == 0) return outcome;
-  const std::string_view syntax_error = exit_code == 2 ? SyntaxErrorIn(errors) : "";
+  const std::string_view syntax_error = SyntaxErrorIn(errors);
   const std::string_view last = TakeLastLine(errors);
   std::string_view type = "SystemExit";
   std::string message = Concat("exited with code ", exit_code, last.empty() ? "" : ": ", last);
   if (exit_code == kDeniedExitCode && saw_denial) {
     type = "Denied";
+    if (last.starts_with(kDeniedPrefix)) message = last.substr(kDeniedPrefix.size());
     outcome.Set("cause", "denied");
   } else if (!syntax_error.empty()) {
     type = "SyntaxError";

@@ -54,7 +54,7 @@ Result<int> Print(std::string_view text) {
 Result<int> PrintReply(const Message& reply, bool json) {
   if (reply.head != "ok") {
     const bool denied = reply.head == "denied";
-    (void)WriteAll(STDERR_FILENO, Concat(denied ? "Denied: " : "ToolError: ", reply.body, "\n"));
+    (void)WriteAll(STDERR_FILENO, Concat(denied ? kDeniedPrefix : "ToolError: ", reply.body, "\n"));
     return denied ? kDeniedExitCode : 1;
   }
   const std::string_view body = reply.body.empty() ? "null" : std::string_view(reply.body);
@@ -115,7 +115,7 @@ Result<int> Run(std::span<const std::string> words) {
   STOCKADE_TRY(const Json tools, Json::Parse(setup.body));
   if (tools.array() == nullptr) return Failure{ErrorCode::kInternal, "the tools cannot be read"};
   if (options.list) return Print(options.json ? setup.body + "\n" : ListOf(*tools.array()));
-  // An unknown name goes to the gate too, which records it and suggests another.
+  // An unknown name goes to the gate too, which records it.
   const auto found = std::ranges::find_if(
       *tools.array(), [&](const Json& tool) { return tool["name"].StringOr("") == words[0]; });
   return Call(agent, found != tools.array()->end() ? *found : Json(), options);
