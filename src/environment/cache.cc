@@ -1,14 +1,17 @@
 #include "environment/cache.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
+#include <system_error>
 #include <utility>
 
-#include "base/fd.h"
 #include "base/text.h"
 
 namespace stockade::environment {
@@ -48,6 +51,13 @@ bool IsTrusted(const Place& place, const std::string& folder) {
   return IsTrusted(place.folder, !place.temporary) && IsTrusted(folder, true);
 }
 
+// Guests run programs and load libraries from it.
+bool IsUsable(const std::string& folder) {
+  struct statvfs system{};
+  return access(folder.c_str(), W_OK) == 0 && statvfs(folder.c_str(), &system) == 0 &&
+         (system.f_flag & ST_NOEXEC) == 0;
+}
+
 // It makes nothing in another user's folder, where `sudo` with an unchanged HOME would lead it.
 void MakeFolders(const std::string& folder) {
   if (folder.empty() || Exists(folder)) return;
@@ -81,12 +91,24 @@ Result<std::string> WritableCache(std::string_view part) {
       MakeFolders(place.folder);
     }
     if (IsTrusted(place.folder, !place.temporary)) mkdir(folder.c_str(), 0755);
-    if (IsTrusted(place, folder) && access(folder.c_str(), W_OK) == 0) return folder;
+    if (IsTrusted(place, folder) && IsUsable(folder)) return folder;
     tried += Concat(tried.empty() ? "" : " nor ", place.folder);
   }
-  return Failure{ErrorCode::kTierUnavailable,
-                 Concat("there is no cache folder that only you can write (not ", tried,
-                        "): set XDG_CACHE_HOME to one")};
+  return Failure{
+      ErrorCode::kTierUnavailable,
+      Concat("there is no cache folder that only you can write, and that is not noexec (not ",
+             tried, "): set XDG_CACHE_HOME to one")};
+}
+
+Fd LockFolder(const std::string& folder, int kind) {
+  Fd lock(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  if (!lock.valid() || flock(lock.get(), kind | LOCK_NB) != 0 || !Exists(folder)) return {};
+  return lock;
+}
+
+void RemoveTree(const std::string& folder) {
+  std::error_code ignored;
+  std::filesystem::remove_all(folder, ignored);
 }
 
 Json ReadRecord(const std::string& path) {

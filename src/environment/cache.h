@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/fd.h"
 #include "base/json.h"
 #include "base/result.h"
 #include "environment/host.h"
@@ -17,6 +18,12 @@ namespace stockade::environment {
 Strings ReadableCaches(std::string_view part);
 // The first that can be written, made if need be.
 Result<std::string> WritableCache(std::string_view part);
+
+// With LOCK_SH, keeps a folder from being cleared away; with LOCK_EX, allows that. Invalid if the
+// folder is gone, or somebody holds a lock that excludes this one.
+Fd LockFolder(const std::string& folder, int kind);
+// As much of it as it can.
+void RemoveTree(const std::string& folder);
 
 // Null if there is none, or it is damaged.
 Json ReadRecord(const std::string& path);

@@ -2,11 +2,13 @@
 
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <thread>
 
 #include "base/fd.h"
+#include "environment/command_folders.h"
 #include "environment/package_sets.h"
 #include "environment/survey.h"
 #include "environment/view.h"
@@ -22,9 +24,11 @@ struct Answer {
   Survey python;
   Survey node;
   std::optional<PackageSet> packages;
+  Strings command_folders;
 
   bool IsCurrent() const {
-    return python.IsCurrent() && node.IsCurrent() && (!packages || packages->IsCurrent());
+    return python.IsCurrent() && node.IsCurrent() && (!packages || packages->IsCurrent()) &&
+           std::ranges::all_of(command_folders, Exists);
   }
 };
 
@@ -37,6 +41,7 @@ Result<Answer> Work(const Request& request, const Context& context) {
   }
   Environment view = request ? answer.packages->View(answer.python) : answer.python.whole;
   Merge(view, answer.node.whole);
+  answer.command_folders = GatherCommands(view);
   answer.environment = std::make_shared<const Environment>(std::move(view));
   return answer;
 }

@@ -38,13 +38,6 @@ std::string LinkedFolder(const std::string& link) {
   return Concat(FolderOf(link), '/', std::filesystem::read_symlink(link, error).string());
 }
 
-// Invalid if the folder is gone, or somebody holds a lock that excludes this one.
-Fd LockFolder(const std::string& folder, int kind) {
-  Fd lock(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-  if (!lock.valid() || flock(lock.get(), kind | LOCK_NB) != 0 || !Exists(folder)) return {};
-  return lock;
-}
-
 void Sweep(const std::string& store) {
   for (const std::string& name : NamesIn(store)) {
     if (name.find('-') != kIdSize) continue;
@@ -53,8 +46,7 @@ void Sweep(const std::string& store) {
     if (LinkedFolder(link) == folder) continue;
     // Its builder may have published it just before letting go.
     const Fd lock = LockFolder(folder, LOCK_EX);
-    std::error_code ignored;
-    if (lock.valid() && LinkedFolder(link) != folder) std::filesystem::remove_all(folder, ignored);
+    if (lock.valid() && LinkedFolder(link) != folder) RemoveTree(folder);
   }
 }
 

@@ -37,6 +37,22 @@ def test_a_virtualenv_in_the_projects_root_comes_without_the_project(host, symli
     assert host.run(code, "shell") == f"I am alpha\n{host.project}"
 
 
+@pytest.mark.parametrize("cache", [True, False], ids=["cache", "no-cache"])
+def test_many_commands_come_without_their_neighbours_and_stay_current(host, cache):
+    site = host.virtualenv(host.home / "venv")
+    python = host.home / "venv" / "bin" / "python"
+    if not cache:
+        host.variables.update(XDG_CACHE_HOME="/proc", TMPDIR="/proc")
+    commands = [install(host, site, f"tool{number}", python) for number in range(6)]
+    commands[0].write_text(commands[0].read_text() + "#" * 300_000)
+    assert host.readable(python.with_name("activate"), commands[1]) == [commands[1]]
+    assert host.run("tool0; tool5", "shell") == "I am tool0\nI am tool5"
+
+    commands[5].write_text("#!/bin/sh\necho newer")
+    assert host.run("tool5", "shell") == "newer"
+    assert len(list(host.home.glob(".cache/stockade/commands/*"))) == cache
+
+
 def test_an_editable_installs_source_stays_out(host):
     site = host.virtualenv(host.project / ".venv")
     source = host.write(host.project / "src" / "mine.py", "")

@@ -6,6 +6,7 @@ Python is named. `base` is the bare interpreter, and `own` is what has been inst
 
 from __future__ import annotations
 
+import compileall
 import csv
 import json
 import os
@@ -95,6 +96,20 @@ def installed_beside(folder: str) -> list[str]:
     return [path for path in found if os.path.isfile(path) and not os.path.islink(path)]
 
 
+def compile_runner() -> list[str]:
+    """Guests cannot write their runner's bytecode, and would compile it at every start."""
+    runner = join(dirname(dirname(os.path.abspath(__file__))), "guest", "python")
+    if os.access(runner, os.W_OK):
+        os.umask(0o022)
+        compileall.compile_dir(runner, quiet=2)
+    return [
+        join(folder, name)
+        for folder, _, names in os.walk(runner)
+        for name in names
+        if name.endswith(".py")
+    ]
+
+
 def describe() -> dict[str, object]:
     standard = sys.path[1:]  # After the folder of this script.
     sites = find_sites()
@@ -144,11 +159,12 @@ def describe() -> dict[str, object]:
         "credentials": [join(prefix, name) for prefix in prefixes for name in _CREDENTIALS],
         # The answer holds until one of these changes, appears or disappears.
         "sources": [
-            *prefixes,
+            *filter(whole_parts, prefixes),
             *configuration,
             *standard,
             *sites,
             *site.getsitepackages(),
+            *compile_runner(),
             user_site,
             base,
             dirname(sys.executable),
