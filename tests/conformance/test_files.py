@@ -63,6 +63,24 @@ def test_folders_are_uploaded_downloaded_and_removed(box, tmp_path):
     assert box.files.list(".") == []
 
 
+@pytest.mark.tiers("linux", reason="WASM guests cannot make links or pipes")
+def test_links_and_pipes_that_the_guest_made_never_reach_the_host(box, tmp_path):
+    (tmp_path / "canary").write_text("canary")
+    script = 'mkdir d; cd d; echo own > file; mkfifo pipe; ln -s "$canary" link; ln -s / root'
+    assert box.run(script, "shell", inputs={"canary": str(tmp_path / "canary")}).ok
+    box.files.download("d", tmp_path / "copy")
+    assert [(path.name, path.read_text()) for path in (tmp_path / "copy").iterdir()] == [
+        ("file", "own\n")
+    ]
+    for name in ("link", "pipe"):
+        with pytest.raises(OSError, match=name):
+            box.files.read(f"d/{name}")
+        with pytest.raises(OSError, match=name):
+            box.files.write(f"d/{name}", "changed")
+    box.files.remove("d")
+    assert (box.files.list(), (tmp_path / "canary").read_text()) == ([], "canary")
+
+
 def test_the_host_gets_ordinary_errors(box):
     box.files.write("folder/file", "x")
     with pytest.raises(FileNotFoundError, match="missing"):

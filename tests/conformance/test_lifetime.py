@@ -6,6 +6,7 @@ import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from support import (
@@ -40,6 +41,43 @@ def test_killing_the_owner_ends_its_processes(tier):
         owner.kill()
     assert len(started) >= 2
     assert_all_end(started)
+
+
+def cgroups_of(pid):
+    """The folders of those that the process does not share with this one."""
+    ours = Path("/proc/self/cgroup").read_text().splitlines()
+    theirs = set(Path(f"/proc/{pid}/cgroup").read_text().splitlines()) - set(ours)
+    named = [line.split(":", 2) for line in theirs]
+    folders = [Path("/sys/fs/cgroup", hierarchy, path[1:]) for _, hierarchy, path in named]
+    return [folder for folder in folders if folder.is_dir()]
+
+
+@pytest.mark.tiers("linux", reason="WASM has no processes")
+@pytest.mark.parametrize("ending", ["box.close()", "box.reset()", "os.kill(os.getpid(), 9)"])
+def test_daemons_and_cgroups_end_with_their_sandbox(tier, ending):
+    script = f"""
+        import os, stockade, sys
+        box = stockade.Sandbox(tier=sys.argv[1])
+        box.start("trap '' TERM HUP; (setsid sleep 600 &); echo; exec sleep 600").read()
+        print(flush=True); input()
+        {ending}
+        sys.stdin.read()
+    """
+    mounts = Path("/proc/self/mountinfo").read_text()
+    with start_script(script, tier) as owner:
+        owner.stdout.readline()
+
+        def sleepers():
+            names = {pid: Path(f"/proc/{pid}/comm").read_text() for pid in descendants(owner.pid)}
+            return [pid for pid, name in names.items() if name == "sleep\n"]
+
+        wait_until(lambda: len(sleepers()) == 2)
+        daemons = sleepers()
+        cgroups = cgroups_of(daemons[0])
+        print(file=owner.stdin, flush=True)
+        assert_all_end(daemons)
+        wait_until(lambda: not any(map(Path.exists, cgroups)))
+    assert Path("/proc/self/mountinfo").read_text() == mounts
 
 
 @pytest.mark.parametrize("delay", [0, 0.002, 0.01, 0.03])

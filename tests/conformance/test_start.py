@@ -92,7 +92,7 @@ def test_a_missing_executable_is_named():
     assert "/nonexistent/stockade" in run_script(script, environment=environment)
 
 
-@pytest.mark.parametrize("missing", ["process", "docker", "gvisor", "microvm"])
+@pytest.mark.parametrize("missing", ["docker", "gvisor", "microvm"])
 def test_an_unavailable_tier_is_refused_with_the_remedy(missing):
     with pytest.raises(stockade.TierUnavailable, match=f"{missing}.*wasm"):
         stockade.Sandbox(tier=missing)
@@ -110,6 +110,8 @@ def test_shell_is_refused_where_the_tier_has_none(make_box):
     box = make_box(tier="wasm")
     with pytest.raises(stockade.TierUnavailable, match="shell"):
         box.run("echo 1", "bash")
+    with pytest.raises(stockade.TierUnavailable, match="allow the process tier"):
+        box.start("true")
     assert box.run("1").value == 1
 
 
@@ -137,7 +139,5 @@ def test_options_of_later_releases_are_refused(box):
         stockade.Sandbox(url="http://example.invalid")
     with pytest.raises(stockade.StockadeError, match="api_key"):
         stockade.AsyncSandbox(api_key="key")
-    with pytest.raises(stockade.TierUnavailable, match="this release"):
-        box.start("true")
     with pytest.raises(stockade.StockadeError, match="this release"):
         box.fork()

@@ -63,6 +63,24 @@ def test_stuck_code_returns_in_time_and_keeps_the_work(make_box, guest, case):
     assert guest.value(box, "1 + 1") == 2
 
 
+@pytest.mark.tiers("linux", reason="WASM has no processes")
+@pytest.mark.parametrize("child", ["sleep 600", "trap '' INT TERM; setsid sleep 600 & wait"])
+def test_a_child_that_holds_the_pipe_does_not_hold_the_time_out(box, guest, child):
+    guest.value(box, "kept = 41")
+    result, seconds = timed(
+        guest.run,
+        box,
+        "import subprocess; subprocess.run(command, shell=True)",
+        "require('child_process').execSync(command, {stdio: 'inherit'})",
+        inputs={"command": f"printf before; {child}"},
+        timeout=1,
+    )
+    assert (result.status, result.stdout) == ("timeout", "before")
+    assert seconds < 2
+    assert guest.run(box, "kept + 1").value == (None if result.state_lost else 42)
+    assert box.run("! grep -sx sleep /proc/[0-9]*/comm", "shell").ok
+
+
 def test_a_time_out_reports_only_the_users_code(box, guest):
     guest.value(box, "1")
     for _ in range(40):
