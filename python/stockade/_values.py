@@ -137,7 +137,7 @@ class _Encoder:
 
     def _pairs(self, value: dict[Any, Any]) -> str:
         keys = self._items(value)
-        pairs = zip(keys, self._items(value.values()), strict=True)
+        pairs = zip(keys, self._items(value.values()))  # noqa: B905 (guests run this on Python 3.9 too)
         # Keys such as the members of a string enum turn out to be plain strings after all.
         if all(key[0] == '"' and key != '"$type"' for key in keys) and len(set(keys)) == len(keys):
             return f"{{{','.join([f'{key}:{item}' for key, item in pairs])}}}"
@@ -344,7 +344,7 @@ def _decode_bytes(text: str) -> bytes:
 
 
 def _holds_huge_int(key: object) -> bool:
-    if isinstance(key, tuple | frozenset):
+    if isinstance(key, (tuple, frozenset)):
         return any(map(_holds_huge_int, key))
     return isinstance(key, int) and abs(key) >= _FIRST_HEX_INT
 
@@ -358,7 +358,8 @@ def _check_keys(keys: list[Any]) -> None:
     comparisons = sum(count * count for count in counts.values())
     # Comparing a huge integer with a decimal takes quadratic time as well.
     if comparisons > _MAX_COMPARISONS_PER_KEY * len(keys) or any(
-        counts[code] > 1 and _holds_huge_int(key) for code, key in zip(hashes, keys, strict=True)
+        counts[code] > 1 and _holds_huge_int(key)
+        for code, key in zip(hashes, keys)  # noqa: B905
     ):
         raise ValueError("too many of its keys have the same hash")
 
