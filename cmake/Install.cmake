@@ -10,7 +10,8 @@ foreach(name libwasmtime.so libseccomp.so.2 python.cwasm python.modules javascri
              library.pack)
   install(FILES ${STOCKADE_RUNTIME_DIR}/${name} ${runtime})
 endforeach()
-install(DIRECTORY ${STOCKADE_RUNTIME_DIR}/guest ${runtime} USE_SOURCE_PERMISSIONS)
+install(DIRECTORY ${STOCKADE_RUNTIME_DIR}/guest ${runtime} USE_SOURCE_PERMISSIONS
+        PATTERN __pycache__ EXCLUDE)
 
 # Wasmtime needs libgcc_s. The worker's RPATH serves its libraries' needs too; a RUNPATH would not.
 execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libgcc_s.so.1

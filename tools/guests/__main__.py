@@ -1,6 +1,7 @@
 """The command line of the guest build."""
 
 import argparse
+import compileall
 import os
 import sys
 from pathlib import Path
@@ -20,6 +21,8 @@ def install(files: dict[Path, bytes], folder: Path) -> None:
         partial = target.with_name(f".{target.name}.{os.getpid()}")
         try:
             partial.write_bytes(content)
+            if name.parent.name == "bin":
+                partial.chmod(0o755)
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
@@ -32,12 +35,14 @@ def _guests(only: str | None) -> dict[Path, bytes]:
         from tools.guests import javascript
 
         products["javascript.cwasm"] = javascript.build()
+        products.update(javascript.linux_files())
     if only != "javascript":
         from tools.guests import library, python
 
         products["python.cwasm"] = python.build()
         products["python.modules"] = python.modules()
         products["library.pack"] = library.build()
+        products.update(python.linux_files())
     return {Path(name): path.read_bytes() for name, path in products.items()}
 
 
@@ -64,6 +69,9 @@ def main() -> None:
             install(licences.texts(), options.licences)
         if options.out:
             install(_guests(options.only), options.out)
+            # Guests see the runner read-only, and would otherwise compile it at each start.
+            if options.only != "javascript":
+                compileall.compile_dir(options.out / "guest/python", quiet=1)
     except ModuleNotFoundError as error:
         sys.exit(f"error: {error}: install the build requirements of pyproject.toml")
     except (BuildError, WasmError, OSError) as error:

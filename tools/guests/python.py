@@ -1,4 +1,4 @@
-"""Builds the Python guest: CPython, started, with the runner in guests/python loaded."""
+"""Builds the Python guests: CPython, started, with the runner loaded; and the runner for Linux."""
 
 import shutil
 from pathlib import Path
@@ -9,12 +9,27 @@ from tools.guests.cache import cached
 _RUNNER = cpython.SOURCES / "stockade_runner"
 
 
+def _runner_files(*, without: str) -> dict[str, Path]:
+    return {
+        str(path.relative_to(cpython.SOURCES)): path
+        for path in sorted(_RUNNER.rglob("*.py"))
+        if path.parent.name != without
+    }
+
+
+def linux_files() -> dict[str, Path]:
+    """Returns what the Linux tiers need, by its path in the runtime folder."""
+    files = {"main.py": cpython.SOURCES / "main.py", **_runner_files(without="wasm")}
+    return {f"guest/python/{name}": path for name, path in files.items()}
+
+
 def lay_out(root: Path) -> None:
     """Writes the files that the guest sees while it starts."""
     shutil.copytree(cpython.standard_library(), root / cpython.LIBRARY)
     # Tracebacks and `inspect` look for the runner's source. Only here is its absence no denial.
-    runner = root / cpython.LIBRARY / _RUNNER.name
-    shutil.copytree(_RUNNER, runner, ignore=shutil.ignore_patterns("__pycache__"))
+    for name, source in _runner_files(without="linux").items():
+        (root / cpython.LIBRARY / name).parent.mkdir(exist_ok=True)
+        shutil.copy(source, root / cpython.LIBRARY / name)
 
 
 def _started() -> Path:
@@ -26,7 +41,9 @@ def _started() -> Path:
         path.write_bytes(snapshot.snapshot(module.read_bytes(), root))
 
     steps = [Path(__file__), Path(snapshot.__file__)]
-    inputs = [*steps, module, cpython.standard_library(), _RUNNER]
+    runner = _runner_files(without="linux")
+    inputs: list[str | Path] = [*steps, module, cpython.standard_library(), *runner]
+    inputs += runner.values()
     return cached("python-started.wasm", inputs, make)
 
 

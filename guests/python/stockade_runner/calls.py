@@ -1,30 +1,32 @@
 """Tool calls in flight: sends them, matches replies to them, and lets code wait for them."""
 
-import asyncio
-from collections import deque
-from collections.abc import Coroutine, Generator
-from typing import Any, NoReturn
+from __future__ import annotations
 
-from . import values
-from .host import receive, send
+import sys
+from _thread import RLock, allocate_lock
+from collections import deque
+from collections.abc import Callable, Coroutine, Generator
+from functools import partial
+
+from . import codec
+from .host import receive, refusal, send
 from .protocol import CALL, FOR_EVER, INTERRUPTED, MAX_MESSAGE, REPLY, TOO_LARGE
+from .tools import Denied, ToolError
+
+if sys.platform != "wasi":
+    from .linux.channel import listen
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from asyncio import Future
+    from typing import Any, NoReturn
 
 _MAX_OUTSTANDING = 256
+# With one thread, whoever waits takes the replies. Otherwise a thread of the channel's does.
+_ONE_THREAD = sys.platform == "wasi"
 
 
-class Denied(PermissionError):
-    """The sandbox's policy does not allow this call."""
-
-    __module__ = "builtins"
-
-
-class ToolError(Exception):
-    """The tool ran, and failed."""
-
-    __module__ = "builtins"
-
-
-class ToolCall(Coroutine[Any, Any, Any]):
+class ToolCall(Coroutine["Any", "Any", "Any"]):
     """A call that has started. It is a coroutine, because asyncio.run and create_task want one."""
 
     __slots__ = ("_awaited", "_body", "_cancelled", "_name", "_status", "_steps", "_waiters")
@@ -35,18 +37,40 @@ class ToolCall(Coroutine[Any, Any, Any]):
         self._body = b""
         self._awaited = self._cancelled = False
         self._steps: Generator[Any, Any, Any] | None = None
-        self._waiters: tuple[asyncio.Future[None], ...] = ()
-        if len(_outstanding) < _MAX_OUTSTANDING:
-            _send(self, arguments)
-        else:
-            _queued.append((self, arguments))
+        self._waiters: tuple[Callable[[], object], ...] = ()
+        # A forked child must not touch the lock, which a thread of its parent may have held.
+        if reason := refusal():
+            self._status, self._body = b"error", reason.encode()
+            return
+        with _lock:
+            if len(_outstanding) < _MAX_OUTSTANDING:
+                _send(self, arguments)
+            else:
+                _queued.append((self, arguments))
+
+    def _add_waiter(self, wake: Callable[[], object]) -> bool:
+        """Returns False if there is nothing left to wait for."""
+        with _lock:
+            if self._status is not None:
+                return False
+            self._waiters += (wake,)
+            return True
+
+    def _block(self) -> None:
+        if _ONE_THREAD:
+            while self._status is None:
+                _take_reply(FOR_EVER)
+        elif self._status is None:
+            settled = allocate_lock()
+            settled.acquire()
+            if self._add_waiter(settled.release):
+                settled.acquire()
 
     def wait(self) -> Any:
         """Blocks, and returns the tool's result."""
-        while self._status is None:
-            take_reply(FOR_EVER)
+        self._block()
         if self._status == b"ok":
-            return values.decode(self._body, strict=True) if self._body else None
+            return codec.decode(self._body, strict=True) if self._body else None
         if self._status == TOO_LARGE:
             raise MemoryError(f"the result of {self._name.decode()} does not fit in memory")
         failure = Denied if self._status == b"denied" else ToolError
@@ -54,18 +78,20 @@ class ToolCall(Coroutine[Any, Any, Any]):
 
     def __await__(self) -> Generator[Any, Any, Any]:
         self._awaited, self._cancelled = True, False
-        loop: Any = asyncio.get_running_loop()
+        loop: Any = sys.modules["asyncio"].get_running_loop()
         # While the loop has nothing else to do, a trip through it would only cost time.
-        while self._status is None and not (loop._ready or loop._scheduled):
-            take_reply(FOR_EVER)
+        while _ONE_THREAD and self._status is None and not (loop._ready or loop._scheduled):
+            _take_reply(FOR_EVER)
         if self._status is None:
             waiter = loop.create_future()
-            self._waiters += (waiter,)
+            wake = partial(_wake, waiter)
             try:
-                yield from waiter
+                if self._add_waiter(wake):
+                    yield from waiter
             finally:
-                self._cancelled = self._status is None
-                self._waiters = tuple(other for other in self._waiters if other is not waiter)
+                with _lock:
+                    self._cancelled = self._status is None
+                    self._waiters = tuple(other for other in self._waiters if other is not wake)
         return self.wait()
 
     def send(self, value: Any, /) -> Any:
@@ -101,12 +127,32 @@ class ToolCall(Coroutine[Any, Any, Any]):
     __getitem__ = __iter__ = __bool__ = _misused
 
     def _settle(self, status: bytes, body: bytes) -> None:
-        self._status, self._body = status, body
-        for waiter in self._waiters:
-            if not waiter.done() and not waiter.get_loop().is_closed():
-                waiter.set_result(None)
+        self._body = body
+        self._status = status
+        waiters, self._waiters = self._waiters, ()
+        for wake in waiters:
+            wake()
 
 
+def _wake(waiter: Future[None]) -> None:
+    loop = waiter.get_loop()
+    try:
+        if _ONE_THREAD:
+            _finish(waiter)
+        else:
+            loop.call_soon_threadsafe(_finish, waiter)
+    except RuntimeError:
+        if not loop.is_closed():
+            raise
+
+
+def _finish(waiter: Future[None]) -> None:
+    if not waiter.done():
+        waiter.set_result(None)
+
+
+# It guards the three below, and each call's waiters.
+_lock = RLock()
 _outstanding: dict[int, ToolCall] = {}
 _queued: deque[tuple[ToolCall, bytes]] = deque()
 _last_id = 0
@@ -114,6 +160,11 @@ _last_id = 0
 
 def _send(call: ToolCall, arguments: bytes) -> None:
     global _last_id
+    if reason := refusal():
+        call._settle(b"error", reason.encode())
+        return
+    if not _ONE_THREAD:
+        listen(_deliver)
     _last_id = (_last_id + 1) & 0x3FFFFFFF
     _outstanding[_last_id] = call
     if not send(CALL, _last_id, call._name, arguments):
@@ -121,46 +172,54 @@ def _send(call: ToolCall, arguments: bytes) -> None:
         call._settle(b"error", f"the arguments are larger than {MAX_MESSAGE}".encode())
 
 
-def take_reply(timeout_ns: int) -> None:
+def _take_reply(timeout_ns: int) -> None:
     """Waits for one reply, to whichever call."""
     kind, number, status, body = receive(timeout_ns)
     if kind == INTERRUPTED:
         raise KeyboardInterrupt
-    if kind != REPLY or number not in _outstanding:
-        return
-    _outstanding.pop(number)._settle(status, body)
-    while _queued and len(_outstanding) < _MAX_OUTSTANDING:
-        call, arguments = _queued.popleft()
-        if call._cancelled and not call._waiters:
-            call._settle(b"error", b"the call was cancelled before it was sent")
-        else:
-            _send(call, arguments)
+    if kind == REPLY:
+        _deliver(number, status, body)
+
+
+def _deliver(number: int, status: bytes, body: bytes) -> None:
+    with _lock:
+        if number not in _outstanding:
+            return
+        _outstanding.pop(number)._settle(status, body)
+        while _queued and len(_outstanding) < _MAX_OUTSTANDING:
+            call, arguments = _queued.popleft()
+            if call._cancelled and not call._waiters:
+                call._settle(b"error", b"the call was cancelled before it was sent")
+            else:
+                _send(call, arguments)
 
 
 def poll(seconds: float | None) -> None:
-    """Waits on behalf of an event loop."""
+    """Waits on behalf of an event loop that has the only thread."""
     if seconds is None:
-        take_reply(FOR_EVER)
+        _take_reply(FOR_EVER)
     elif seconds > 0 or _outstanding:
-        take_reply(int(seconds * 1e9))
+        _take_reply(int(seconds * 1e9))
 
 
 def _unanswered() -> list[ToolCall]:
-    return [*_outstanding.values(), *(call for call, _ in _queued)]
+    with _lock:
+        return [*_outstanding.values(), *(call for call, _ in _queued)]
 
 
 def finish_unawaited() -> None:
     """Lets calls complete that the code started and forgot: their effects were meant."""
-    if _outstanding:
+    if _outstanding or not _ONE_THREAD:
         for call in _unanswered():
-            while call._status is None and not call._awaited:
-                take_reply(FOR_EVER)
+            if not call._awaited:
+                call._block()
 
 
 def abandon() -> None:
     """Call when the run has ended: its replies will never come."""
-    if _outstanding or _queued:
-        for call in _unanswered():
-            call._status, call._body = b"error", b"the run ended before this call did"
-        _outstanding.clear()
-        _queued.clear()
+    with _lock:
+        if _outstanding or _queued:
+            for call in _unanswered():
+                call._settle(b"error", b"the run ended before this call did")
+            _outstanding.clear()
+            _queued.clear()

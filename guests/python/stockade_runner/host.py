@@ -1,15 +1,30 @@
 """All that the runner needs from the tier that it runs on."""
 
-from .wasm.absent import explain_missing_module
-from .wasm.event_loop import EventLoop
-from .wasm.native import lock_reserve, receive, send, unlock_reserve
-from .wasm.time_zone import tzset
+import sys
+
+if sys.platform == "wasi":
+    from .wasm.absent import explain_missing_module
+    from .wasm.native import lock_reserve, receive, send, unlock_reserve
+    from .wasm.process import end_run, exit_if_child, refusal
+    from .wasm.time_zone import tzset
+else:
+    from .linux.channel import receive, refusal, send
+    from .linux.process import (
+        end_run,
+        exit_if_child,
+        explain_missing_module,
+        lock_reserve,
+        tzset,
+        unlock_reserve,
+    )
 
 __all__ = [
-    "EventLoop",
+    "end_run",
+    "exit_if_child",
     "explain_missing_module",
     "lock_reserve",
     "receive",
+    "refusal",
     "send",
     "tzset",
     "unlock_reserve",

@@ -4,21 +4,33 @@ The signal repeats until the run ends, so the runner's own clean-up has to be ou
 Looking at the stack, unlike setting a flag, leaves no moment at which the two disagree.
 """
 
-import _signal  # type: ignore[import-not-found]
-from _thread import interrupt_main
-from collections.abc import Callable
-from types import FrameType
-from typing import Any, TypeVar
+from __future__ import annotations
 
-_T = TypeVar("_T")
+import _signal  # type: ignore[import-not-found]
+import sys
+from _thread import interrupt_main
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import FrameType
+    from typing import Any, TypeVar
+
+    _T = TypeVar("_T")
 
 # How many interrupts code may catch before it is refused the time to run its `except` clauses.
-_PATIENCE = 10
+# The worker repeats them every few milliseconds, the agent ten times a second.
+_PATIENCE = 10 if sys.platform == "wasi" else 1
 
 _raised = 0
 
 
 def interruptible(function: Callable[..., _T], *arguments: Any) -> _T:
+    return function(*arguments)
+
+
+def uninterruptible(function: Callable[..., _T], *arguments: Any) -> _T:
+    """For short steps that must not be left half done."""
     return function(*arguments)
 
 
@@ -36,6 +48,8 @@ def reset() -> bool:
 def _on_signal(number: int, frame: FrameType | None) -> None:
     global _raised
     while frame is not None and frame.f_code is not interruptible.__code__:
+        if frame.f_code is uninterruptible.__code__:
+            return
         frame = frame.f_back
     if frame is None:
         return
@@ -43,5 +57,5 @@ def _on_signal(number: int, frame: FrameType | None) -> None:
     if _raised > _PATIENCE:
         # With the signal pending again, a loop that swallows exceptions is hit as it jumps back,
         # outside its `try`. After a plain call, the interpreter would handle the signal here.
-        [*map(interrupt_main, [_signal.SIGINT])]
+        [*iter(interrupt_main, None)]
     raise KeyboardInterrupt

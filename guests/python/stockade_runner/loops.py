@@ -1,26 +1,40 @@
-"""Event loops: one for top-level `await`, `asyncio.run` inside it, and their clean-up."""
+"""Event loops: one for top-level `await`, `asyncio.run` inside it, and their clean-up.
+
+Importing this module adapts asyncio.
+"""
+
+from __future__ import annotations
 
 import asyncio
 import contextlib
 import contextvars
 import functools
+import os
 import sys
+import threading
 import warnings
 from collections.abc import Coroutine
 from typing import Any
 
-from . import calls, host
 from .interrupts import interruptible
+
+if sys.platform == "wasi":
+    from .wasm.event_loop import EventLoop
+else:
+    from asyncio import SelectorEventLoop as EventLoop
 
 _standard_run = asyncio.run
 
 
-class _Loop(host.EventLoop):
-    def __init__(self) -> None:
-        super().__init__(calls.poll)
+def _in_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
 
+
+class _Loop(EventLoop):
     def run_forever(self) -> None:
-        _used.add(self)
+        # Another thread's loop may outlast the run.
+        if _in_main_thread():
+            _used.add(self)
         super().run_forever()
 
     def forget_callbacks(self) -> None:
@@ -29,27 +43,35 @@ class _Loop(host.EventLoop):
 
     def call_exception_handler(self, context: dict[str, Any]) -> None:
         # These two end the run, whose result reports them.
-        if not isinstance(context.get("exception"), KeyboardInterrupt | SystemExit):
+        if not isinstance(context.get("exception"), (KeyboardInterrupt, SystemExit)):
             super().call_exception_handler(context)
 
 
 # The loops that this run has touched.
 _used: set[_Loop] = set()
 # It lasts from run to run, as do the queues and locks that are bound to it.
-_shared = _Loop()
+_shared: _Loop | None = None
 # Coroutines that would not stop. If they were freed, their `finally` would run in a later run.
 _stuck: list[object] = []
 
 
 def _shared_loop() -> _Loop:
     global _shared
-    if _shared.is_closed():
+    if _shared is None or _shared.is_closed():
         _shared = _Loop()
     _used.add(_shared)
     return _shared
 
 
-def install() -> None:
+def _leave_to_parent() -> None:
+    """A forked child that used or even freed its parent's loops would change their descriptors."""
+    global _shared
+    _stuck.extend([_shared, *_used])
+    _used.clear()
+    _shared = None
+
+
+def _install() -> None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)
 
@@ -60,15 +82,22 @@ def install() -> None:
                 return _Loop()
 
             def set_event_loop(self, loop: asyncio.AbstractEventLoop | None) -> None:
-                self._current = loop
+                if _in_main_thread():
+                    self._current = loop
+                else:
+                    super().set_event_loop(loop)
 
             def get_event_loop(self) -> asyncio.AbstractEventLoop:
+                if not _in_main_thread():
+                    return super().get_event_loop()
                 if self._current is None or self._current.is_closed():
                     return _shared_loop()
                 return self._current
 
         asyncio.set_event_loop_policy(Policy())
     asyncio.run = _run_anywhere
+    if sys.platform != "wasi":
+        os.register_at_fork(after_in_child=_leave_to_parent)
 
 
 @functools.wraps(_standard_run)
@@ -107,7 +136,7 @@ def run(main: Coroutine[Any, Any, Any]) -> Any:
 
 def cancel_tasks() -> None:
     """Ends what top-level code left running, as `asyncio.run` would. Runs the user's code."""
-    if _shared not in _used or _shared.is_closed():
+    if _shared is None or _shared not in _used or _shared.is_closed():
         return
     while tasks := asyncio.all_tasks(_shared):
         for task in tasks:
@@ -124,7 +153,8 @@ def clean_up(interrupted: bool) -> None:
         sys.set_asyncgen_hooks(None, None)
         for loop in list(_used):
             _discard(loop)
-    _shared.forget_callbacks()
+    if _shared is not None:
+        _shared.forget_callbacks()
     _used.clear()
 
 
@@ -138,3 +168,6 @@ def _discard(loop: _Loop) -> None:
             _stuck.append(coroutine)
     loop._thread_id = None  # type: ignore[attr-defined]
     loop.close()
+
+
+_install()

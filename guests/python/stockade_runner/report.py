@@ -1,19 +1,20 @@
 """Describes how a run failed, as the head of its Done message."""
 
+from __future__ import annotations
+
 import builtins
 import errno
 import json
-import os
 import sys
 import traceback
 from typing import Any
 
 from . import host, sources
-from .calls import Denied
-from .imports import LIBRARY
+from .imports import LIBRARIES
 from .interrupts import interruptible
+from .tools import Denied
 
-_HIDDEN_FILES = (f"{LIBRARY}/", f"{os.path.dirname(__file__)}/", "<frozen ")
+_HIDDEN_FILES = (*LIBRARIES, "<frozen ")
 _MAX_FRAMES = 1000
 _MAX_TEXT = 32_000
 _CAUSES = {errno.EACCES: "denied", errno.EROFS: "denied", errno.ENOSPC: "disk"}
@@ -46,23 +47,37 @@ def _exit(request: SystemExit) -> dict[str, Any]:
 
 
 def _failure(error: BaseException) -> dict[str, Any]:
-    if isinstance(error, ModuleNotFoundError) and str(error).startswith("No module named"):
-        advice = host.explain_missing_module(error.name or "")
-        if advice not in error.msg:
-            error.msg += f". {advice}"
+    if isinstance(error, ImportError):
+        _advise(error)
     if isinstance(error, KeyboardInterrupt):
         error.__suppress_context__ = True  # Its context is the interrupts before it.
-    summary = traceback.TracebackException(
-        type(error), error, error.__traceback__, limit=-_MAX_FRAMES, lookup_lines=False
-    )
-    _hide_frames(summary)
     try:
         message = str(error)
     except Exception:
         message = "<the exception's __str__ failed>"
+    if isinstance(error, SyntaxError) and isinstance(error.msg, str):
+        message = error.msg  # The traceback says where.
     if isinstance(error, MemoryError) and not message:
         message = "the sandbox's memory is full"
-    return _head(error, message, "".join(summary.format()))
+    return _head(error, message, format_traceback(error))
+
+
+def format_traceback(error: BaseException) -> str:
+    summary = traceback.TracebackException(
+        type(error), error, error.__traceback__, limit=-_MAX_FRAMES, lookup_lines=False
+    )
+    _hide_frames(summary)
+    return "".join(summary.format())
+
+
+def _advise(error: ImportError) -> None:
+    # Libraries put the absence of an optional package in words of their own.
+    for missing in (error, error.__cause__, error.__context__):
+        if isinstance(missing, ModuleNotFoundError) and str(missing).startswith("No module named"):
+            advice = host.explain_missing_module(missing.name or "")
+            if isinstance(error.msg, str) and advice not in error.msg:
+                error.msg = f"{error.msg.rstrip('. ')}. {advice}"
+            return
 
 
 def _bare_failure(error: BaseException) -> dict[str, Any]:
@@ -102,9 +117,14 @@ def _cause(error: BaseException) -> str | None:
     return None
 
 
+def _is_hidden(filename: str) -> bool:
+    # Cython names its sources relative to their package.
+    return filename.startswith(_HIDDEN_FILES) or filename.endswith((".pyx", ".pxi"))
+
+
 def _users_frames(stack: traceback.StackSummary) -> traceback.StackSummary:
     return traceback.StackSummary.from_list(
-        [frame for frame in stack if not frame.filename.startswith(_HIDDEN_FILES)]
+        [frame for frame in stack if not _is_hidden(frame.filename)]
     )
 
 

@@ -1,109 +1,131 @@
 """Serves runs: takes the code, executes it in `__main__`, cleans up and reports."""
 
-import _random
-import builtins
-import gc
-import logging
-import os
-import random
-import site
-import sys
-import time
-from types import CodeType
-from typing import Any, NoReturn
+from __future__ import annotations
 
-from . import calls, host, imports, interrupts, loops, report, sources, streams, tools, values
+import builtins
+import os
+import sys
+
+from . import host, imports, interrupts, lazy, sources, streams, tools
 from .compiler import compile_steps
 from .interrupts import interruptible
-from .protocol import DONE, FOR_EVER, INTERRUPTED, MAX_MESSAGE, RUN, SETUP, TOO_LARGE
+from .protocol import DONE, FOR_EVER, INTERRUPTED, MAX_MESSAGE, PACK, RUN, SETUP, TOO_LARGE, UNPACK
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import CodeType
+    from typing import Any, NoReturn
 
 _COROUTINE_FLAG = 0x80
 # The runner needs this much to report an error.
 _MIN_RECURSION_LIMIT = 100
+_PLAIN_TYPES = frozenset((bool, bytes, dict, float, int, list, set, str, tuple))
 
 _globals = vars(sys.modules["__main__"])
-_started = False
+# What the tier and the policy have set, as opposed to the code.
+_given_variables: dict[str, str] = {}
 
 
 def install() -> None:
     """Call once, before the first run. A snapshot may be taken after it."""
     vars(builtins).update(
-        Denied=calls.Denied,
-        ToolError=calls.ToolError,
+        Denied=tools.Denied,
+        ToolError=tools.ToolError,
+        display=display,
         get_tool_info=tools.get_tool_info,
         list_tools=tools.list_tools,
     )
-    site.setquit()
-    site.sethelper()
+    vars(builtins)[tools.STARTER] = tools.starter
     os._exit = _exit_run
-    os.environ["HOME"] = "/workspace"
+    _given_variables.update(os.environ)
     imports.install()
+    imports.when_imported("linecache", lambda _: sources.restore_line_cache())
+    imports.when_imported("asyncio", lambda _: lazy.loops)
     interrupts.reset()
-    loops.install()
     streams.restore()
 
 
+def display(*objects: object, **_options: object) -> None:
+    """Adds each object to the result's displays, as an image or a table, or else prints it."""
+    for item in objects:
+        lazy.displays.display(item)
+
+
 def _exit_run(status: int) -> NoReturn:
-    raise SystemExit(status)
+    request = SystemExit(status)
+    host.exit_if_child(request)
+    raise request
 
 
 def serve() -> None:
-    if not _started:
-        _start()
+    """Serves one Run, Pack or Unpack."""
     while True:
         kind, _, head, body = host.receive(FOR_EVER)
         if kind == SETUP:
             _set_up(head, body)
-        elif kind == RUN:
-            head, body = run(head, body)
+        elif kind in (RUN, PACK, UNPACK):
+            head, body = run(kind, head, body)
             break
         elif kind == INTERRUPTED:
-            head, body = report.describe(KeyboardInterrupt()), b""
+            head, body = _describe(KeyboardInterrupt()), b""
             break
     if not host.send(DONE, 0, head, body):
         error = ValueError(f"the value is larger than {MAX_MESSAGE}: write it to a file instead")
-        host.send(DONE, 0, report.describe(error), b"")
-
-
-def _start() -> None:
-    """Renews what would otherwise be the same in all sandboxes that share a snapshot."""
-    global _started
-    _started = True
-    _random.Random.seed(random._inst)
-    vars(logging)["_startTime"] = time.time_ns() if sys.version_info >= (3, 13) else time.time()
+        host.send(DONE, 0, _describe(error), b"")
 
 
 def _set_up(head: bytes, descriptions: bytes) -> None:
-    setup = values.parse(head.decode())
+    setup = lazy.codec.parse(head.decode())
     if variables := setup.get("variables"):
         os.environ.update(variables)
+        _given_variables.update(variables)
         if "TZ" in variables:
             host.tzset()
     tools.install(setup.get("tools", []), descriptions, _globals)
 
 
-def run(inputs: bytes, code: bytes) -> tuple[bytes, bytes]:
+def _describe(error: BaseException) -> bytes:
+    try:
+        return lazy.report.describe(error)
+    except Exception:
+        # The code may have used up the descriptors or the memory that an import needs.
+        texts = (type(error).__name__, error.strerror if isinstance(error, OSError) else "")
+        kind, message = ("".join(c for c in str(t) if c.isalnum() or c == " ") for t in texts)
+        return f'{{"error":{{"type":"{kind}","message":"{message}","traceback":""}}}}'.encode()
+
+
+def run(kind: int, head: bytes, body: bytes) -> tuple[bytes, bytes]:
     """Returns the head and the body of the run's Done message."""
     failure = None
     value = b""
     try:
-        value = interruptible(_execute, inputs, code)
+        if kind == RUN:
+            value = interruptible(_execute, head, body)
+        else:
+            value = interruptible(_carry, kind, head.decode())
     except BaseException as error:
         failure = error
     host.unlock_reserve()
+    host.exit_if_child(failure)
     if sys.getrecursionlimit() < _MIN_RECURSION_LIMIT:
         sys.setrecursionlimit(_MIN_RECURSION_LIMIT)
     _clean_up(failure is None)
     head = b""
     if failure is not None:
-        head = report.describe(failure)
+        head = _describe(failure)
         interrupts.reset()
     sources.release()
     if isinstance(failure, MemoryError):
         # The failed code's frames hold what filled the memory, perhaps in cycles.
         failure = None
-        gc.collect()
+        imports.import_safely("gc").collect()
     return head, value
+
+
+def _carry(kind: int, path: str) -> bytes:
+    if kind == PACK:
+        return lazy.codec.encode_result(lazy.moves.pack(path, _given_variables))
+    return lazy.codec.encode_result(lazy.moves.unpack(path))
 
 
 def _execute(inputs: bytes, code: bytes) -> bytes:
@@ -117,17 +139,26 @@ def _execute(inputs: bytes, code: bytes) -> bytes:
         if step.co_flags & _COROUTINE_FLAG:
             awaits = True
     if inputs:
-        _globals.update(values.decode(inputs, strict=True))
+        _globals.update(lazy.codec.decode(inputs, strict=True))
     if awaits:
-        value = loops.run(_evaluate_awaiting(steps))
+        value = lazy.loops.run(_evaluate_awaiting(steps))
     else:
         host.lock_reserve()
         for step in steps:
             value = eval(step, _globals)
         host.unlock_reserve()
-    if type(value) is calls.ToolCall:
-        value = value.wait()
-    return b"" if value is None else values.encode(value, lenient=True).encode()
+    return b"" if value is None else _present(value)
+
+
+def _present(value: Any) -> bytes:
+    if type(value) is int and value.bit_length() <= 53:
+        return b"%d" % value
+    if type(value) not in _PLAIN_TYPES:
+        if lazy.has_loaded("calls") and type(value) is lazy.calls.ToolCall:
+            value = value.wait()
+            return b"" if value is None else lazy.codec.encode_result(value)
+        lazy.displays.show(value)
+    return lazy.codec.encode_result(value)
 
 
 async def _evaluate_awaiting(steps: list[CodeType]) -> Any:
@@ -148,14 +179,23 @@ def _clean_up(succeeded: bool) -> None:
         interruptible(_wind_down, succeeded)
     except BaseException:
         interrupted = True
-    loops.clean_up(interrupts.reset() or interrupted)
-    calls.abandon()
+    interrupted = interrupts.reset() or interrupted
+    if lazy.has_loaded("loops"):
+        lazy.loops.clean_up(interrupted)
+    if interrupted:
+        imports.allow_resuming()
+    host.end_run(interrupted)
+    if lazy.has_loaded("calls"):
+        lazy.calls.abandon()
     streams.restore()
 
 
 def _wind_down(succeeded: bool) -> None:
     """The part of the clean-up that may run the user's code, or wait."""
     streams.flush()
-    loops.cancel_tasks()
-    if succeeded:
-        calls.finish_unawaited()
+    if lazy.has_loaded("loops"):
+        lazy.loops.cancel_tasks()
+    if succeeded and lazy.has_loaded("calls"):
+        lazy.calls.finish_unawaited()
+    if "matplotlib.pyplot" in sys.modules:
+        lazy.displays.close_figures(show=succeeded)

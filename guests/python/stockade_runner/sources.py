@@ -1,8 +1,15 @@
 """Remembers each run's text for as long as its functions exist, for tracebacks and `inspect`."""
 
-import linecache
-import weakref
-from types import CodeType
+from __future__ import annotations
+
+import sys
+from _weakref import ref
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import CodeType
+else:
+    CodeType = type((lambda: None).__code__)
 
 # The flags of coroutines and asynchronous generators.
 ASYNC_FLAGS = 0x80 | 0x200
@@ -12,7 +19,7 @@ _OVERHEAD = 500
 # The names of the runs whose code has `await` or `async`.
 asynchronous: set[str] = set()
 
-_functions: dict[str, list[weakref.ref[CodeType]]] = {}
+_functions: dict[str, list[ref[CodeType]]] = {}
 _runs = 0
 _current = ""
 _size = 0
@@ -25,12 +32,24 @@ def add(text: str) -> str:
     """Returns the file name to compile the text under."""
     global _runs, _current
     _runs += 1
-    filename = f"<run {_runs}>"
+    _current = f"<run {_runs}>"
+    remember(_current, text)
+    return _current
+
+
+def remember(filename: str, text: str) -> None:
     # Unlike `splitlines`, the compiler breaks lines at nothing but "\n".
     lines = [line + "\n" for line in text.split("\n")]
-    linecache.cache[filename] = _entries[filename] = (len(text), None, lines, filename)
-    _current = filename
-    return filename
+    _line_cache()[filename] = _entries[filename] = (len(text), None, lines, filename)
+
+
+def text_of(filename: str) -> str | None:
+    return "".join(_entries[filename][2])[:-1] if filename in _entries else None
+
+
+def _line_cache() -> dict[str, object]:
+    """Until something imports linecache, there is none to keep up."""
+    return getattr(sys.modules.get("linecache"), "cache", {})
 
 
 def note_compiled(code: CodeType, nested: bool = False) -> None:
@@ -38,20 +57,29 @@ def note_compiled(code: CodeType, nested: bool = False) -> None:
     if code.co_flags & ASYNC_FLAGS:
         asynchronous.add(code.co_filename)
     if nested:
-        _functions.setdefault(code.co_filename, []).append(weakref.ref(code))
+        _functions.setdefault(code.co_filename, []).append(ref(code))
     for constant in code.co_consts:
         if type(constant) is CodeType:
             note_compiled(constant, True)
 
 
-def restart_numbering() -> None:
+def current() -> str:
+    return _current
+
+
+def count() -> int:
+    return _runs
+
+
+def number_from(runs: int) -> None:
+    """Goes on as if there had been so many runs."""
     global _runs
-    _runs = 0
+    _runs = runs
     _sweep()
 
 
 def restore_line_cache() -> None:
-    linecache.cache.update(_entries)
+    _line_cache().update(_entries)
 
 
 def release() -> None:
@@ -78,5 +106,5 @@ def _sweep() -> None:
 
 def _forget(filename: str) -> None:
     _entries.pop(filename, None)
-    linecache.cache.pop(filename, None)
+    _line_cache().pop(filename, None)
     asynchronous.discard(filename)

@@ -1,9 +1,13 @@
 """Gives each run standard streams that work, whatever the last run did to them."""
 
-import contextlib
+from __future__ import annotations
+
 import io
 import sys
-from typing import Any
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _OUTPUTS = {"stdout": (1, "surrogateescape"), "stderr": (2, "backslashreplace")}
 
@@ -55,8 +59,10 @@ def flush() -> None:
     """Empties any buffered stream that the code put in place of ours. Runs the user's code."""
     for name, ours in _outputs.items():
         if _sys.get(name) is not ours or not _is_intact(ours):
-            with contextlib.suppress(Exception):
+            try:
                 _sys[name].flush()
+            except Exception:
+                continue
 
 
 def restore() -> None:

@@ -1,21 +1,37 @@
 """Presents the host's tools as Python functions."""
 
+from __future__ import annotations
+
 import builtins
-import inspect
-import json
-import keyword
 import sys
-from json.encoder import encode_basestring_ascii as _quote
-from typing import Any
 
-from . import sources
-from .calls import ToolCall
+from . import lazy, sources
+from .imports import import_safely
 from .sources import ASYNC_FLAGS
-from .values import _SCALARS, encode
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# The name under which `starter` is a built-in.
+STARTER = "__starter__"
+
+_keywords: set[str] = set()
 _names: list[str] = []
 # The descriptions stay unparsed until code asks for one.
 _descriptions = b"[]"
+
+
+class Denied(PermissionError):
+    """The sandbox's policy does not allow this call."""
+
+    __module__ = "builtins"
+
+
+class ToolError(Exception):
+    """The tool ran, and failed."""
+
+    __module__ = "builtins"
 
 
 class Namespace:
@@ -30,20 +46,19 @@ class Tool:
         self.__name__ = self.__qualname__ = name
         self._encoded_name = name.encode()
 
+    def _start(self, /, *args: Any, **kwargs: Any) -> Any:
+        return lazy.calls.ToolCall(self._encoded_name, lazy.codec.encode_arguments(args, kwargs))
+
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        named = []
-        for key, value in kwargs.items():
-            named.append(f"{_quote(key)}:{_SCALARS.get(type(value), encode)(value)}")
-        positional = ",".join([_SCALARS.get(type(v), encode)(v) for v in args]) if args else ""
-        arguments = f'{{"args":[{positional}],"kwargs":{{{",".join(named)}}}}}'
-        call = ToolCall(self._encoded_name, arguments.encode())
+        call = lazy.calls.ToolCall(self._encoded_name, lazy.codec.encode_arguments(args, kwargs))
         # The caller's own text decides, so a function behaves the same in every later run.
-        caller = sys._getframe(1).f_code
-        if caller.co_flags & ASYNC_FLAGS or caller.co_filename in sources.asynchronous:
-            return call
+        if frame := sys._getframe().f_back:
+            caller = frame.f_code
+            if caller.co_flags & ASYNC_FLAGS or caller.co_filename in sources.asynchronous:
+                return call
         return call.wait()
 
-    def __get__(self, instance: object, owner: type | None = None) -> "Tool":
+    def __get__(self, instance: object, owner: type | None = None) -> Tool:
         """Makes `help` and `inspect` take this for a function."""
         return self
 
@@ -55,7 +70,8 @@ class Tool:
         return get_tool_info(self.__name__).get("description")
 
     @property
-    def __signature__(self) -> inspect.Signature:
+    def __signature__(self) -> Any:
+        inspect = import_safely("inspect")
         schema = get_tool_info(self.__name__).get("parameters") or {}
         parameters = [
             inspect.Parameter(
@@ -70,24 +86,29 @@ class Tool:
         return inspect.Signature(parameters)
 
 
+def starter(function: object) -> object:
+    """Returns, for a tool, a function that gives an awaitable whoever calls it."""
+    return function._start if type(function) is Tool else function
+
+
 def identifier(word: str) -> str:
-    word = "".join(letter if f"_{letter}".isidentifier() else "_" for letter in word)
+    if not word.isidentifier():
+        word = "".join(letter if f"_{letter}".isidentifier() else "_" for letter in word)
     if not word.isidentifier():
         return f"_{word}"
-    return f"{word}_" if keyword.iskeyword(word) else word
+    return f"{word}_" if word in _keywords else word
 
 
 def _path(name: str) -> list[str]:
-    return [
-        word if word.isidentifier() and not keyword.iskeyword(word) else identifier(word)
-        for word in name.split(".")
-    ]
+    return [identifier(word) for word in name.split(".")]
 
 
 def install(names: list[str], descriptions: bytes, main_globals: dict[str, Any]) -> None:
     """Makes the tools built-ins, so that modules see them and `del` undoes shadowing one."""
     global _names, _descriptions
     _names, _descriptions = names, descriptions
+    if not _keywords:
+        _keywords.update(import_safely("keyword").kwlist)
     roots: dict[str, Any] = {}
     # The gate has refused names that collide.
     for name in names:
@@ -109,7 +130,7 @@ def get_tool_info(name: str | Tool) -> dict[str, Any]:
     """Returns a tool's `name`, `description`, and JSON Schemas for `parameters` and `returns`."""
     if isinstance(name, Tool):
         name = name.__name__
-    described: list[dict[str, Any]] = json.loads(_descriptions)
+    described: list[dict[str, Any]] = lazy.codec.parse(_descriptions.decode())
     for info in described:
         if name in (info["name"], ".".join(_path(info["name"]))):
             return info

@@ -1,12 +1,38 @@
 """Rewrites statements that hold a top-level `return` as a function whose variables are global."""
 
+from __future__ import annotations
+
 import ast
+import warnings
 from collections.abc import Iterator
+from types import CodeType
 
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
+_OWN_LOCALS_FLAGS = 0x1 | 0x2
+_GENERATOR_FLAGS = 0x20 | 0x200
 
 
-def wrap_in_function(statements: list[ast.stmt], global_names: list[str]) -> ast.Module:
+def compile_returning(statements: list[ast.stmt], filename: str) -> CodeType:
+    """Returns the code of a function, so that `return` leaves `try` and `with` as it should."""
+    # A first compilation tells which names the function binds.
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        draft = _function_code(_wrap_in_function(statements, []), filename)
+    if draft.co_flags & _GENERATOR_FLAGS:
+        raise SyntaxError("'yield' outside function")
+    names = [name for name in draft.co_varnames + draft.co_cellvars if name.isidentifier()]
+    code = _function_code(_wrap_in_function(statements, names), filename)
+    # Then its `locals()` are the globals, which is where `exec` should put what it defines.
+    return code.replace(co_flags=code.co_flags & ~_OWN_LOCALS_FLAGS)
+
+
+def _function_code(module: ast.Module, filename: str) -> CodeType:
+    constants = compile(module, filename, "exec", dont_inherit=True).co_consts
+    [code] = [constant for constant in constants if isinstance(constant, CodeType)]
+    return code
+
+
+def _wrap_in_function(statements: list[ast.stmt], global_names: list[str]) -> ast.Module:
     futures = [statement for statement in statements if _is_future_import(statement)]
     body = [statement for statement in statements if not _is_future_import(statement)]
     if isinstance(last := body[-1], ast.Expr):
@@ -15,7 +41,7 @@ def wrap_in_function(statements: list[ast.stmt], global_names: list[str]) -> ast
 
     module = ast.parse("async def f(): pass" if awaits else "def f(): pass")
     function = module.body[0]
-    assert isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef)
+    assert isinstance(function, (ast.FunctionDef, ast.AsyncFunctionDef))
     function.name = "<module>"
     function.body = [ast.copy_location(ast.Global(global_names), function)] if global_names else []
     function.body += body
@@ -39,7 +65,7 @@ def _top_level_nodes(statements: list[ast.stmt]) -> Iterator[ast.AST]:
 def _awaits(node: ast.AST) -> bool:
     if isinstance(node, ast.comprehension):
         return bool(node.is_async)
-    return isinstance(node, ast.Await | ast.AsyncFor | ast.AsyncWith)
+    return isinstance(node, (ast.Await, ast.AsyncFor, ast.AsyncWith))
 
 
 def _adapt(function: ast.FunctionDef | ast.AsyncFunctionDef) -> None:

@@ -63,9 +63,9 @@ def explain_missing_module(name: str) -> str:
     if name.partition(".")[0] in sys.stdlib_module_names:
         return "This sandbox's Python runs in WebAssembly, and lacks that standard module"
     return (
-        "This sandbox has only the standard library, and no pip. A pure-Python package works once "
-        "its files are in /workspace, or in a mounted folder that is added to sys.path. Packages "
-        "with native code, such as numpy and pandas, do not run on this tier"
+        "This tier has only the standard library, and no pip. To get a package, list it in the "
+        "policy's `environment.packages`, which needs the process tier. A pure-Python package also "
+        "works once its files are in /workspace, or in a mounted folder that is added to sys.path"
     )
 
 

@@ -1,12 +1,20 @@
 """Brings the interpreter to the state that is snapshotted. Runs once, at build time."""
 
+import _random
+import errno
 import gc
 import importlib
+import logging
+import os
+import random
+import site
 import time
 from collections.abc import Callable
 from types import CodeType
 
-from .. import runner, sources
+from .. import lazy, runner, sources
+from ..protocol import RUN
+from ..tools import Denied
 from . import absent, time_zone
 from .native import make_immortal
 
@@ -17,6 +25,8 @@ _PRELOADED = """
     glob hashlib heapq hmac itertools json math operator pathlib pickle pprint queue re shutil
     sqlite3 statistics string struct tempfile textwrap typing unicodedata urllib.parse uuid zlib
 """
+# The runner's source is gone once the snapshot is taken.
+_LAZY = "awaited_arguments calls codec displays loops moves report top_level_return"
 # The interpreter rewrites bytecode during its first executions, which would copy those pages.
 _WARM_UP = (
     b"1+1",
@@ -25,6 +35,8 @@ _WARM_UP = (
 )
 _WARM_UP_ROUNDS = 100
 
+_started = False
+
 
 def prepare() -> Callable[[], None]:
     """Returns the function that serves one run."""
@@ -32,17 +44,43 @@ def prepare() -> Callable[[], None]:
         importlib.import_module(name)
     time.tzset = time_zone.tzset
     absent.install()
+    _raise_denied_for_files()
+    site.setquit()
+    site.sethelper()
+    os.environ["HOME"] = "/workspace"
     runner.install()
+    for name in _LAZY.split():
+        getattr(lazy, name)
     for _ in range(_WARM_UP_ROUNDS):
         for code in _WARM_UP:
-            failure, _value = runner.run(b"", code)
+            failure, _value = runner.run(RUN, b"", code)
             if failure:
                 raise RuntimeError(failure)
-    sources.restart_numbering()
+    sources.number_from(0)
     gc.collect()
     _make_everything_immortal()
     gc.collect()
-    return runner.serve
+    return _serve
+
+
+def _serve() -> None:
+    global _started
+    if not _started:
+        _started = True
+        # These would otherwise be the same in all sandboxes that share a snapshot.
+        _random.Random.seed(random._inst)
+        vars(logging)["_startTime"] = time.time_ns()
+    runner.serve()
+
+
+def _raise_denied_for_files() -> None:
+    """Here only the gate refuses a file. CPython picks an OSError's class from this table."""
+    [classes] = [
+        table
+        for table in gc.get_referrers(FileExistsError)
+        if type(table) is dict and table.get(errno.EEXIST) is FileExistsError
+    ]
+    classes[errno.EACCES] = classes[errno.EROFS] = Denied
 
 
 def _make_everything_immortal() -> None:

@@ -1,22 +1,20 @@
 """An event loop with no descriptors and no threads: only timers and tool replies wake it."""
 
 import asyncio
-from collections.abc import Callable
 from typing import Any
 
+from .. import calls
 from . import absent
 
 
 class _Selector:
-    def __init__(self, poll: Callable[[float | None], None]) -> None:
-        self.select = poll
+    select = staticmethod(calls.poll)
 
 
 class EventLoop(asyncio.BaseEventLoop):
-    def __init__(self, poll: Callable[[float | None], None]) -> None:
-        """`poll` takes a tool's reply if one comes within so many seconds."""
+    def __init__(self) -> None:
         super().__init__()
-        self._selector = _Selector(poll)
+        self._selector = _Selector()
 
     def _process_events(self, events: None) -> None:
         pass

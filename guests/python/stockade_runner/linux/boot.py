@@ -1,0 +1,46 @@
+"""Turns a freshly started interpreter into the runner."""
+
+from __future__ import annotations
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+# Each has a function in `libraries`, which adapts it.
+_ADAPTED = (
+    "IPython.display",
+    "PIL.Image",
+    "matplotlib.figure",
+    "matplotlib.pyplot",
+    "multiprocessing.spawn",
+    "pandas",
+)
+
+# Its globals must outlast its place in sys.modules.
+_script = sys.modules["__main__"]
+
+
+def main() -> NoReturn:
+    # The code gets a `__main__` with no file, which it would otherwise take for its own.
+    module = sys.modules["__main__"] = type(sys)("__main__")
+    vars(module)["__builtins__"] = sys.modules["builtins"]
+    sys.argv[:] = [""]
+
+    from .. import imports, runner
+    from . import channel, process
+
+    def adapt(library: Any) -> None:
+        imports.import_safely(f"{__package__}.libraries").adapt(library)
+
+    if sys.path[0] == process.FOLDER:
+        del sys.path[0]
+    channel.open_channel()
+    process.install()
+    runner.install()
+    for name in _ADAPTED:
+        imports.when_imported(name, adapt)
+    while True:
+        process.note_threads()
+        runner.serve()
