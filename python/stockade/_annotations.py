@@ -22,6 +22,34 @@ _CONSTANT_FACTORIES = (list, dict, set, frozenset, tuple, str)
 Parents = tuple[object, ...]
 
 
+@dataclasses.dataclass
+class _Reference:
+    kind: Any
+
+
+def with_definitions(schema: Schema) -> Schema:
+    """Completes a whole schema: the gate must see a recursive type's defaults at every level."""
+    kinds: list[Any] = []
+
+    def name_of(kind: Any) -> str:
+        if kind not in kinds:
+            kinds.append(kind)
+        earlier = sum(other.__name__ == kind.__name__ for other in kinds[: kinds.index(kind)])
+        return f"{kind.__name__}{earlier or ''}"
+
+    def spell(part: Any) -> Any:
+        if isinstance(part, _Reference):
+            return f"#/$defs/{name_of(part.kind)}"
+        if isinstance(part, dict):
+            return {key: spell(item) for key, item in part.items()}
+        return [spell(item) for item in part] if isinstance(part, list) else part
+
+    whole: Schema = spell(schema)
+    for kind in kinds:  # It grows meanwhile.
+        whole.setdefault("$defs", {})[name_of(kind)] = spell(shape_of(kind).schema)
+    return whole
+
+
 def resolve(annotation: object, names: dict[str, Any]) -> Any:
     """Evaluates the strings in one annotation. If a name is unknown, it means Any."""
     holder = types.SimpleNamespace(__annotations__={"it": annotation})
@@ -33,13 +61,12 @@ def resolve(annotation: object, names: dict[str, Any]) -> Any:
 
 
 def shape_of(annotation: Any, parents: Parents = ()) -> Shape:
-    """`parents` are the classes being described. Where one recurs, its schema is left open."""
+    """`parents` are the classes being described. Where one recurs, see `with_definitions`."""
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
     kind = origin or annotation
     if annotation is None:
         return shape_of(type(None))
     if isinstance(annotation, str):
-        # Python 3.10 leaves the string in list["Tree"] as it is.
         module = sys.modules.get(getattr(parents[-1], "__module__", "")) if parents else None
         resolved = resolve(annotation, getattr(module, "__dict__", {}))
         return shape_of(resolved, parents)
@@ -109,7 +136,7 @@ def _recurring(kind: object) -> Shape:
             found.append(shape_of(kind))
         return found[0].convert(value)
 
-    return Shape({}, convert)
+    return Shape({"$ref": _Reference(kind)}, convert)
 
 
 def _container(kind: type, arguments: tuple[Any, ...], parents: Parents) -> Shape:

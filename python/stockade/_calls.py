@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     Approver = Callable[["ApprovalRequest"], bool | Awaitable[bool]]
 
 MAX_CONCURRENT_CALLS = 64
+_MAX_STUCK_CALLS = 1024
 _MAX_MESSAGE = 64 << 10
 
 
@@ -38,13 +39,15 @@ class ApprovalRequest(Record):
 class Caller:
     """The surroundings of one run's calls."""
 
-    __slots__ = ("blocked", "context", "ended", "loop")
+    __slots__ = ("blocked", "context", "ended", "loop", "running", "waiting")
 
     def __init__(self, context: Context, loop: AbstractEventLoop | None) -> None:
         self.context = context
         self.loop = loop
         self.blocked = threads.blocked_loop()
         self.ended = False
+        self.running = 0
+        self.waiting: deque[_Call] = deque()
 
 
 class Dispatcher:
@@ -56,35 +59,39 @@ class Dispatcher:
         self.approve = approve
         self._lock = threading.Lock()
         self._running = 0
-        self._waiting: deque[_Call] = deque()
 
     def dispatch(self, caller: Caller, head: dict[str, Any], body: bytes) -> None:
         """Takes a `call` or `approve` notice. It runs no user code, and does not wait."""
         call = (_ToolCall if head["op"] == "call" else _Approval)(self, caller, head, body)
         with self._lock:
-            if self._running >= MAX_CONCURRENT_CALLS:
-                self._waiting.append(call)
+            if caller.running >= MAX_CONCURRENT_CALLS:
+                caller.waiting.append(call)
                 return
+            stuck = self._running - caller.running
             self._running += 1
-        if not call.start():
-            self.call_finished()
+            caller.running += 1
+        if stuck >= _MAX_STUCK_CALLS:
+            call.refuse(RuntimeError(f"not called: {stuck} calls of earlier runs have not ended"))
+        elif call.start():
+            return
+        self.call_finished(caller)
 
-    def call_finished(self) -> None:
+    def call_finished(self, caller: Caller) -> None:
         while True:
             with self._lock:
-                if not self._waiting:
+                if caller.ended or not caller.waiting:
                     self._running -= 1
+                    caller.running -= 1
                     return
-                call = self._waiting.popleft()
-            if not call.caller.ended and call.start():
+                call = caller.waiting.popleft()
+            if call.start():
                 return
 
     def end(self, caller: Caller) -> None:
         """Drops the run's calls that have not started."""
-        caller.ended = True
-        if self._waiting:
-            with self._lock:
-                self._waiting = deque(call for call in self._waiting if not call.caller.ended)
+        with self._lock:
+            caller.ended = True
+            caller.waiting.clear()
 
 
 class _Call:
@@ -123,9 +130,12 @@ class _Call:
             else:
                 self.caller.context.copy().run(start_task, loop, self._run_async)
         except (RuntimeError, OSError) as error:
-            self._dispatcher.wire.send(self._failure(error))
+            self.refuse(error)
             return False
         return True
+
+    def refuse(self, error: BaseException) -> None:
+        self._dispatcher.wire.send(self._failure(error))
 
     def _loop(self) -> AbstractEventLoop:
         return self.caller.loop or threads.loop(self.caller.blocked)
@@ -135,7 +145,7 @@ class _Call:
 
     def _run(self) -> None:
         if self.caller.ended:
-            self._dispatcher.call_finished()
+            self._dispatcher.call_finished(self.caller)
             return
         try:
             value: Any = self._invoke(decode(self._body, strict=True))
@@ -149,7 +159,7 @@ class _Call:
 
     async def _run_async(self, value: Any = None) -> None:
         if value is None and self.caller.ended:
-            self._dispatcher.call_finished()
+            self._dispatcher.call_finished(self.caller)
             return
         try:
             if value is None:
@@ -166,7 +176,7 @@ class _Call:
         return self._failure(error)
 
     def _finish(self, packet: bytes) -> None:
-        self._dispatcher.call_finished()
+        self._dispatcher.call_finished(self.caller)
         self._dispatcher.wire.send(packet)
 
 

@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from ._annotations import build_model, is_pydantic_model, model_members
+from ._annotations import build_model, is_pydantic_model, model_members, with_definitions
 from ._docstrings import split_docstring
 from ._shape import Schema
 from ._signature import Interface, read_callable
@@ -39,7 +39,7 @@ def read_langchain_tool(tool: Any) -> Interface:
         for name, shape in members.shapes.items():
             if name in notes and "description" not in shape.schema:
                 members.shapes[name] = shape.stating(description=notes[name])
-        parameters = members.schema()
+        parameters = with_definitions(members.schema())
     elif isinstance(model, dict):
         parameters = {key: value for key, value in model.items() if key != "description"}
     else:

@@ -86,7 +86,7 @@ def scalar_shape(kind: type) -> Shape | None:
     if kind in _SHAPES:
         return _SHAPES[kind]
     if issubclass(kind, PurePath):
-        return _from_text("path", kind, one_spelling=False)
+        return _from_text("path", kind, one_spelling=True)
     if kind is getattr(sys.modules.get("uuid"), "UUID", None):
         return _from_text("uuid", kind, one_spelling=True)
     return None

@@ -220,7 +220,11 @@ def _listener(session: Session) -> Callable[[bytes], None]:
 
     def listen(record: bytes) -> None:
         alive = reference()
-        if alive is not None and alive.events is not None and not alive.events.add(record):
+        if alive is None or alive.events is None:
+            return
+        if not alive.events.add(record):
             alive.deliver_in_background()
+        if alive.events.is_overfull:  # No record may be dropped, so their source must stop.
+            alive.supervisor.send_and_forget(f'"op":"cancel","sandbox":{alive.number}')
 
     return listen

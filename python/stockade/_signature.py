@@ -17,6 +17,7 @@ from ._annotations import (
     is_pydantic_model,
     resolve,
     shape_of,
+    with_definitions,
 )
 from ._docstrings import split_docstring
 from ._errors import PolicyError
@@ -67,7 +68,8 @@ def read_callable(function: Callable[..., object], *, has_schema: bool = False) 
     if signature.return_annotation is not signature.empty and not inspect.isclass(inner):
         returns = shape_of(resolve(signature.return_annotation, names))
     invoke = _invoker(function, parameters, members, bound)
-    return Interface(name, description, members.schema(), returns.schema, invoke, is_async)
+    takes, gives = with_definitions(members.schema()), with_definitions(returns.schema)
+    return Interface(name, description, takes, gives, invoke, is_async)
 
 
 def _names_in_scope(function: Any) -> dict[str, Any]:

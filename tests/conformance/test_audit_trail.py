@@ -149,3 +149,19 @@ def test_no_tool_acts_once_the_log_cannot_be_written(tier, log):
     count, message = run_script(script, tier, log).split(maxsplit=1)
     assert count == "3"
     assert "audit" in message
+
+
+def test_a_run_that_outpaces_on_event_is_cancelled(make_box, monkeypatch):
+    monkeypatch.setattr("stockade._events.MAX_BACKLOG", 100_000)
+    seen, caught_up = [], threading.Event()
+    threading.Timer(1, caught_up.set).start()
+
+    def slowly(record):
+        seen.append(record["event"])
+        if record["event"] == "denied":
+            caught_up.wait()
+
+    box = make_box({"tools": {}}, tools=[stockade.Tool(lambda: 1, name="one")], on_event=slowly)
+    result = box.run("while True:\n  try: one()\n  except Denied: pass")
+    assert result.status == "cancelled"
+    assert seen.count("denied") == len(result.denials)

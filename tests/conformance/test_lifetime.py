@@ -188,10 +188,11 @@ def test_many_cycles_leave_descriptors_and_memory_level(tier, guest, cycles):
         return sum(map(descriptors_of, pids)), sum(map(memory_of, pids))
 
     descriptors, memory = measure_after(200)
+    threads = threading.active_count()
     descriptors_after, memory_after = measure_after(cycles)
     assert descriptors_after <= descriptors
     assert memory_after - memory < 16 << 20
-    assert threading.active_count() < 100
+    assert threading.active_count() <= threads + 2
 
 
 def test_a_memory_bomb_harms_neither_the_host_nor_a_neighbour(make_box, guest):

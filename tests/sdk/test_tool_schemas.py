@@ -159,6 +159,7 @@ def test_arguments_become_the_declared_types(annotation, literal, expected):
         (Payee, "{'accountId': 'a', 'account': 'b'}", "account"),
         (Payee, "{'accountId': 'a', 'limit': '7'}", "limit"),
         (uuid.UUID, repr("A" * 32), "write it as"),
+        (Path, "'/a/./b'", "write it as '/a/b'"),
         (Decimal, "'1'", "value"),
         (Size, "True", "value"),
     ],
@@ -168,6 +169,18 @@ def test_conversion_never_changes_what_the_gate_checked(annotation, literal, rea
     result = call(taking(annotation, seen), f"take(value={literal})")
     assert seen == []
     assert reason in result.error.message
+
+
+def test_rules_see_the_defaults_deep_in_a_recursive_type():
+    seen = []
+    rule = {"value.branches": {"max_length": 1}}
+    policy = {"tools": {"take": {"arguments": rule}}}
+    result = stockade.run(
+        "take({'branches': [{'branches': [{}]}]})", policy=policy, tools=[taking(Tree, seen)]
+    )
+    checked = result.tool_calls[0].arguments["value"]["branches"][0]["branches"][0]
+    assert (checked["size"], checked["branches"]) == (1, [])
+    assert seen == [Tree(branches=[Tree(branches=[Tree()])])]
 
 
 def test_every_kind_of_parameter_is_reachable():
