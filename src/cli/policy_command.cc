@@ -33,6 +33,12 @@ Json::Array FindWarnings(const PolicySource& source, const Policy& policy) {
     require(policy.audit_path.substr(0, policy.audit_path.rfind('/') + 1),
             "the audit log's folder ");
   }
+  for (const auto& [name, value] : policy.variables) {
+    // POSIX rules, such as "CET-1", have a digit.
+    if (name == "TZ" && value.find_first_of("0123456789:") == std::string::npos) {
+      require("/usr/share/zoneinfo/" + value, "TZ may be mistyped: ");
+    }
+  }
   return warnings;
 }
 

@@ -40,8 +40,7 @@ class FileLog final : public AuditLog {
  public:
   explicit FileLog(std::string path) : path_(std::move(path)) {}
 
-  // Finds out at once whether the file can be continued.
-  Status Start() {
+  Status Check() override {
     Status status = Acquire();
     Release();
     if (!status.ok()) return Explain(status.failure());
@@ -159,7 +158,7 @@ class FileLog final : public AuditLog {
 Result<std::shared_ptr<AuditLog>> AuditLog::Open(const std::string& path) {
   if (path.empty()) return std::make_shared<MemoryLog>();
   auto log = std::make_shared<FileLog>(path);
-  STOCKADE_CHECK(log->Start());
+  STOCKADE_CHECK(log->Check());
   return log;
 }
 

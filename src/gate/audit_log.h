@@ -22,6 +22,9 @@ class AuditLog {
 
   virtual ~AuditLog() = default;
 
+  // Finds out whether the log can be continued, and makes its file again if that is gone.
+  virtual Status Check() { return {}; }
+
   // Writes one record and returns its line, without the newline. `details` is an object (or null)
   // that has none of the keys version, seq, time, sandbox, event and prev.
   virtual Result<std::string> Append(WallTime time, std::string_view sandbox,

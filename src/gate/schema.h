@@ -36,6 +36,7 @@ struct SchemaNode {
   std::vector<std::string> types;
   std::optional<Json::Array> choices;  // "enum" or "const".
   std::set<std::string, std::less<>> string_choices;
+  std::set<int64_t> integer_choices;
   SchemaNodes all_of;  // With the target of "$ref".
   SchemaNodes any_of;
   SchemaNodes one_of;

@@ -16,6 +16,7 @@ using Kind = SchemaFault::Kind;
 constexpr size_t kFreeSteps = 200'000;
 constexpr size_t kStepsPerByte = 8;
 constexpr size_t kMaxSteps = 32'000'000;
+constexpr size_t kStepsPerNumber = 16;  // To compare two exactly.
 constexpr size_t kMaxRecursion = 1000;
 
 bool IsOfType(std::string_view type, const Json& value) {
@@ -135,7 +136,9 @@ class Checker {
   // As JSON Schema compares: 1 is 1.0, and the order of members does not count.
   bool Same(const Json& choice, const Json& value) {
     if (!Spend(Weight(value))) return false;
-    if (const std::optional<Number> number = Number::Of(choice)) return number == Number::Of(value);
+    if (const std::optional<Number> number = Number::Of(choice)) {
+      return Spend(kStepsPerNumber) && number == Number::Of(value);
+    }
     if (const Json::Array* items = ItemsOf(choice)) {
       const auto same = [this](const Json& left, const Json& right) { return Same(left, right); };
       return ItemsOf(value) != nullptr && std::ranges::equal(*items, *ItemsOf(value), same);
@@ -153,6 +156,7 @@ class Checker {
     if (node.never || (!node.types.empty() && std::ranges::none_of(node.types, has))) return false;
     if (!node.choices) return true;
     if (const std::string* text = value.string()) return node.string_choices.contains(*text);
+    if (value.integer() != nullptr && node.integer_choices.contains(*value.integer())) return true;
     return std::ranges::any_of(*node.choices,
                                [this, &value](const Json& choice) { return Same(choice, value); });
   }
@@ -216,6 +220,7 @@ class Checker {
   }
 
   bool CheckBounds(const SchemaNode& node, const Json& value) {
+    if (!Spend(kStepsPerNumber * node.bounds.size())) return false;
     const auto holds = [&value](const auto& bound) { return bound->Test(value) == Match::kYes; };
     return std::ranges::all_of(node.bounds, holds) || Fail(Kind::kBound, node, value);
   }

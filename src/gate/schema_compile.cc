@@ -112,6 +112,7 @@ Status ReadTypes(const Json& from, SchemaNode& node) {
   }
   for (const Json& choice : node.choices.value_or(Json::Array())) {
     if (const std::string* text = choice.string()) node.string_choices.insert(*text);
+    if (const int64_t* integer = choice.integer()) node.integer_choices.insert(*integer);
   }
   return {};
 }

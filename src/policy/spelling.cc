@@ -62,6 +62,23 @@ std::string FoldCase(std::string_view utf8) {
   return key;
 }
 
+std::string_view TrimAnySpace(std::string_view utf8) {
+  constexpr std::u32string_view kOthers =
+      U"\x85\xA0\u1680\u180E\u2028\u2029\u202F\u205F\u3000\uFEFF";
+  size_t start = utf8.size();
+  size_t end = 0;
+  for (size_t at = 0, size = 0; at < utf8.size(); at += size) {
+    size = std::max<size_t>(Utf8CharacterSize(utf8.substr(at)), 1);
+    const uint32_t point = CodePoint(utf8.substr(at, size));
+    if (point <= ' ' || (point >= 0x2000 && point <= 0x200B) ||
+        kOthers.find(point) != std::u32string_view::npos)
+      continue;
+    start = std::min(start, at);
+    end = at + size;
+  }
+  return start < end ? utf8.substr(start, end - start) : std::string_view();
+}
+
 bool IsWordCharacter(std::string_view character) {
   const uint32_t point = CodePoint(character);
   if (point < 0x80) {

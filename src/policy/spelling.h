@@ -14,6 +14,9 @@ using Names = std::vector<std::string_view>;
 // A key that is equal for texts that differ only in letter case, in any script. It is not text.
 std::string FoldCase(std::string_view utf8);
 
+// Without all that some language's `trim` or `strip` would take off its ends.
+std::string_view TrimAnySpace(std::string_view utf8);
+
 // Whether one UTF-8 character is a letter, a digit or an accent, in any script.
 bool IsWordCharacter(std::string_view character);
 

@@ -17,7 +17,7 @@ Match Sure(bool matches) { return matches ? Match::kYes : Match::kNo; }
 Match Nearly(bool matches) { return matches ? Match::kUnsure : Match::kNo; }
 
 // What a forgiving tool could take `text` for.
-std::string Loosely(std::string_view text) { return FoldCase(Trim(text)); }
+std::string Loosely(std::string_view text) { return FoldCase(TrimAnySpace(text)); }
 
 class Comparison final : public Constraint {
  public:
@@ -101,7 +101,7 @@ class Substring final : public Constraint {
  public:
   Substring(Place place, std::vector<std::string> texts) : place_(place), texts_(std::move(texts)) {
     for (const std::string& text : texts_) {
-      if (!Trim(text).empty()) loose_.push_back(Loosely(text));
+      if (!TrimAnySpace(text).empty()) loose_.push_back(Loosely(text));
     }
   }
 

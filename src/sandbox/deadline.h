@@ -10,23 +10,24 @@
 
 namespace stockade {
 
-// A timer that can be paused, from any number of places at once. It starts paused once.
+// A timer that can be paused. It starts paused.
 class Deadline {
  public:
   Deadline(EventLoop& loop, Duration allowed, std::function<void()> on_expiry)
       : timer_(loop), left_(allowed), on_expiry_(std::move(on_expiry)) {}
 
-  void Pause() {
-    if (pauses_++ > 0) return;
-    left_ -= std::chrono::steady_clock::now() - resumed_;
+  void SetPaused(bool paused) {
+    if (std::exchange(paused_, paused) == paused) return;
+    const Instant now = std::chrono::steady_clock::now();
+    if (paused) left_ -= now - resumed_;
+    resumed_ = now;
     // Once the time is spent, no run of short pauses may put the expiry off.
-    if (left_ > Duration::zero()) timer_.Cancel();
-  }
-
-  void Resume() {
-    if (--pauses_ > 0) return;
-    resumed_ = std::chrono::steady_clock::now();
-    if (left_ > Duration::zero()) timer_.Set(left_, on_expiry_);
+    if (left_ <= Duration::zero()) return;
+    if (paused) {
+      timer_.Cancel();
+    } else {
+      timer_.Set(left_, on_expiry_);
+    }
   }
 
  private:
@@ -34,7 +35,7 @@ class Deadline {
   Duration left_;
   std::function<void()> on_expiry_;
   Instant resumed_;
-  int pauses_ = 1;
+  bool paused_ = true;
 };
 
 }  // namespace stockade

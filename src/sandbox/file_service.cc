@@ -26,12 +26,27 @@ FileService::FileService(EventLoop& loop, Gate& gate, Recorder& recorder,
 
 Status FileService::ServeGuest(const Message& message, Run* run, Cell& cell) {
   STOCKADE_TRY(const FileRequest request, DecodeFileRequest(message.body));
+  if (run != nullptr && std::exchange(last_run_, run->number()) != run->number())
+    mounts_.AskAgain();
   asking_ = run;
   const FileReply reply = run != nullptr ? mounts_.Handle(request) : FileError(EINTR);
   asking_ = nullptr;
   if (run != nullptr) run->Require(std::exchange(recorded_, {}));
+  if (run != nullptr && reply.error == 0) Relist(request, run->report());
   cell.Send({MessageKind::kFileReply, message.id, "", Encode(reply)});
   return {};
+}
+
+void FileService::Relist(const FileRequest& done, RunReport& report) {
+  if (done.op != FileOp::kUnlink && done.op != FileOp::kRename) return;
+  report.files.erase(done.path.text());
+  if (done.op == FileOp::kUnlink) return;
+  if (mounts_.Handle({.op = FileOp::kStat, .path = done.new_path}).stat.type ==
+      FileType::kDirectory) {
+    report.MoveFiles(done.path.text(), done.new_path.text());
+  } else {
+    report.AddFile(done.new_path.text());
+  }
 }
 
 void FileService::ServeOwner(FileRequest request, Cell& cell, Done done) {
@@ -95,12 +110,7 @@ bool FileService::RecordChange(const HostChange& change) {
   if (!change.new_path.empty()) details.Set("new_path", change.new_path);
   Require(recorder_.Record("file", details));
   if (!recorded_.ok()) return false;
-  if (asking_ != nullptr) {
-    RunReport& report = asking_->report();
-    if (change.action == "remove" || change.action == "rename") report.files.erase(change.path);
-    if (change.action == "write") report.AddFile(change.path);
-    if (change.action == "rename") report.AddFile(change.new_path);
-  }
+  if (asking_ != nullptr && change.action == "write") asking_->report().AddFile(change.path);
   return true;
 }
 

@@ -19,6 +19,7 @@
 namespace stockade {
 
 class Run;
+struct RunReport;
 
 class FileService {
  public:
@@ -42,6 +43,7 @@ class FileService {
     uint64_t handle = 0;
   };
 
+  void Relist(const FileRequest& done, RunReport& report);
   bool RecordChange(const HostChange& change);
   void RecordDenial(const FileDenial& refused);
   void Require(const Status& status);
@@ -55,6 +57,7 @@ class FileService {
   // While a request is served: whose it is (null for the owner's), and whether the log took it.
   Run* asking_ = nullptr;
   Status recorded_;
+  uint32_t last_run_ = 0;
 
   std::map<uint64_t, OwnerHandle> handles_;
   uint64_t last_handle_ = 0;

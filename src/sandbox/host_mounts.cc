@@ -43,6 +43,11 @@ void HostMounts::CloseAll() {
   while (!open_files_.empty()) Close(open_files_.begin()->first);
 }
 
+void HostMounts::AskAgain() {
+  const std::scoped_lock lock(mutex_);
+  for (auto& [handle, file] : open_files_) file.admitted = false;
+}
+
 FileReply HostMounts::Look(const FileRequest& request) const {
   const bool follow = request.op != FileOp::kReadLink && !request.HasAny(FileRequest::kNoFollow);
   const HostPlace place = Resolve(request.path, follow, request.op != FileOp::kList).place;

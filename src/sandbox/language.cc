@@ -46,27 +46,51 @@ std::string WithoutFence(std::string code) {
   const std::string_view before(code.data(), inner.data());
   const std::string_view fence = inner.substr(0, inner.find_first_not_of(inner[0]));
   inner.remove_prefix(fence.size());
-  if (inner.ends_with(fence)) inner.remove_suffix(fence.size());
+  if (inner.ends_with(fence)) {
+    inner.remove_suffix(fence.size());
+  } else if (const size_t end = inner.rfind(Concat('\n', fence, '\n')); end != std::string::npos) {
+    inner = inner.substr(0, end + 1);  // What follows is the model's comment.
+  }
   // What follows the opening fence on its line names the language, unless there is no other line.
   if (const size_t end = inner.find('\n'); end != std::string_view::npos) inner.remove_prefix(end);
   return Concat(std::string(static_cast<size_t>(std::ranges::count(before, '\n')), '\n'), inner);
 }
 
+// The triple quote that is open after `line`, given the one that was open before it.
+std::string_view OpenQuoteAfter(std::string_view line, std::string_view open) {
+  for (size_t at = 0; at < line.size(); ++at) {
+    const std::string_view three = line.substr(at, 3);
+    if (open.empty() ? three != "'''" && three != R"(""")" : three != open) continue;
+    open = open.empty() ? three : "";
+    at += 2;
+  }
+  return open;
+}
+
 std::string WithoutCommonIndent(std::string code) {
   std::optional<std::string_view> indent;
-  for (std::string_view rest = code; !rest.empty();) {
+  bool strings_are_indented = true;
+  std::string_view quote;
+  for (std::string_view rest = code; !rest.empty() && indent != "";) {
     const std::string_view line = TakeLine(rest);
+    const bool in_string = !std::exchange(quote, OpenQuoteAfter(line, quote)).empty();
     const size_t start = line.find_first_not_of(" \t");
     if (start == std::string_view::npos || line[start] == '\n' || line[start] == '#') continue;
     const std::string_view own = line.substr(0, start);
-    indent = std::string_view(own.begin(), std::ranges::mismatch(own, indent.value_or(own)).in1);
-    if (indent->empty()) break;
+    if (in_string) {
+      strings_are_indented = strings_are_indented && own.starts_with(indent.value_or(""));
+    } else {
+      indent = std::string_view(own.begin(), std::ranges::mismatch(own, indent.value_or(own)).in1);
+    }
   }
   if (!indent || indent->empty()) return code;
   std::string text;
+  quote = "";
   for (std::string_view rest = code; !rest.empty();) {
     const std::string_view line = TakeLine(rest);
-    text += line.substr(line.starts_with(*indent) ? indent->size() : 0);
+    const bool in_string = !std::exchange(quote, OpenQuoteAfter(line, quote)).empty();
+    const bool cut = line.starts_with(*indent) && (strings_are_indented || !in_string);
+    text += line.substr(cut ? indent->size() : 0);
   }
   return text;
 }

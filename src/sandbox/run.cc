@@ -67,7 +67,7 @@ Status Run::Start() {
   links_.cell.Send({MessageKind::kStart, number_, start.Dump(), std::move(request_.stdin_bytes)});
   links_.cell.Send({MessageKind::kRun, number_, std::move(request_.inputs),
                     UnwrapCode(request_.code, request_.language)});
-  deadline_.Resume();
+  deadline_.SetPaused(false);
   return {};
 }
 

@@ -56,7 +56,8 @@ void RunReport::Fail(RunStatus failed, RunError why) {
 }
 
 void RunReport::AddDenial(Denial denial) {
-  if (denials.size() < kMaxListed) {
+  denial_bytes += denial.target.size() + denial.message.size();
+  if (denials.size() < kMaxListed && denial_bytes <= kMaxDenialBytes) {
     denials.push_back(std::move(denial));
   } else {
     ++unlisted;
@@ -69,6 +70,14 @@ void RunReport::AddFile(std::string path) {
   } else if (!files.contains(path)) {
     ++unlisted;
   }
+}
+
+void RunReport::MoveFiles(const std::string& from, const std::string& to) {
+  const auto first = files.lower_bound(from + '/');
+  const auto last = files.lower_bound(from + static_cast<char>('/' + 1));
+  const std::vector<std::string> moved(first, last);
+  files.erase(first, last);
+  for (const std::string& path : moved) files.insert(to + path.substr(from.size()));
 }
 
 Json RunReport::ToJson() const {

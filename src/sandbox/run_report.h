@@ -46,6 +46,7 @@ struct Usage {
 struct RunReport {
   // A result lists this many denials, tool calls and files, and counts the rest. The log has all.
   static constexpr size_t kMaxListed = 10'000;
+  static constexpr size_t kMaxDenialBytes = size_t{8} << 20U;
 
   RunStatus status = RunStatus::kError;
   Json value;
@@ -56,6 +57,7 @@ struct RunReport {
   int64_t exit_code = 0;
   std::optional<RunError> error;
   std::vector<Denial> denials;
+  size_t denial_bytes = 0;
   std::vector<ToolCallSummary> tool_calls;
   std::set<std::string> files;
   size_t unlisted = 0;
@@ -67,6 +69,8 @@ struct RunReport {
   void Fail(RunStatus failed, RunError why);
   void AddDenial(Denial denial);
   void AddFile(std::string path);
+  // For the listed files under a folder that has been renamed.
+  void MoveFiles(const std::string& from, const std::string& to);
 
   // What `--json` prints and `Result.to_dict()` returns.
   Json ToJson() const;

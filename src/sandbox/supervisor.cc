@@ -45,7 +45,7 @@ Result<std::unique_ptr<Sandbox>> Supervisor::Open(std::shared_ptr<const Profile>
   }
   STOCKADE_TRY(Launcher* const launcher, LauncherFor(*profile));
   STOCKADE_TRY(std::string id, NewSandboxId());
-  STOCKADE_TRY(std::shared_ptr<AuditLog> log, AuditLog::Open(profile->policy.audit_path));
+  STOCKADE_TRY(std::shared_ptr<AuditLog> log, LogAt(profile->policy.audit_path));
   STOCKADE_TRY(std::shared_ptr<const MountTable> mounts, OpenMounts(profile->policy));
   return std::make_unique<Sandbox>(Sandbox::Parts{.loop = loop_,
                                                   .clock = clock_,
@@ -56,6 +56,19 @@ Result<std::unique_ptr<Sandbox>> Supervisor::Open(std::shared_ptr<const Profile>
                                                   .id = std::move(id),
                                                   .owner = std::move(owner),
                                                   .on_open = std::move(on_open)});
+}
+
+// Shared, so that a lock which is held elsewhere stalls the loop once, and not for each sandbox.
+Result<std::shared_ptr<AuditLog>> Supervisor::LogAt(const std::string& path) {
+  if (path.empty()) return AuditLog::Open(path);
+  std::erase_if(logs_, [](const auto& entry) { return entry.second.expired(); });
+  if (std::shared_ptr<AuditLog> shared = logs_[path].lock()) {
+    STOCKADE_CHECK(shared->Check());
+    return shared;
+  }
+  STOCKADE_TRY(std::shared_ptr<AuditLog> log, AuditLog::Open(path));
+  logs_[path] = log;
+  return log;
 }
 
 Result<Launcher*> Supervisor::LauncherFor(const Profile& profile) const {

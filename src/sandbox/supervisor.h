@@ -3,7 +3,9 @@
 #define STOCKADE_SANDBOX_SUPERVISOR_H_
 
 #include <functional>
+#include <map>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "base/clock.h"
@@ -27,11 +29,13 @@ class Supervisor {
                                         std::function<void(Status)> on_open = nullptr);
 
  private:
+  Result<std::shared_ptr<AuditLog>> LogAt(const std::string& path);
   Result<Launcher*> LauncherFor(const Profile& profile) const;
 
   EventLoop& loop_;
   Clock clock_;
   std::vector<std::unique_ptr<Launcher>> launchers_;
+  std::map<std::string, std::weak_ptr<AuditLog>> logs_;
 };
 
 }  // namespace stockade

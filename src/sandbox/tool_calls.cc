@@ -11,16 +11,18 @@ ToolCalls::ToolCalls(Links links) : links_(std::move(links)) {}
 
 Status ToolCalls::Begin(const Message& message) {
   STOCKADE_TRY(Decision decision, Admit(message));
-  open_bytes_ += message.size();
-  const auto list = [this]<typename Made>(const Made& made) {
+  const auto open = [this, &message]<typename Made>(const Made& made) -> Call {
     if constexpr (std::is_same_v<Made, Denial>) {
-      return List(made.target, made.arguments.Dump());
+      return {message.id, 0, List(made.target, made.arguments.Dump())};
     } else {
-      return List(made.tool(), made.arguments());
+      // Escapes and defaults can make the arguments larger than the message.
+      return {message.id, made.arguments().size(), List(made.tool(), made.arguments())};
     }
   };
-  const std::optional<size_t> listed_at = std::visit(list, decision);
-  Act({message.id, message.size(), listed_at}, std::move(decision));
+  const Call call = std::visit(open, decision);
+  open_bytes_ += call.size;
+  Act(call, std::move(decision));
+  SetClock();
   return {};
 }
 
@@ -61,13 +63,20 @@ void ToolCalls::AskApproval(const Call& call, PendingCall pending) {
     if (!decided.ok()) links_.on_failure(decided.failure());
   });
   waiting_.emplace(id, Waiting{call, std::move(pending), std::move(expiry)});
-  if (can_ask) links_.deadline.Pause();
+}
+
+// The clock stands still only while an approval is all that the run waits for. An approver who has
+// let one lapse is away, and must not keep a guest alive for ever.
+void ToolCalls::SetClock() {
+  const bool pause =
+      links_.owner.on_approve && !waiting_.empty() && running_.empty() && !approval_lapsed_;
+  links_.deadline.SetPaused(pause);
 }
 
 Status ToolCalls::Decide(int64_t call, Verdict verdict) {
   auto entry = waiting_.extract(call);
   if (entry.empty()) return {};
-  if (links_.owner.on_approve) links_.deadline.Resume();
+  approval_lapsed_ = approval_lapsed_ || verdict == Verdict::kTimedOut;
   Waiting& waiting = entry.mapped();
   STOCKADE_TRY(Decision decision, links_.gate.Resolve(std::move(waiting.pending), verdict));
   if (verdict == Verdict::kAbandoned) {
@@ -75,12 +84,14 @@ Status ToolCalls::Decide(int64_t call, Verdict verdict) {
   } else {
     Act(waiting.call, std::move(decision));
   }
+  SetClock();
   return {};
 }
 
 Status ToolCalls::Return(int64_t call, bool ok, std::string result) {
   const auto entry = running_.extract(call);
   if (entry.empty()) return {};
+  SetClock();
   const Running& running = entry.mapped();
   const CallOutcome outcome = ok ? CallOutcome::kOk : CallOutcome::kError;
   STOCKADE_CHECK(links_.gate.Finish(running.id, outcome, result));

@@ -75,6 +75,7 @@ class ToolCalls {
   Result<Decision> Admit(const Message& message);
   void Act(const Call& call, Decision decision);
   void AskApproval(const Call& call, PendingCall pending);
+  void SetClock();
   std::optional<size_t> List(std::string_view tool, std::string_view arguments);
   void End(const Call& call, std::string_view outcome);
   void Reply(const Call& call, std::string_view outcome, std::string body);
@@ -84,6 +85,7 @@ class ToolCalls {
   std::map<int64_t, Running> running_;
   size_t open_bytes_ = 0;
   size_t listed_bytes_ = 0;
+  bool approval_lapsed_ = false;
 };
 
 }  // namespace stockade

@@ -201,3 +201,16 @@ def test_files_left_open_are_closed_with_the_sandbox(make_box, project):
     assert box.run("held = open('/data/a.txt')").ok
     box.close()
     wait_until(lambda: descriptors_of(own_supervisor()) <= before)
+
+
+def test_changed_files_follow_a_renamed_folder(make_box, project):
+    box = make_box({"mounts": [{"host": str(project), "guest": "/m", "write": True}]})
+    code = "import os\nos.mkdir('/m/t')\nopen('/m/t/a', 'w').close()\nos.rename('/m/t', '/m/out')"
+    assert box.run(code).files == ["/m/out/a"]
+
+
+def test_a_write_through_an_earlier_run_s_handle_is_reported(make_box, project):
+    box = make_box({"mounts": [{"host": str(project), "guest": "/m", "write": True}]})
+    box.run("file = open('/m/new', 'w')")
+    assert box.run("file.write('x'); file.flush()").files == ["/m/new"]
+    assert [event["run"] for event in box.events() if event["event"] == "file"] == [1, 2]

@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support import run_script
 
+import stockade
+
 SWALLOWING = "while True:\n  try:\n    while True: pass\n  except BaseException: pass"
 STUCK = {
     "busy loop": ("while True: pass", "for (;;) {}"),
@@ -160,6 +162,34 @@ def test_approval_time_does_not_count(make_box, guest):
 
     policy = {"limits": {"timeout": "1s"}, "tools": {"pay": {"approval": True}}}
     assert guest.value(make_box(policy, tools=[pay], approve=slowly), "await pay()") == "paid"
+
+
+def test_an_absent_approver_cannot_keep_a_run_alive(make_box, guest, release):
+    def pay():
+        return "paid"
+
+    policy = {"limits": {"timeout": "1s", "approval": "0.2s"}, "tools": {"pay": {"approval": True}}}
+    box = make_box(policy, tools=[pay], approve=lambda call: release.wait())
+    python = "while True:\n  try: await pay()\n  except Denied: pass"
+    assert guest.run(box, python, "for (;;) await pay().catch(() => {})").status == "timeout"
+
+
+def test_a_tool_s_time_counts_while_another_waits_for_approval(make_box, guest, release):
+    tools = [stockade.Tool(lambda: release.wait(), name=name) for name in ("pay", "stuck")]
+    policy = {"limits": {"timeout": "1s"}, "tools": {"pay": {"approval": True}, "stuck": {}}}
+    box = make_box(policy, tools=tools, approve=lambda call: release.wait())
+    python = "import asyncio\nawait asyncio.gather(pay(), stuck())"
+    assert guest.run(box, python, "await Promise.all([pay(), stuck()])").status == "timeout"
+
+
+def test_the_stuck_calls_of_one_run_do_not_hold_up_the_next(make_box, release):
+    tools = [
+        stockade.Tool(lambda: release.wait(), name="stuck"),
+        stockade.Tool(lambda: 1, name="one"),
+    ]
+    box = make_box(tools=tools)
+    box.run("import asyncio\nawait asyncio.gather(*[stuck() for _ in range(64)])", timeout=1)
+    assert box.run("one()", timeout=10).value == 1
 
 
 def test_cancelling_works_with_cpu_and_memory_saturated(make_box, guest):

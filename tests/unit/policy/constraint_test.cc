@@ -76,9 +76,9 @@ TEST(Constraint, ForbiddenValuesAreNotDodgedBySpelling) {
   Expect("{ not_in = ['admin', 'Émile', 'straße', 0] }",
          {.yes = {"\"bob\"", "\"émil\"", "\"Ãmile\"", "1"},
           .no = {"\"admin\"", "0"},
-          .unsure = {"\"ADMIN\"", "\"admin\\n\"", "\"admın\"", "\"éMILE\"", "\"STRASSE\"", "\"0\"",
-                     "null", "false", "[\"admin\"]", Tagged("bytes", "YWRtaW4="),
-                     Tagged("str", "YWRtaW4=")}});
+          .unsure = {"\"ADMIN\"", "\"admin\\f\"", "\"\u00A0admin\u3000\"", "\"admin\\n\"",
+                     "\"admın\"", "\"éMILE\"", "\"STRASSE\"", "\"0\"", "null", "false",
+                     "[\"admin\"]", Tagged("bytes", "YWRtaW4="), Tagged("str", "YWRtaW4=")}});
   Expect("'!=prod'", {.yes = {"\"test\""}, .no = {"\"prod\""}, .unsure = {"\"Prod\""}});
 }
 

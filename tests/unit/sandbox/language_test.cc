@@ -25,6 +25,15 @@ TEST(UnwrapCode, TakesAFenceOnOneLineOrNeverClosed) {
   EXPECT_EQ(Python("```"), "");
 }
 
+TEST(UnwrapCode, DropsWhatFollowsTheFence) {
+  EXPECT_EQ(Python("```py\n1\n```\nThis gives 1."), "\n1\n");
+}
+
+TEST(UnwrapCode, StringsLoseTheIndentOnlyIfTheyHaveIt) {
+  EXPECT_EQ(Python("  s = '''a\n  b'''\n  s"), "s = '''a\nb'''\ns");
+  EXPECT_EQ(Python("  s = '''a\nb\n  c'''\n  s"), "s = '''a\nb\n  c'''\ns");
+}
+
 TEST(UnwrapCode, LeavesValidCodeAlone) {
   for (const char* code : {"", "\n", "s = '''\n```\n  x\n```'''", "if a:\n  b\n  c\n"}) {
     EXPECT_EQ(Python(code), code);
