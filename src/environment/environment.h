@@ -32,6 +32,9 @@ struct Environment {
   std::vector<Link> links;
   // Guest paths to cover afterwards: files that may hold credentials, in folders that are shown.
   std::vector<std::string> hidden;
+  // Host files and folders that the host itself runs or believes when it resolves an environment.
+  // No writable mount may let a guest change or replace them.
+  std::vector<std::string> trusted;
   // Guest paths; empty if there is none.
   std::string python;
   std::string node;

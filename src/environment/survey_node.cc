@@ -34,6 +34,7 @@ Result<Survey> Probe(const std::string& program, const Context& context) {
   Survey survey{.sources = {real, commands, packages}};
   Environment& view = survey.whole;
   view.node = real;
+  view.trusted = {program, real};
   Show(view, real);
   AddToPath(view, commands);
   ShowLibraries(view, real, {}, context);

@@ -39,6 +39,8 @@ Result<Survey> Probe(const std::string& program, const Context& context) {
                 .version = std::string(facts["version"].StringOr("")),
                 .sources = StringsOf(facts["sources"])};
   survey.sources.insert(survey.sources.end(), {script, context.scripts + "/sites.py"});
+  survey.bare.trusted = StringsOf(facts["trusted"]);
+  survey.bare.trusted.push_back(program);
   Include(survey.bare, facts["base"]);
   ShowLibraries(survey.bare, survey.bare.python, StringsOf(facts["extensions"]), context);
 

@@ -154,6 +154,7 @@ void Merge(Environment& view, const Environment& more) {
   for (const Environment::Bind& bind : more.binds) AddBind(view, bind);
   for (const Environment::Link& link : more.links) AddLink(view, link);
   for (const std::string& path : more.hidden) AddOnce(view.hidden, path);
+  for (const std::string& path : more.trusted) AddOnce(view.trusted, path);
   for (const std::string& folder : more.path) AddOnce(view.path, folder);
   for (const auto& [name, value] : more.variables) AddVariable(view, name, value);
   view.python_modules.insert(more.python_modules.begin(), more.python_modules.end());
@@ -175,6 +176,7 @@ Json ToJson(const Environment& view) {
   return Json::Object{{"binds", Flatten(view.binds)},
                       {"links", Flatten(view.links)},
                       {"hidden", list(view.hidden)},
+                      {"trusted", list(view.trusted)},
                       {"python", view.python},
                       {"node", view.node},
                       {"path", list(view.path)},
@@ -187,6 +189,7 @@ Environment FromJson(const Json& json) {
   return {.binds = PairUp<Environment::Bind>(json["binds"]),
           .links = PairUp<Environment::Link>(json["links"]),
           .hidden = StringsOf(json["hidden"]),
+          .trusted = StringsOf(json["trusted"]),
           .python = std::string(json["python"].StringOr("")),
           .node = std::string(json["node"].StringOr("")),
           .path = StringsOf(json["path"]),

@@ -127,6 +127,17 @@ def test_nothing_of_the_current_folder_or_of_a_package_runs_on_the_host(host):
     assert not mark.exists()
 
 
+def test_a_writable_mount_cannot_change_what_the_host_will_run(host):
+    site = host.virtualenv(host.project / ".venv")
+    host.variables["XDG_CACHE_HOME"] = host.project / "cache"
+    targets = [".venv/bin", site.relative_to(host.project), "cache/stockade/interpreters", "."]
+    code = f"""cd /project
+for folder in {" ".join(map(str, targets))}; do touch $folder/new && echo $folder; done
+mv .venv other && echo moved; true"""
+    done = host("run", "--mount", ".:/project:rw", "-l", "shell", "-c", code)
+    assert done.stdout == ".\n", done.stderr
+
+
 def test_the_answer_is_kept_until_something_is_installed(host):
     site = host.virtualenv(host.home / "venv")
 

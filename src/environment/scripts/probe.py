@@ -72,6 +72,13 @@ def whole_parts(prefix: str) -> list[str]:
     return []
 
 
+def steering_parts(prefix: str) -> list[str]:
+    """What decides which code runs when an interpreter of this prefix starts."""
+    if is_shared(prefix):
+        return [join(prefix, part) for part in ("bin", "lib", "pyvenv.cfg", "pip.conf")]
+    return [prefix]
+
+
 def is_editable(record_folder: str) -> bool:
     try:
         return bool(
@@ -157,6 +164,7 @@ def describe() -> dict[str, object]:
             if name.endswith(".so")
         ],
         "credentials": [join(prefix, name) for prefix in prefixes for name in _CREDENTIALS],
+        "trusted": [*(path for prefix in prefixes for path in steering_parts(prefix)), *sites],
         # The answer holds until one of these changes, appears or disappears.
         "sources": [
             *filter(whole_parts, prefixes),
