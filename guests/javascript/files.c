@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "guests/javascript/native.h"
+#include "guests/javascript/platform.h"
 
 // A call's arguments, converted: its strings in order, its numbers in order, and its bytes.
 struct Arguments {
@@ -21,7 +22,7 @@ struct Arguments {
 #define FILE_CALL(name) static JSValue name(JSContext* ctx, const struct Arguments* a)
 
 static JSValue Outcome(JSContext* ctx, int64_t result) {
-  return JS_NewInt64(ctx, result < 0 ? -errno : result);
+  return JS_NewInt64(ctx, result < 0 ? -PlatformWasiError(errno) : result);
 }
 
 static double Milliseconds(struct timespec time) { return time.tv_sec * 1e3 + time.tv_nsec / 1e6; }
@@ -48,9 +49,9 @@ static JSValue Status(JSContext* ctx, int result, const struct stat* status) {
 
 // open(path, letters): any of r(ead), w(rite), c(reate), t(runcate), a(ppend), x (exclusive).
 FILE_CALL(Open) {
-  static const char kLetters[] = "rwctax";
-  static const int kFlags[] = {O_RDONLY, O_WRONLY, O_CREAT, O_TRUNC, O_APPEND, O_EXCL};
-  int flags = 0;
+  static const char kLetters[] = "ctax";
+  static const int kFlags[] = {O_CREAT, O_TRUNC, O_APPEND, O_EXCL};
+  int flags = !strchr(a->text[1], 'w') ? O_RDONLY : strchr(a->text[1], 'r') ? O_RDWR : O_WRONLY;
   for (int i = 0; kLetters[i] != '\0'; i++)
     flags |= strchr(a->text[1], kLetters[i]) ? kFlags[i] : 0;
   return Outcome(ctx, open(a->text[0], flags, 0666));

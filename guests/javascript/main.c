@@ -7,6 +7,7 @@
 #include "guests/javascript/engine/engine.h"
 #include "guests/javascript/heap.h"
 #include "guests/javascript/native.h"
+#include "guests/javascript/platform.h"
 #include "guests/javascript/run.h"
 
 enum {
@@ -30,7 +31,7 @@ static JSModuleDef* ModuleOf(JSContext* ctx, JSValue compiled) {
 
 static JSModuleDef* LoadRuntimeModule(JSContext* ctx, const char* path, void* unused) {
   char source[kMaxRuntimeFile];
-  FILE* file = fopen(path, "r");
+  FILE* file = PlatformOpenRuntimeFile(path);
   const size_t size = file ? fread(source, 1, sizeof(source), file) : 0;
   if (file) fclose(file);
   if (size == 0 || size == sizeof(source)) {
@@ -97,9 +98,11 @@ void StockadeInit(void) {
   JS_FreeValue(ctx, global);
   EvaluateRuntime(ctx);
 
+#ifdef __wasi__
   JS_RunGC(runtime);
   EnginePrepareSnapshot(ctx);
   HeapPrepareSnapshot();
+#endif
   JSMemoryUsage usage;
   JS_ComputeMemoryUsage(runtime, &usage);
   JS_SetGCThreshold(runtime, usage.malloc_size + kAllocationBeforeFirstCollection);

@@ -199,6 +199,13 @@ static bool Execute(const struct Message* message) {
   return finished;
 }
 
+static bool Dispatch(const struct Message* message) {
+  if (message->kind == kStockadeRun) return Execute(message);
+  if (message->kind != kStockadePack && message->kind != kStockadeUnpack) return false;
+  return Hook(message->kind == kStockadePack ? "pack" : "unpack",
+              JS_NewString(run.ctx, message->head), JS_UNDEFINED);
+}
+
 static bool Serve(void) {
   struct Message message = ChannelReceive(run.ctx, -1);
   bool ready = true;
@@ -212,7 +219,7 @@ static bool Serve(void) {
     message = ChannelReceive(run.ctx, -1);
   }
   if (message.kind == kStockadeInterrupted) RunThrowInterrupt(run.ctx);
-  const bool served = ready && message.kind == kStockadeRun && message.head && Execute(&message);
+  const bool served = ready && message.head && Dispatch(&message);
   js_free(run.ctx, message.head);
   if (!served && !JS_HasException(run.ctx)) JS_ThrowOutOfMemory(run.ctx);
   return served;
@@ -253,6 +260,8 @@ void StockadeRun(void) {
   if (!run.done) SendLastResort();
 }
 
+#ifdef __wasi__
+
 // The second word is the engine's countdown to its next check: the sign bit makes that happen now,
 // even in a loop whose few steps are all slow.
 const uint32_t* StockadeInterruptWords(void) {
@@ -263,3 +272,14 @@ const uint32_t* StockadeInterruptWords(void) {
   words[3] = 1U << 31;
   return words;
 }
+
+#else
+
+void RunInterrupt(void) {
+  run.interrupted = 1;
+  *EngineInterruptCounter(run.ctx) = 0;
+}
+
+bool RunIsInterrupted(void) { return run.interrupted; }
+
+#endif

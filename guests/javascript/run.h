@@ -16,4 +16,8 @@ JSValue RunThrowInterrupt(JSContext* ctx);
 
 void RunNoteDone(void);
 
+// For stockade-js, whose signal handler interrupts a run.
+void RunInterrupt(void);
+bool RunIsInterrupted(void);
+
 #endif  // STOCKADE_GUESTS_JAVASCRIPT_RUN_H_

@@ -1,9 +1,10 @@
 // Text, randomness, time zones, and the facts about values that the language keeps to itself.
 #include <math.h>
-#include <wasi/api.h>
+#include <unistd.h>
 
 #include "guests/javascript/engine/engine.h"
 #include "guests/javascript/native.h"
+#include "guests/javascript/platform.h"
 #include "guests/javascript/timezone.h"
 
 // toUtf8(text): a Uint8Array. A lone surrogate takes three bytes, like its neighbours in Unicode.
@@ -28,7 +29,12 @@ NATIVE(FillRandom) {
   size_t size = 0;
   uint8_t* bytes = JS_GetUint8Array(ctx, &size, argv[0]);
   if (bytes == NULL) return JS_EXCEPTION;
-  if (__wasi_random_get(bytes, size) != 0) return JS_ThrowPlainError(ctx, "no random numbers");
+  const size_t kMost = 256;  // What getentropy gives at a time.
+  for (size_t done = 0; done < size; done += kMost) {
+    if (getentropy(bytes + done, size - done < kMost ? size - done : kMost) != 0) {
+      return JS_ThrowPlainError(ctx, "no random numbers");
+    }
+  }
   return JS_UNDEFINED;
 }
 
@@ -68,6 +74,9 @@ NATIVE(ClassOf) {
   return text;
 }
 
+// isProxy(value): classOf calls one an "Object".
+NATIVE(IsProxy) { return JS_NewBool(ctx, JS_IsProxy(argv[0])); }
+
 // promiseState(promise): "pending", "fulfilled" or "rejected".
 NATIVE(PromiseState) {
   const JSPromiseStateEnum state = JS_PromiseState(ctx, argv[0]);
@@ -103,6 +112,19 @@ NATIVE(Evaluate) {
   return value;
 }
 
+// heapSize(): the bytes that the engine has allocated.
+NATIVE(HeapSize) {
+  JSMemoryUsage usage;
+  JS_ComputeMemoryUsage(JS_GetRuntime(ctx), &usage);
+  return JS_NewInt64(ctx, usage.malloc_size);
+}
+
+// lexicals(), functionFacts(value), privateNames(object), hasOnlyElements(value): see engine.h.
+NATIVE(Lexicals) { return EngineLexicals(ctx); }
+NATIVE(FunctionFacts) { return EngineFunctionFacts(ctx, argv[0]); }
+NATIVE(PrivateNames) { return EnginePrivateNames(ctx, argv[0]); }
+NATIVE(HasOnlyElements) { return JS_NewBool(ctx, EngineHasOnlyElements(argv[0])); }
+
 void AddSystemNatives(JSContext* ctx, JSValueConst native) {
   static const JSCFunctionListEntry kFunctions[] = {
       JS_CFUNC_DEF("toUtf8", 1, ToUtf8),
@@ -111,10 +133,17 @@ void AddSystemNatives(JSContext* ctx, JSValueConst native) {
       JS_CFUNC_DEF("setLocalZone", 1, SetLocalZone),
       JS_CFUNC_DEF("zoneAt", 2, GetZoneAt),
       JS_CFUNC_DEF("classOf", 1, ClassOf),
+      JS_CFUNC_DEF("isProxy", 1, IsProxy),
       JS_CFUNC_DEF("promiseState", 1, PromiseState),
       JS_CFUNC_DEF("promiseResult", 1, PromiseResult),
       JS_CFUNC_DEF("defineGlobal", 2, DefineGlobal),
       JS_CFUNC_DEF("evaluate", 2, Evaluate),
+      JS_CFUNC_DEF("heapSize", 0, HeapSize),
+      JS_CFUNC_DEF("lexicals", 0, Lexicals),
+      JS_CFUNC_DEF("functionFacts", 1, FunctionFacts),
+      JS_CFUNC_DEF("privateNames", 1, PrivateNames),
+      JS_CFUNC_DEF("hasOnlyElements", 1, HasOnlyElements),
+      JS_PROP_STRING_DEF("architecture", STOCKADE_ARCHITECTURE, 0),
   };
   ADD_NATIVES(ctx, native, kFunctions);
 }

@@ -160,10 +160,37 @@ class PythonScanner {
   size_t modules_ = 0;
 };
 
-bool IsOnlyInNode(std::string_view module) {
-  return IsOneOf(module, {"async_hooks", "child_process", "cluster", "dgram", "http", "http2",
-                          "https", "net", "os", "querystring", "stream", "string_decoder", "test",
-                          "tls", "tty", "v8", "vm", "worker_threads", "zlib"});
+// What guests/javascript/runtime/builtins.js lacks, and `os`, of which it has only a little.
+bool IsOnlyInNode(std::string_view name) {
+  return IsOneOf(name, {"path/posix", "path/win32", "util/types"}) ||
+         IsOneOf(name.substr(0, name.find('/')), {"async_hooks",
+                                                  "child_process",
+                                                  "cluster",
+                                                  "constants",
+                                                  "dgram",
+                                                  "diagnostics_channel",
+                                                  "dns",
+                                                  "domain",
+                                                  "http",
+                                                  "http2",
+                                                  "https",
+                                                  "inspector",
+                                                  "net",
+                                                  "os",
+                                                  "punycode",
+                                                  "querystring",
+                                                  "repl",
+                                                  "sqlite",
+                                                  "stream",
+                                                  "string_decoder",
+                                                  "test",
+                                                  "tls",
+                                                  "tty",
+                                                  "v8",
+                                                  "vm",
+                                                  "wasi",
+                                                  "worker_threads",
+                                                  "zlib"});
 }
 
 Needs ScanJavaScript(std::string_view code) {
@@ -178,8 +205,7 @@ Needs ScanJavaScript(std::string_view code) {
     if (!called && !recent[1].Is("from") && !recent[1].Is("import")) continue;
     std::string_view module = recent[0].text;
     if (module.starts_with("node:")) module.remove_prefix(5);
-    module = module.substr(0, module.find('/'));
-    if (IsOnlyInNode(module)) needs.node = module;
+    if (IsOnlyInNode(module)) needs.node = module.substr(0, module.find('/'));
   }
   return needs;
 }

@@ -1,5 +1,6 @@
-"""Builds the JavaScript guest: QuickJS-ng with the runtime in guests/javascript."""
+"""Builds the JavaScript guests: QuickJS-ng with its runtime, twice, and the runner for Node."""
 
+import platform
 import re
 from pathlib import Path
 
@@ -11,6 +12,13 @@ _SOURCES = GUESTS / "javascript"
 _RUNTIME = _SOURCES / "runtime"
 # The engine's own limit, in guests/javascript/main.c, leaves a margin within this.
 _STACK_SIZE = 4 << 20
+# These come after zig.cc's own flags, and so replace them. Without threads, Atomics has no use.
+_LINUX = (
+    *("-target", f"{platform.machine()}-linux-musl", "-mcpu=baseline", "-O1"),
+    "-D__STDC_NO_ATOMICS__=1",
+)
+# What guests/node imports from the runtime.
+_SHARED_WITH_NODE = ("errors.js", "native.js", "tools.js", "values.js", "report.js", "unpack.js")
 _BUILT_INS = re.compile(
     r"\b(?:Array|ArrayBuffer|BigInt|Boolean|DataView|Date|DOMException|JSON|Map|Math|Number|Object"
     r"|Promise|Proxy|Reflect|RegExp|Set|String|Symbol|WeakMap|WeakSet|(?:Ui|I)nt\d+Array"
@@ -18,15 +26,20 @@ _BUILT_INS = re.compile(
 )
 
 
+def _headers() -> list[Path]:
+    return [*sorted(_SOURCES.rglob("*.h")), GUESTS / "common/abi.h"]
+
+
+def _flags() -> list[str]:
+    return ["-isystem", str(quickjs.include_folder()), *zig.WARNINGS]
+
+
 def link() -> Path:
-    objects = quickjs.objects()
-    sources = sorted(_SOURCES.glob("*.c"))
-    headers = [*sorted(_SOURCES.rglob("*.h")), GUESTS / "common/abi.h"]
-    flags = ["-isystem", str(quickjs.include_folder()), *zig.WARNINGS]
+    inputs = [*sorted(_SOURCES.glob("*.c")), *quickjs.objects()]
     return cached(
         "javascript.wasm",
-        [*zig.identity(), Path(__file__), zig.allocator(), *objects, *sources, *headers],
-        lambda path: zig.link(path, [*flags, *sources, *objects], stack_size=_STACK_SIZE),
+        [*zig.identity(), Path(__file__), zig.allocator(), *inputs, *_headers()],
+        lambda path: zig.link(path, [*_flags(), *inputs], stack_size=_STACK_SIZE),
     )
 
 
@@ -53,3 +66,33 @@ def build() -> Path:
 
     steps = [Path(__file__), Path(snapshot.__file__), *precompile.identity()]
     return cached("javascript.cwasm", [*steps, module, _RUNTIME], make)
+
+
+def build_for_linux() -> Path:
+    """Returns stockade-js, a static program that holds the runtime's source."""
+    sources = [*sorted(_SOURCES.glob("*.c")), _SOURCES / "linux/host.c"]
+    inputs = [*sources, *quickjs.objects("linux.o", _LINUX)]
+
+    def make(path: Path) -> None:
+        root = path.with_name("root")
+        write_runtime(root)
+        with path.with_name("runtime.bin").open("wb") as packed:
+            for file in sorted(root.rglob("*.js")):
+                packed.write(b"/%s\0%s\0" % (bytes(file.relative_to(root)), file.read_bytes()))
+        embedding = [f"--embed-dir={path.parent}", "-Wno-c23-extensions"]
+        # abi.h marks its functions for WebAssembly.
+        quiet = ["-Wno-unknown-attributes"]
+        zig.cc([*_LINUX, *_flags(), *embedding, *quiet, *inputs, "-static", "-s", "-o", path])
+
+    steps = [*zig.identity(), Path(__file__), *_LINUX]
+    return cached("stockade-js", [*steps, *inputs, *_headers(), _RUNTIME], make)
+
+
+def linux_files() -> dict[str, Path]:
+    """Returns what the Linux tiers need, by its path in the runtime folder."""
+    runner = [*GUESTS.glob("node/*"), *(_RUNTIME / name for name in _SHARED_WITH_NODE)]
+    return {
+        "guest/bin/stockade-js": build_for_linux(),
+        "guest/javascript/package.json": GUESTS / "node/package.json",
+        **{f"guest/{path.relative_to(GUESTS)}": path for path in runner},
+    }

@@ -11,6 +11,23 @@ static JSValue ImportMeta(JSContext* ctx);
 static int64_t UtcOffsetMs(int64_t unix_ms);
 static int64_t WallClockOffsetMs(int64_t wall_ms);
 
+static JSValue ThrowNotAFunction(JSContext* ctx, JSValueConst object, JSValueConst* arguments);
+
+// The latest method that was looked up and not found, and its place on the stack.
+static struct {
+  const JSValue* slot;
+  void* object;  // Only ever compared.
+  JSAtom name;
+} missing;
+
+static inline void NoteMethod(JSContext* ctx, const JSValue* slot, JSAtom name, JSValue method) {
+  if (!JS_IsUndefined(method)) return;
+  JS_FreeAtom(ctx, missing.name);
+  missing.slot = slot;
+  missing.object = JS_VALUE_GET_PTR(slot[-1]);
+  missing.name = JS_DupAtom(ctx, name);
+}
+
 static int allocations_outside_arenas;
 
 static bool MayUseArena(void) {
@@ -21,7 +38,16 @@ static bool MayUseArena(void) {
 
 #include <quickjs.c>
 
+#include "guests/javascript/engine/reflection.h"
 #include "guests/javascript/engine/script_syntax.h"
+
+static JSValue ThrowNotAFunction(JSContext* ctx, JSValueConst object, JSValueConst* arguments) {
+  const bool named = missing.slot != NULL && missing.slot + 1 == arguments &&
+                     missing.object == JS_VALUE_GET_PTR(object);
+  missing.slot = NULL;
+  return named ? JS_ThrowTypeErrorAtom(ctx, "%s is not a function", missing.name)
+               : JS_ThrowTypeErrorNotAFunction(ctx);
+}
 
 static JSProperty* FindLexical(JSContext* ctx, JSAtom name) {
   JSProperty* property = NULL;

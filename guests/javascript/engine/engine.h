@@ -31,6 +31,19 @@ void EngineForgetLexical(JSContext* ctx, JSAtom name);
 // Removes the top-level names whose declarations a run did not reach.
 void EngineForgetUninitialized(JSContext* ctx);
 
+// The top-level `let`, `const` and `class` variables, each as [name, value, is constant].
+JSValue EngineLexicals(JSContext* ctx);
+
+// [file, line, is strict, uses `super`, the variables it captures as [name, value]], or undefined
+// for anything but a function that was written in JavaScript.
+JSValue EngineFunctionFacts(JSContext* ctx, JSValueConst function);
+
+// The names of an object's private fields. Private methods show as "<brand>".
+JSValue EnginePrivateNames(JSContext* ctx, JSValueConst object);
+
+// Whether this is an array or typed array with ordinary elements, no holes and nothing else.
+bool EngineHasOnlyElements(JSValueConst value);
+
 // The engine calls this for local time: seconds east of UTC at a moment. See timezone.c.
 int32_t LocalUtcOffset(int64_t unix_seconds);
 

@@ -43,9 +43,7 @@ export function userFrames(stack) {
   if (typeof stack !== "string") return [];
   return stack
     .split("\n")
-    .filter(
-      (line) => line.startsWith("    at ") && !/\((native|missing|\/runtime\/.*)\)$/.test(line),
-    )
+    .filter((line) => line.startsWith("    at ") && !native.isHiddenFrame(line))
     .map((line) => line.replace(/at <(?:eval|anonymous)> \((.*)\)$/, "at $1"))
     .slice(0, 10);
 }

@@ -39,6 +39,7 @@ export function showNumber(number) {
 
 function showKey(key) {
   if (typeof key === "symbol") return `[${key.toString()}]`;
+  if (key === "__proto__") return "['__proto__']";
   return /^[A-Za-z_]\w*$/.test(key) ? key : quote(key);
 }
 

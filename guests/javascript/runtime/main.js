@@ -1,22 +1,34 @@
 // Puts the runtime in place, and gives run.c and main.c their hooks.
 import { Buffer } from "./buffer.js";
+import { noteBuiltIns } from "./built_in_places.js";
 import { structuredClone } from "./clone.js";
 import { console } from "./console.js";
 import { crypto } from "./crypto.js";
 import { Denied, installStackTraces, ToolError } from "./errors.js";
 import { fs } from "./fs.js";
+import { inspect } from "./inspect.js";
 import { installLocaleMethods, intl } from "./intl/index.js";
 import { importBinding, importMeta, moduleSource, resolveModule, scriptScope } from "./modules.js";
+import { moveHooks } from "./move.js";
 import { native } from "./native.js";
 import { path } from "./path.js";
 import { process } from "./process.js";
-import { abandon, finish } from "./run.js";
+import { abandon, finish, isOutOfMemory } from "./run.js";
 import { TextDecoder, TextEncoder } from "./text.js";
 import { performance, timers } from "./timers.js";
 import { getToolInfo, installTools, listTools } from "./tools.js";
 import { URL } from "./url.js";
 import { URLSearchParams } from "./url_search_params.js";
 import { decode } from "./values.js";
+
+// The modules that are shared with guests/node get these from Node there.
+Object.assign(native, {
+  inspect,
+  isOutOfMemory,
+  isHiddenFrame: (line) => /\((native|missing|\/runtime\/.*)\)$/.test(line),
+  toBase64: (bytes) => bytes.toBase64(),
+  fromBase64: Uint8Array.fromBase64,
+});
 
 async function fetch() {
   throw new TypeError(
@@ -60,6 +72,7 @@ for (const [name, value] of Object.entries(globals)) {
 }
 installStackTraces();
 installLocaleMethods();
+noteBuiltIns();
 
 native.hooks = {
   setUp(head, descriptions) {
@@ -72,6 +85,7 @@ native.hooks = {
   defineInputs(json) {
     for (const [name, value] of Object.entries(decode(json))) native.defineGlobal(name, value);
   },
+  ...moveHooks,
   finish,
   abandon,
   resolveModule,

@@ -10,7 +10,7 @@ const SUFFIXES = ["", ".js", ".cjs", ".mjs", ".json", "/index.js"];
 const MODULE_SYNTAX =
   /^[ \t]*(import\s*[{*"']|import\s+[\w$]+\s*(,|from\b)|export\s*[{*]|export\s+\w)/m;
 
-// By path: {source, version, module}. A file that has changed is loaded anew, since code in a
+// By path: {source, version, module or namespace}. A file that has changed is loaded anew, since code in a
 // lasting sandbox edits its files and tries again.
 const files = new Map();
 
@@ -115,6 +115,7 @@ export async function importBinding(specifier, name) {
   const file = locate(specifier, SCRIPT);
   const isNative = !(file in builtins) && isEsModule(file, read(file));
   const exports = isNative ? await import(file) : load(file);
+  if (isNative) files.get(file).namespace = exports;
   if (name === undefined || (name === "default" && !isNative)) return exports;
   if (name in Object(exports)) return exports[name];
   const known = Object.keys(exports).join(", ");
@@ -122,6 +123,12 @@ export async function importBinding(specifier, name) {
     `The module '${specifier}' has no export named '${name}'. It has: ${known}`,
   );
 }
+
+/** The user's own files of code that are loaded, as [path, exports]. */
+export const loadedModules = () =>
+  [...files]
+    .filter(([file]) => !file.endsWith(".json"))
+    .map(([file, { module, namespace }]) => [file, namespace ?? module?.exports]);
 
 export function resolveModule(specifier, from) {
   const file = locate(specifier, fileOf(from));

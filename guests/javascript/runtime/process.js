@@ -48,7 +48,7 @@ export const process = Object.assign(new EventEmitter(), {
   argv: ["stockade", "/workspace/<code>"],
   env,
   platform: "linux",
-  arch: "wasm32",
+  arch: native.architecture,
   pid: 1,
   versions: {},
   stdout: new Writable(1),
@@ -56,6 +56,10 @@ export const process = Object.assign(new EventEmitter(), {
   hrtime,
   cwd,
   uptime: () => native.now() / 1000,
+  memoryUsage() {
+    const size = native.heapSize();
+    return { rss: size, heapTotal: size, heapUsed: size, external: 0, arrayBuffers: 0 };
+  },
   chdir(directory) {
     const [mode] = onPath("stat", directory);
     if ((mode & 0o170000) !== 0o040000) throw systemError("ENOTDIR", "chdir", directory);

@@ -1,15 +1,18 @@
 // The event loop, and the report that ends a run. run.c is the other half.
 import { closeGroups } from "./console.js";
-import { Denied, headline, isError, stackText, userFrames } from "./errors.js";
 import { EventEmitter } from "./events.js";
-import { inspect } from "./inspect.js";
 import { native } from "./native.js";
 import { announceExit, endProcess, exitCode, hasExited, process } from "./process.js";
+import {
+  errorHead,
+  exitHead,
+  interruptHead,
+  neverSettles,
+  valueBody,
+  valueTooLarge,
+} from "./report.js";
 import { dropTimers, Timeout, timersHoldRun } from "./timers.js";
 import { acceptReply, callsHoldRun, dropCalls } from "./tools.js";
-import { encodeResult } from "./values.js";
-
-const MAX_MESSAGE = 1 << 16;
 
 const isPending = (promise) => native.promiseState(promise) === "pending";
 
@@ -73,7 +76,7 @@ export function finish(script) {
   const completion = settle(script);
   if (completion === script) {
     raiseRejections();
-    throw new Error("The code awaits a promise that nothing can settle any more");
+    throw neverSettles();
   }
   let { value } = completion;
   if (native.classOf(value) === "Promise") {
@@ -85,58 +88,24 @@ export function finish(script) {
     runJobs();
   } while (turn());
   announceExit();
-  const json = value === undefined || isHandle(value) ? "" : encodeResult(value);
-  if (!native.sendDone(exitCode() === 0 ? "" : `{"exit_code":${exitCode()}}`, json)) {
-    throw new RangeError("The code's value exceeds 64 MiB: write it to a file instead");
-  }
+  const body = isHandle(value) ? "" : valueBody(value);
+  if (!native.sendDone(exitHead(exitCode()), body)) throw valueTooLarge();
   cleanUp();
 }
 
 // What a last line such as `setTimeout(…)` or `input.on(…)` gives is no result.
 const isHandle = (value) => value instanceof Timeout || value instanceof EventEmitter;
 
-function isOutOfMemory(error) {
+export function isOutOfMemory(error) {
   // With no room even for an error, the engine throws null.
   if (error === null) return native.ranOutOfMemory();
   // A string that keeps doubling reaches the engine's bound first, as its halves are shared.
   return error?.name === "InternalError" && /^(out of memory|string too long)/.test(error.message);
 }
 
-function causeOf(error) {
-  if (isOutOfMemory(error)) return "memory";
-  if (error instanceof Denied) return "denied";
-  return error?.code === "ENOSPC" ? "disk" : undefined;
-}
-
-function clip(text) {
-  const short = text.length > MAX_MESSAGE ? `${text.slice(0, MAX_MESSAGE)}…` : text;
-  return short.toWellFormed();
-}
-
-function describe(thrown) {
-  if (!isError(thrown)) {
-    const message = clip(typeof thrown === "string" ? thrown : inspect(thrown));
-    return { type: "Error", message, traceback: `Uncaught ${message}` };
-  }
-  const { type, message } = headline(thrown);
-  const parts = [];
-  for (let error = thrown; isError(error) && parts.length < 5; error = error.cause) {
-    parts.push(clip(stackText(error, userFrames(error.stack))));
-  }
-  return { type: clip(type), message: clip(message), traceback: parts.join("\nCaused by: ") };
-}
-
-function reportOf(thrown, interrupted) {
-  if (hasExited()) return { exit_code: exitCode() };
-  if (interrupted) {
-    const traceback = ["Interrupted", ...userFrames(thrown?.stack)].join("\n");
-    return { error: { type: "Interrupted", message: "the run was interrupted", traceback } };
-  }
-  const cause = causeOf(thrown);
-  if (thrown === null && cause === "memory") {
-    return { error: { type: "InternalError", message: "out of memory" }, cause };
-  }
-  return { error: describe(thrown), cause };
+function headOf(thrown, interrupted) {
+  if (hasExited()) return exitHead(exitCode());
+  return interrupted ? interruptHead(thrown?.stack) : errorHead(thrown);
 }
 
 /** Reports a run that threw, exited or was interrupted. */
@@ -144,15 +113,8 @@ export function abandon(thrown, interrupted) {
   dropTimers();
   dropCalls();
   try {
-    native.sendDone(toJson(reportOf(thrown, interrupted)), "");
+    native.sendDone(headOf(thrown, interrupted), "");
   } finally {
     cleanUp();
   }
-}
-
-// JSON.stringify on the objects would obey a `toJSON` that the user's code gave to all objects.
-function toJson(report) {
-  if (typeof report !== "object") return JSON.stringify(report);
-  const given = Object.entries(report).filter(([, value]) => value !== undefined);
-  return `{${given.map(([name, value]) => `"${name}":${toJson(value)}`).join(",")}}`;
 }

@@ -18,6 +18,8 @@ const outstanding = new Map();
 const waiting = [];
 let nextWaiting = 0;
 let lastId = 0;
+// Each tool and each object that holds some, with its place: see built_in_places.js.
+const places = new Map();
 
 function encodeCall(tool, values) {
   // As with any JavaScript function, `undefined` leaves a parameter to its default.
@@ -100,10 +102,12 @@ function defineTool(name) {
   });
   const path = pathOf(name);
   let holder = globalThis;
-  for (const step of path.slice(0, -1)) {
+  for (const [index, step] of path.slice(0, -1).entries()) {
     const existing = Object.hasOwn(holder, step) ? holder[step] : undefined;
     holder = Object(existing) === existing ? existing : define(holder, step, {});
+    places.set(holder, { path: path.slice(0, index + 1) });
   }
+  places.set(tool, { path });
   define(holder, path.at(-1), tool);
   // After a dot a reserved word is fine, and `files.delete` is what a model writes.
   const last = name.slice(name.lastIndexOf(".") + 1);
@@ -114,8 +118,10 @@ export function installTools(toolNames, json) {
   names = toolNames;
   descriptionsJson = json;
   // Sorted, a tool `a` comes before `a.b`, and can hold it.
-  for (const name of names.toSorted()) defineTool(name);
+  for (const name of [...names].sort()) defineTool(name);
 }
+
+export const toolPlaces = () => places;
 
 export const listTools = () => [...names];
 

@@ -1,5 +1,4 @@
 // Values as they cross the wall: see docs/values.md.
-import { inspect } from "./inspect.js";
 import { native } from "./native.js";
 
 const MAX_DEPTH = 128;
@@ -29,7 +28,7 @@ function encodeBigInt(integer) {
 }
 
 function encodeOpaque(value) {
-  return tagged("opaque", JSON.stringify(inspect(value, { depth: 4 }).toWellFormed()));
+  return tagged("opaque", JSON.stringify(native.inspect(value, { depth: 4 }).toWellFormed()));
 }
 
 class TooDeep extends TypeError {}
@@ -47,7 +46,7 @@ function encode(value, depth, other) {
       return encodeBigInt(value);
     case "string":
       if (value.isWellFormed()) return JSON.stringify(value);
-      return tagged("str", `"${native.toUtf8(value).toBase64()}"`);
+      return tagged("str", `"${native.toBase64(native.toUtf8(value))}"`);
     case "object":
       return value === null ? "null" : encodeObject(value, depth, other);
     default:
@@ -93,9 +92,9 @@ function encodeObject(object, depth, other) {
     case "Map":
       return encodePairs([...object], deeper(depth), other);
     case "Uint8Array":
-      return tagged("bytes", `"${object.toBase64()}"`);
+      return tagged("bytes", `"${native.toBase64(object)}"`);
     case "ArrayBuffer":
-      return tagged("bytes", `"${new Uint8Array(object).toBase64()}"`);
+      return tagged("bytes", `"${native.toBase64(new Uint8Array(object))}"`);
     case "Date": {
       const year = object.getUTCFullYear();
       if (!(year >= 1 && year <= 9999)) return other(object);
@@ -118,7 +117,7 @@ export function encodeResult(value) {
 export function encodeArgument(tool, value) {
   const refuse = (part) => {
     throw new TypeError(
-      `${tool} cannot be given ${inspect(part, { depth: 0 })}: pass plain objects, arrays, ` +
+      `${tool} cannot be given ${native.inspect(part, { depth: 0 })}: pass plain objects, arrays, ` +
         "strings, numbers, booleans, null, BigInt, Uint8Array, Date, Map or Set",
     );
   };
@@ -137,9 +136,9 @@ function reviveTagged({ $type, value }) {
     case "float":
       return { nan: NaN, inf: Infinity, "-inf": -Infinity }[value];
     case "bytes":
-      return Uint8Array.fromBase64(value);
+      return native.fromBase64(value);
     case "str":
-      return native.fromUtf8(Uint8Array.fromBase64(value));
+      return native.fromUtf8(native.fromBase64(value));
     case "tuple":
       return revive(value);
     case "set":
@@ -157,7 +156,7 @@ function reviveTagged({ $type, value }) {
     case "opaque":
       return value;
     default:
-      throw new TypeError(`A value from the host has the unknown type ${inspect($type)}`);
+      throw new TypeError(`A value from the host has the unknown type ${native.inspect($type)}`);
   }
 }
 

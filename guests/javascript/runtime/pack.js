@@ -1,0 +1,172 @@
+// Writes the variables to a file, for unpack.js, which describes the format. It calls none of the
+// user's getters, and writes a "lost" record for whatever could not be made again exactly.
+import { currentPlaces, isObject, patches, variables } from "./built_in_places.js";
+import { EventEmitter } from "./events.js";
+import { operations } from "./fs_sync.js";
+import { native } from "./native.js";
+import { classOwning, describeCode, isClass, isWrittenIn } from "./pack_code.js";
+import { process } from "./process.js";
+import { ACCESSOR, CONFIGURABLE, ENUMERABLE, WRITABLE, WRITTEN } from "./unpack.js";
+import { URL } from "./url.js";
+
+const LOST = { kind: "lost" };
+const FLUSH_AT = 1 << 18;
+const VIEW = /.Array$|^DataView$/;
+
+function describeSymbol(symbol) {
+  const { description } = symbol;
+  if (Symbol.keyFor(symbol) !== undefined) return { kind: "symbol", shared: description };
+  const name = description?.replace(/^Symbol\./, "");
+  return Symbol[name] === symbol
+    ? { kind: "place", path: ["Symbol", name] }
+    : { kind: "symbol", description };
+}
+
+class Packing {
+  places = currentPlaces();
+  ids = new Map();
+
+  refer(value) {
+    switch (typeof value) {
+      case "string":
+      case "boolean":
+        return value;
+      case "number":
+        if (Object.is(value, -0)) return ["number", "-0"];
+        return Number.isFinite(value) ? value : ["number", String(value)];
+      case "bigint":
+        return ["bigint", value.toString(16)];
+      case "undefined":
+        return [];
+      default:
+        if (value === null) return null;
+        if (!this.ids.has(value)) this.ids.set(value, this.ids.size);
+        return [this.ids.get(value)];
+    }
+  }
+
+  referAll(values) {
+    return Array.from(values, (value) => this.refer(value));
+  }
+
+  /** Most built-in classes keep state where no property shows it. */
+  isOrdinary(object) {
+    let base = Object.getPrototypeOf(object);
+    while (base !== null && !this.places.has(base)) {
+      if (native.isProxy(base)) return false;
+      base = Object.getPrototypeOf(base);
+    }
+    if (base === null || base === Object.prototype || this.places.get(base).own) return true;
+    if (base === EventEmitter.prototype) return base.eventNames.call(object).length === 0;
+    return base === Error.prototype || base instanceof Error;
+  }
+
+  /** What an object holds beside its properties, or undefined. */
+  describeContent(object, kind) {
+    switch (kind) {
+      case "Object":
+        return this.isOrdinary(object) ? { kind } : undefined;
+      case "Array":
+        return native.hasOnlyElements(object)
+          ? { kind, items: this.referAll(Array.prototype.values.call(object)) }
+          : { kind, items: [] };
+      case "Map":
+        return { kind, items: this.referAll([...Map.prototype.entries.call(object)].flat()) };
+      case "Set":
+        return { kind, items: this.referAll(Set.prototype.values.call(object)) };
+      case "Date":
+        return { kind, value: this.refer(Date.prototype.getTime.call(object)) };
+      case "RegExp":
+        return { kind, source: object.source, flags: object.flags };
+      case "Error":
+        return { kind, stack: this.refer(object.stack) };
+      case "ArrayBuffer":
+        if (object.resizable || object.detached) return undefined;
+        return { kind, bytes: new Uint8Array(object).toBase64() };
+      case "Boolean":
+      case "Number":
+      case "BigInt":
+        return { kind: "boxed", value: this.refer(object.valueOf()) };
+      default: {
+        if (!VIEW.test(kind)) return undefined;
+        const length = kind === "DataView" ? object.byteLength : object.length;
+        const { buffer, byteOffset } = object;
+        return { kind: "view", type: kind, buffer: this.refer(buffer), byteOffset, length };
+      }
+    }
+  }
+
+  /** `type` is the class that `object` is, or is the prototype of. */
+  properties(object, type) {
+    const found = [];
+    if (native.hasOnlyElements(object)) return found;
+    for (const key of Reflect.ownKeys(object)) {
+      if (key === "prototype" && native.classOf(object).includes("Generator")) continue;
+      const member = Object.getOwnPropertyDescriptor(object, key);
+      const parts = "value" in member ? [member.value] : [member.get, member.set];
+      const flags =
+        (member.writable ? WRITABLE : 0) |
+        (member.enumerable ? ENUMERABLE : 0) |
+        (member.configurable ? CONFIGURABLE : 0) |
+        (parts.length > 1 ? ACCESSOR : 0);
+      const isWritten =
+        type !== undefined &&
+        parts.every((part) => (flags & ACCESSOR && !part) || isWrittenIn(type, key, part));
+      if (isWritten) found.push([this.refer(key), flags | WRITTEN]);
+      else found.push([this.refer(key), flags, ...this.referAll(parts)]);
+    }
+    return found;
+  }
+
+  describe(value) {
+    if (!isObject(value)) return describeSymbol(value);
+    if (this.places.has(value)) return { kind: "place", ...this.places.get(value) };
+    if (native.isProxy(value)) return LOST;
+    if (Object.getPrototypeOf(value) === URL.prototype) {
+      return native.privateNames(value).length > 0 ? { kind: "URL", href: value.href } : LOST;
+    }
+    const isCode = typeof value === "function";
+    const type = isCode ? (isClass(value) ? value : undefined) : classOwning(value);
+    // Only a constructor can give an object private fields, and none may run again.
+    if (native.privateNames(value).some((name) => !type || name !== "<brand>")) return LOST;
+    let record;
+    if (isCode) record = describeCode(value);
+    else if (type) record = { kind: "prototype", of: this.refer(type) };
+    else record = this.describeContent(value, native.classOf(value));
+    if (record === undefined) return LOST;
+    if (record.kind !== "function") record.prototype = this.refer(Object.getPrototypeOf(value));
+    record.properties = this.properties(value, type);
+    if (Object.isFrozen(value)) record.lock = "freeze";
+    else if (Object.isSealed(value)) record.lock = "seal";
+    else if (!Object.isExtensible(value)) record.lock = "preventExtensions";
+    return record;
+  }
+
+  /** Objects that are met on the way join the end of `ids`, so no depth is too great. */
+  *lines() {
+    yield {
+      cwd: process.cwd(),
+      env: Object.entries(process.env),
+      variables: variables().map(([name, kind, value]) => [name, kind, this.refer(value)]),
+    };
+    for (const value of this.ids.keys()) yield this.describe(value);
+  }
+}
+
+/** Returns the names of what it left out. Unpacking names the variables that reach a lost record. */
+export function pack(path) {
+  const file = operations.open(path, "w");
+  try {
+    let text = "";
+    for (const line of new Packing().lines()) {
+      text += `${JSON.stringify(line)}\n`;
+      if (text.length < FLUSH_AT) continue;
+      operations.writeFile(file, text);
+      text = "";
+    }
+    operations.writeFile(file, text);
+  } finally {
+    operations.close(file);
+  }
+  return [...patches()];
+}
