@@ -100,12 +100,16 @@ Result<Cgroup> Cgroup::Make(const Spec& spec) {
     cgroup.folders_.push_back(std::move(folder));
     cgroup.entrances_.push_back(std::move(entrance));
   }
+  return cgroup;
+}
+
+Status LimitCgroup(const Spec& spec) {
   if (!spec.cgroup.memory.empty()) STOCKADE_CHECK(LimitMemory(spec));
   if (!spec.cgroup.cpu.empty()) STOCKADE_CHECK(LimitCpu(spec));
   if (!spec.cgroup.pids.empty()) {
     STOCKADE_CHECK(Set(spec.cgroup.pids, "pids.max", std::min(spec.tasks, kMaxTasks)));
   }
-  return cgroup;
+  return {};
 }
 
 int Cgroup::Clone(uint64_t flags) {

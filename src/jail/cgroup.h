@@ -20,7 +20,7 @@ inline constexpr std::string_view kCgroupPrefix = "stockade-box-";
 // Holds a lock on each folder, by which a sweep tells it from an abandoned one.
 class Cgroup {
  public:
-  // Makes the folders and sets the limits.
+  // Makes the folders, without limits.
   static Result<Cgroup> Make(const Spec& spec);
 
   // Like fork. The child must call Join before anything else.
@@ -33,6 +33,8 @@ class Cgroup {
   std::vector<Fd> folders_;
   std::vector<Fd> entrances_;
 };
+
+Status LimitCgroup(const Spec& spec);
 
 struct CgroupCounts {
   static CgroupCounts Parse(std::string_view text);

@@ -120,9 +120,12 @@ Result<int> Run(const Spec& spec, Cgroup& cgroup) {
   theirs = Fd();
   trees.clear();
   if (!first.handle().valid()) return Cannot("open a pidfd");
+  // Meanwhile the child makes its namespaces, and then waits.
+  STOCKADE_CHECK(LimitCgroup(spec));
   STOCKADE_CHECK(identity.Map(child));
-  // If the host itself runs out of memory, guests should be the first to go.
-  WriteText(Concat("/proc/", child, "/oom_score_adj"), "1000");
+  // If the host itself runs out of memory, guests should be the first to go. The agent puts its
+  // children higher still.
+  WriteText(Concat("/proc/", child, "/oom_score_adj"), "500");
   SendReport(ours.get(), Report::Kind::kProceed);
   // A signal to a whole service should end the supervisor, and leave us to clear up after it.
   for (const int signal : {SIGHUP, SIGINT, SIGTERM}) (void)std::signal(signal, SIG_IGN);

@@ -31,11 +31,13 @@ Processes::Processes(Fd proc, pid_t agent) : proc_(std::move(proc)) {
   proc_ = OpenFolder("/proc");
   agent_ = Concat(agent);
   searches_host_ = true;
-  namespace_ = NamespaceOf(proc_.get(), agent_);
 }
 
+// The agent's namespace is not remembered: before its exec, only a full root may ask for it.
 bool Processes::IsInside(int folder, const std::string& name) const {
-  return !searches_host_ || (namespace_ != 0 && NamespaceOf(folder, name) == namespace_);
+  if (!searches_host_) return true;
+  const ino_t space = NamespaceOf(folder, name);
+  return space != 0 && space == NamespaceOf(proc_.get(), agent_);
 }
 
 std::vector<Processes::Process> Processes::List() const {

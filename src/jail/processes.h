@@ -36,7 +36,6 @@ class Processes {
   Fd proc_;
   std::string agent_ = "1";
   bool searches_host_ = false;
-  ino_t namespace_ = 0;
 };
 
 }  // namespace stockade::jail

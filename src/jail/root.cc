@@ -53,6 +53,16 @@ Fd Find(int root, const Step& step, const std::string& path, int flags = 0) {
 
 std::string NameIn(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
+std::string ParentOf(const std::string& path) {
+  return path.substr(0, std::max<size_t>(path.rfind('/'), 1));
+}
+
+// An empty folder or file to mount on. It fails if the name is taken.
+Fd Make(int parent, const std::string& name, bool folder) {
+  if (!folder) return Fd(openat(parent, name.c_str(), O_CREAT | O_EXCL | O_CLOEXEC, 0644));
+  return mkdirat(parent, name.c_str(), 0755) == 0 ? OpenFolder(name, parent) : Fd();
+}
+
 Failure Unfit(const Step& step, std::string_view reason) {
   return {ErrorCode::kPolicy,
           Concat("cannot mount ", step.source, " at ", step.guest, ": ", reason)};
@@ -109,15 +119,15 @@ Status Root::Start(const Spec& spec) {
 Status Root::Take(const Step& step, int tree) {
   switch (step.kind) {
     case Kind::kFile: {
-      STOCKADE_TRY(const Fd parent, ReachParent(step, step.guest));
-      const Fd file(openat(parent.get(), NameIn(step.guest).c_str(),
+      STOCKADE_TRY(const int parent, ReachParent(step, step.guest));
+      const Fd file(openat(parent, NameIn(step.guest).c_str(),
                            O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
       return file.valid() ? WriteAll(file.get(), step.source) : Cannot("make " + step.guest);
     }
     case Kind::kLink: {
       if (Find(root_.get(), step, step.guest, O_NOFOLLOW).valid()) return {};
-      STOCKADE_TRY(const Fd parent, ReachParent(step, step.guest));
-      if (symlinkat(step.source.c_str(), parent.get(), NameIn(step.guest).c_str()) == 0) return {};
+      STOCKADE_TRY(const int parent, ReachParent(step, step.guest));
+      if (symlinkat(step.source.c_str(), parent, NameIn(step.guest).c_str()) == 0) return {};
       return Cannot("make " + step.guest);
     }
     case Kind::kScratch:
@@ -148,19 +158,20 @@ Fd Root::NewScratchFolder() {
   return Fd(sys::CopyTree(scratch(), name.c_str()));
 }
 
-Status Root::Attach(const Step& step, int tree) const {
+Status Root::Attach(const Step& step, int tree) {
   if (tree < 0) return Cannot("make " + step.guest);
   const bool folder = S_ISDIR(StatusOf(tree).st_mode);
   STOCKADE_TRY(const Fd place, Reach(step, step.guest, folder));
-  if (S_ISDIR(StatusOf(place.get()).st_mode) != folder) {
-    return Unfit(step, folder ? "a file is in the way" : "a folder is in the way");
-  }
-  if (sys::MoveMount(tree, place.get()) != 0) return Cannot("mount " + step.guest);
-  return {};
+  if ((parent_path_ + '/').starts_with(step.guest + '/')) parent_path_.clear();  // It is covered.
+  if (sys::MoveMount(tree, place.get()) == 0) return {};
+  const Failure failure = Cannot("mount " + step.guest);
+  if (S_ISDIR(StatusOf(place.get()).st_mode) == folder) return failure;
+  return Unfit(step, folder ? "a file is in the way" : "a folder is in the way");
 }
 
 // The kernel lets nobody move or remove a name that is mounted on.
 Status Root::Cover(const Step& step) {
+  parent_path_.clear();
   const Fd place = Find(root_.get(), step, step.guest, O_NOFOLLOW);
   if (!place.valid()) {
     if (errno == ENOENT && step.kind == Kind::kHide) return {};
@@ -182,31 +193,33 @@ Status Root::Cover(const Step& step) {
 }
 
 // Opens a path in the new root. It makes what is missing, but never on the host.
-Result<Fd> Root::Reach(const Step& step, const std::string& path, bool folder) const {
+Result<Fd> Root::Reach(const Step& step, const std::string& path, bool folder) {
+  if (path != "/" && ParentOf(path) == parent_path_) {
+    if (Fd made = Make(parent_.get(), NameIn(path), folder); made.valid()) return made;
+  }
   if (Fd found = Find(root_.get(), step, path); found.valid()) return found;
   if (errno == ELOOP) return Unfit(step, "a symbolic link is on the way there");
+  if (errno == ENOTDIR) return Unfit(step, "a file is on the way there");
   if (errno != ENOENT) return Cannot("reach " + path);
 
-  STOCKADE_TRY(const Fd parent, ReachParent(step, path));
-  const std::string name = NameIn(path);
-  if ((folder ? mkdirat(parent.get(), name.c_str(), 0755)
-              : mknodat(parent.get(), name.c_str(), S_IFREG | 0644, 0)) == 0) {
-    if (Fd made = Find(root_.get(), step, path); made.valid()) return made;
-  }
+  STOCKADE_TRY(const int parent, ReachParent(step, path));
+  if (Fd made = Make(parent, NameIn(path), folder); made.valid()) return made;
   return Cannot("make " + path);
 }
 
-Result<Fd> Root::ReachParent(const Step& step, const std::string& path) const {
-  STOCKADE_TRY(Fd parent, Reach(step, path.substr(0, std::max<size_t>(path.rfind('/'), 1)), true));
-  if (IsOurs(parent)) return parent;
-  return Unfit(step, Concat(path,
-                            " would have to be made in a folder of the host. Make it there "
-                            "first, or choose another guest path"));
-}
-
-bool Root::IsOurs(const Fd& folder) const {
-  const dev_t device = StatusOf(folder.get()).st_dev;
-  return device == root_device_ || device == scratch_device_;
+Result<int> Root::ReachParent(const Step& step, const std::string& path) {
+  const std::string wanted = ParentOf(path);
+  if (wanted == parent_path_) return parent_.get();
+  STOCKADE_TRY(Fd parent, Reach(step, wanted, true));
+  if (const dev_t device = StatusOf(parent.get()).st_dev;
+      device != root_device_ && device != scratch_device_) {
+    return Unfit(step, Concat(path,
+                              " would have to be made in a folder of the host. Make it there "
+                              "first, or choose another guest path"));
+  }
+  parent_path_ = wanted;
+  parent_ = std::move(parent);
+  return parent_.get();
 }
 
 }  // namespace stockade::jail

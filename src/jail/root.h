@@ -26,17 +26,20 @@ class Root {
  private:
   Status Start(const Spec& spec);
   Status Take(const Step& step, int tree);
-  Status Attach(const Step& step, int tree) const;
+  Status Attach(const Step& step, int tree);
   Status Cover(const Step& step);
   Fd NewScratchFolder();
-  Result<Fd> Reach(const Step& step, const std::string& path, bool folder) const;
-  Result<Fd> ReachParent(const Step& step, const std::string& path) const;
-  bool IsOurs(const Fd& folder) const;
+  Result<Fd> Reach(const Step& step, const std::string& path, bool folder);
+  // The folder in which `path` can be made. It stays open until the next call.
+  Result<int> ReachParent(const Step& step, const std::string& path);
 
   Fd root_;
   Fd scratch_;  // The guest sees only folders beneath its top.
   Fd proc_;
   std::vector<Fd> blanks_;  // They cover hidden folders, and may still get mount points.
+  // The last one reached. Steps are sorted, so the next often needs the same.
+  std::string parent_path_;
+  Fd parent_;
   dev_t root_device_ = 0;
   dev_t scratch_device_ = 0;
   int scratch_folders_ = 0;

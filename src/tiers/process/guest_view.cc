@@ -124,7 +124,9 @@ Result<Steps> PlanRoot(const Policy& policy, const Environment& environment,
   }
   // A folder comes before what lies in it, and at the same path the later step covers the earlier.
   std::ranges::stable_sort(steps, {}, &Step::guest);
-  STOCKADE_TRY(const Steps covers, PlanProtection(policy, steps));
+  std::vector<std::string> trusted = environment.trusted;
+  trusted.insert(trusted.end(), {runtime_folder, "/proc/self/exe"});
+  STOCKADE_TRY(const Steps covers, PlanProtection(policy, steps, trusted));
   steps.insert(steps.end(), covers.begin(), covers.end());
   return steps;
 }

@@ -1,26 +1,18 @@
 #include "tiers/process/process_launcher.h"
 
-#include <chrono>
-#include <list>
 #include <optional>
-#include <random>
-#include <thread>
 #include <utility>
 #include <vector>
 
-#include "base/text.h"
 #include "environment/environment.h"
 #include "tiers/process/guest_view.h"
-#include "tiers/process/jail_handle.h"
+#include "tiers/process/jails.h"
 #include "tiers/process/limits.h"
-#include "tiers/process/own_cgroups.h"
 
 namespace stockade {
 namespace {
 
 using Resolved = Result<std::shared_ptr<const Environment>>;
-
-constexpr Duration kClearingInterval = std::chrono::milliseconds(50);
 
 // A jail that has been started, and the controls that keep its limits.
 struct Started {
@@ -30,9 +22,7 @@ struct Started {
 
 class ProcessLauncher final : public Launcher {
  public:
-  ProcessLauncher(EventLoop& loop, std::string folder)
-      : loop_(loop), folder_(std::move(folder)), clearing_(loop) {}
-  ~ProcessLauncher() override;
+  ProcessLauncher(EventLoop& loop, std::string folder) : loop_(loop), folder_(std::move(folder)) {}
 
   Tier tier() const override { return Tier::kProcess; }
   bool Runs(Language /*language*/) const override { return true; }
@@ -41,25 +31,20 @@ class ProcessLauncher final : public Launcher {
                                        std::span<const MountPoint> mounts,
                                        Cell::Listener& listener) override;
 
-  Result<Started> Start(const Profile& profile, const Environment& environment);
-  // A sandbox's end takes the kernel milliseconds, for which no caller should wait.
-  void Dismiss(JailHandle jail);
+  Result<Started> Start(const Profile& profile,
+                        const std::shared_ptr<const Environment>& environment);
+  Jails& jails();
 
  private:
   Environments& environments();
-  void ScheduleClearing();
 
   EventLoop& loop_;
   std::string folder_;
   // Each is made at its first use.
   std::unique_ptr<Environments> environments_;
-  std::optional<OwnCgroups> cgroups_;
+  std::optional<Jails> jails_;
   std::weak_ptr<const Environment> described_;
   std::shared_ptr<const Abilities> abilities_;  // Those of `described_`.
-
-  uint64_t last_number_ = 0;
-  std::list<JailHandle> dismissed_;
-  Timer clearing_;
 };
 
 // It has no jail until its environment is resolved.
@@ -70,7 +55,7 @@ class ProcessCell final : public Cell, private Cell::Listener {
       : launcher_(launcher), profile_(std::move(profile)), listener_(listener) {}
   ~ProcessCell() override {
     inner_.reset();
-    if (started_) launcher_.Dismiss(std::move(started_->jail));
+    if (started_) launcher_.jails().Dismiss(std::move(started_->jail));
   }
 
   Environments::Done WhenResolved() {
@@ -100,7 +85,7 @@ class ProcessCell final : public Cell, private Cell::Listener {
     if (killed_) return *killed_;
     if (!environment.ok()) return environment.failure();
     environment_ = *environment;
-    STOCKADE_TRY(started_, launcher_.Start(*profile_, *environment_));
+    STOCKADE_TRY(started_, launcher_.Start(*profile_, environment_));
     inner_ = started_->jail.agent().AddCell(*this);
     return {};
   }
@@ -129,15 +114,9 @@ class ProcessCell final : public Cell, private Cell::Listener {
   std::unique_ptr<Cell> inner_;
 };
 
-// A living jail clears up by itself, also after we have exited. One that we had to kill cannot.
-ProcessLauncher::~ProcessLauncher() {
-  int attempts = 200;
-  for (JailHandle& jail : dismissed_) {
-    if (!jail.agent().dead()) jail.agent().Release();
-    while (jail.agent().dead() && !jail.Cleared() && --attempts > 0) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(5));
-    }
-  }
+Jails& ProcessLauncher::jails() {
+  if (!jails_) jails_.emplace(loop_, folder_ + "/stockade-jail");
+  return *jails_;
 }
 
 Environments& ProcessLauncher::environments() {
@@ -169,37 +148,17 @@ Result<std::unique_ptr<Cell>> ProcessLauncher::Launch(const std::shared_ptr<cons
   return std::unique_ptr<Cell>(std::move(cell));
 }
 
-Result<Started> ProcessLauncher::Start(const Profile& profile, const Environment& environment) {
-  if (!cgroups_) {
-    cgroups_ = OwnCgroups::Claim();
-    // Supervisors in different PID namespaces may share a cgroup, so an id would not be unique.
-    last_number_ = uint64_t{std::random_device()()} * 1'000'000'007;
-  }
+Result<Started> ProcessLauncher::Start(const Profile& profile,
+                                       const std::shared_ptr<const Environment>& environment) {
   const Policy& policy = profile.policy;
-  const uint64_t number = ++last_number_;
-  jail::Spec spec{.program = std::string(kAgentPath),
-                  .cgroup = cgroups_->Child(Concat(number)),
-                  .turn = number};
-  STOCKADE_TRY(std::vector<std::string> limits, PlanLimits(policy, *cgroups_, spec));
-  STOCKADE_TRY(spec.steps, PlanRoot(policy, environment, folder_));
-  STOCKADE_TRY(JailHandle jail, JailHandle::Start(loop_, folder_ + "/stockade-jail", spec));
+  jail::Spec spec{.program = std::string(kAgentPath)};
+  STOCKADE_TRY(std::vector<std::string> limits, PlanLimits(policy, jails().cgroups(), spec));
+  STOCKADE_TRY(spec.steps, PlanRoot(policy, *environment, folder_));
+  STOCKADE_TRY(JailHandle jail, jails().Take(std::move(spec), environment));
   jail.agent().SendControl(
-      {MessageKind::kConfigure, 0, AgentConfiguration(policy, environment).Dump()});
+      {MessageKind::kConfigure, 0, AgentConfiguration(policy, *environment).Dump()});
   if (const std::optional<Message> setup = profile.Setup()) jail.agent().SendControl(*setup);
   return Started{std::move(jail), std::move(limits)};
-}
-
-void ProcessLauncher::Dismiss(JailHandle jail) {
-  jail.Dismiss();
-  dismissed_.push_back(std::move(jail));
-  if (dismissed_.size() == 1) ScheduleClearing();
-}
-
-void ProcessLauncher::ScheduleClearing() {
-  clearing_.Set(kClearingInterval, [this] {
-    dismissed_.remove_if([](JailHandle& jail) { return jail.Cleared(); });
-    if (!dismissed_.empty()) ScheduleClearing();
-  });
 }
 
 }  // namespace

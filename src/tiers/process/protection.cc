@@ -104,6 +104,21 @@ class Planner {
     return {};
   }
 
+  Status Freeze(const std::string& path) {
+    PinWayTo(path);
+    std::error_code error;
+    const std::string real = fs::canonical(path, error);
+    if (error) return {};
+    for (const Step& step : root_) {
+      if (!step.write || !IsWithin(step.source, real)) continue;
+      return Unfit(step.source, step.guest,
+                   Concat("Stockade runs what is in ", real,
+                          " outside any sandbox, so it cannot be writable. Mount a copy"));
+    }
+    Cover(real, kFreeze);
+    return {};
+  }
+
   std::vector<Step> Finish() const {
     std::vector<Step> steps;
     for (const auto& [guest, kind] : covers_) {
@@ -166,13 +181,17 @@ Result<Step> PlanMount(const Mount& mount) {
   return Step{kMount, guest, source, mount.write};
 }
 
-Result<std::vector<Step>> PlanProtection(const Policy& policy, const std::vector<Step>& root) {
+Result<std::vector<Step>> PlanProtection(const Policy& policy, const std::vector<Step>& root,
+                                         const std::vector<std::string>& trusted) {
   if (policy.mounts.empty() && policy.audit_path.empty()) return std::vector<Step>();
   Planner planner(root);
   STOCKADE_CHECK(planner.Protect(policy.audit_path, kHide));
   STOCKADE_CHECK(planner.Protect(policy.path, kFreeze));
   if (policy.mounts.empty()) return planner.Finish();
 
+  if (std::ranges::any_of(policy.mounts, &Mount::write)) {
+    for (const std::string& path : trusted) STOCKADE_CHECK(planner.Freeze(path));
+  }
   // If a guest could put a link there, the next sandbox would mount whatever that leads to.
   for (const Mount& mount : policy.mounts) planner.PinWayTo(mount.host);
   for (const MountInfo& mount : ParseMountInfo(jail::ReadText("/proc/self/mountinfo"))) {

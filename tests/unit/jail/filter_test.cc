@@ -3,6 +3,7 @@
 #include <linux/audit.h>
 #include <linux/seccomp.h>
 #include <sched.h>
+#include <seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -12,9 +13,13 @@
 #include <bit>
 #include <cerrno>
 #include <csignal>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "jail/filter/program.h"
+#include "jail/filter/rules.h"
+#include "jail/kernel_files.h"
 
 namespace stockade::jail {
 namespace {
@@ -60,6 +65,18 @@ uint32_t Verdict(int call, const std::vector<uint64_t>& arguments = {},
 }
 
 constexpr uint32_t Error(uint32_t number) { return SECCOMP_RET_ERRNO | number; }
+
+TEST(Filter, AllowsExactlyTheListedCalls) {
+  std::set<int> listed;
+  for (const Allowance& rule : Allowances()) {
+    for (const std::string_view name : Split(rule.calls, ' ')) {
+      listed.insert(seccomp_syscall_resolve_name(std::string(name).c_str()));
+    }
+  }
+  for (int call = 0; call < 1024; ++call) {
+    EXPECT_EQ(Verdict(call, {AF_UNIX}) == SECCOMP_RET_ALLOW, listed.contains(call)) << call;
+  }
+}
 
 TEST(Filter, AllowsOrdinaryCalls) {
   for (const int call : {SYS_read, SYS_openat, SYS_execve, SYS_futex, SYS_mmap, SYS_getrandom}) {
