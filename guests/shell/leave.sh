@@ -1,6 +1,8 @@
 # Read as the shell exits. It reports a script that gives the next shell this one's state.
 
-__stockade_running=
+# A child that is killed before it has reset its traps comes here too.
+((BASHPID == $$)) || builtin return
+__stockade_running= FUNCNEST=
 __stockade_in_function=${FUNCNAME[2]+yes}
 
 # After `exit` in a function, its locals hide the globals. Each `unset` from here takes away one
@@ -23,7 +25,7 @@ __stockade_save_variables() {
     case $__stockade_name in
       __stockade_* | _ | BASH | BASH_* | BASHOPTS | BASHPID | COMP_WORDBREAKS | DIRSTACK) ;;
       EPOCHREALTIME | EPOCHSECONDS | EUID | FUNCNAME | GROUPS | HISTCMD | LINENO | PIPESTATUS) ;;
-      PPID | RANDOM | SECONDS | SHELLOPTS | SRANDOM | UID) ;;
+      FUNCNEST | PPID | PWD | RANDOM | SECONDS | SHELLOPTS | SRANDOM | UID) ;;
       *)
         if [[ $__stockade_in_function ]]; then
           __stockade_save_layers "$__stockade_name"
@@ -39,7 +41,7 @@ __stockade_save_variables() {
 __stockade_forget_exported() {
   builtin eval builtin set -- '"${!'{{A..Z},_,{a..z}}'@}"'
   for __stockade_name; do
-    [[ ${!__stockade_name@a} != *x* ]] || builtin unset -v "$__stockade_name"
+    [[ $__stockade_name == PWD || ${!__stockade_name@a} != *x* ]] || builtin unset -v "$__stockade_name"
   done
 }
 

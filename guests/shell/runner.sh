@@ -7,6 +7,8 @@ __stockade_status=0
 __stockade_on_exit=
 cd /workspace || exit
 unset OLDPWD
+# Endless recursion would otherwise take the shell with it.
+: "${FUNCNEST=2000}"
 
 __stockade_return() { builtin return "$1"; }
 
@@ -80,4 +82,4 @@ trap() {
 }
 
 builtin trap '{ [[ ! $__stockade_running ]] || \builtin exit 130; } 2>/dev/null' RTMAX
-builtin trap '{ __stockade_status=$? __stockade_options=$SHELLOPTS; \builtin set +aeuvx; \builtin . "$__stockade_folder/leave.sh"; } 2>/dev/null' EXIT
+builtin trap '{ __stockade_status=$? __stockade_options=$SHELLOPTS; \builtin set +aeuvxET; \builtin . "$__stockade_folder/leave.sh"; } 2>/dev/null' EXIT

@@ -1,14 +1,13 @@
 stockade_library(agent stockade_wire)
+target_sources(stockade_agent PRIVATE tool/flags.cc tool/help.cc tool/schema_view.cc)
 set(guest ${STOCKADE_RUNTIME_DIR}/guest)
 
 # Static, since they run in any image.
 add_executable(stockade-agent main.cc)
 add_executable(stockade-tool tool/main.cc)
-add_subdirectory(tool)
-target_link_libraries(stockade-agent stockade_agent)
-target_link_libraries(stockade-tool stockade_tool)
 set_target_properties(stockade-tool PROPERTIES OUTPUT_NAME tool)
 foreach(program stockade-agent stockade-tool)
+  target_link_libraries(${program} stockade_agent)
   target_link_options(${program} PRIVATE -static -s)
   set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${guest}/bin)
 endforeach()

@@ -118,6 +118,12 @@ void Children::Reap() {
   }
 }
 
+void Children::ReapAfter(pid_t dying) {
+  siginfo_t about{};
+  waitid(P_PID, static_cast<id_t>(dying), &about, WEXITED | WNOWAIT);
+  Reap();
+}
+
 std::set<pid_t> Children::running() const {
   std::set<pid_t> pids;
   for (const auto& [pid, on_exit] : running_) pids.insert(pid);

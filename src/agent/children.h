@@ -45,6 +45,8 @@ class Children {
   Result<pid_t> Start(const Command& command, OnExit on_exit);
   // Reports those that have ended, without waiting for the loop to notice.
   void Reap();
+  // The same, once a child that is dying has ended.
+  void ReapAfter(pid_t dying);
   std::set<pid_t> running() const;
 
  private:

@@ -50,8 +50,8 @@ FileReply Read(int fd, const FileRequest& request) {
   FileReply reply{.data = std::string(request.size, '\0')};
   size_t size = 0;
   while (size < request.size) {
-    const ssize_t count =
-        pread(fd, &reply.data[size], request.size - size, static_cast<off_t>(request.offset + size));
+    const ssize_t count = pread(fd, &reply.data[size], request.size - size,
+                                static_cast<off_t>(request.offset + size));
     if (count < 0) return FileError(errno);
     if (count == 0) break;
     size += static_cast<size_t>(count);

@@ -18,6 +18,8 @@ namespace stockade::agent {
 namespace {
 
 constexpr pid_t kAgent = 1;
+constexpr int64_t kKilledFlag = 0x400;  // The kernel's PF_SIGNALED.
+constexpr int64_t kKillPending = int64_t{1} << (SIGKILL - 1);
 constexpr int kMaxSweeps = 20;
 constexpr pid_t kMaxProbed = 65'536;
 
@@ -83,13 +85,15 @@ ProcessInfo ReadProcess(pid_t pid) {
        at = text.find(' ', at + 1)) {
     fields.push_back(std::string_view(text).substr(at + 1));
   }
-  if (fields.size() < 18) return {.ended = true};
+  if (fields.size() < 29) return {.ended = true};
   int64_t ticks = 0;
   for (size_t field = 11; field < 15; ++field) ticks += NumberAt(fields[field]);
   return {.parent = static_cast<pid_t>(NumberAt(fields[1])),
           .session = static_cast<pid_t>(NumberAt(fields[3])),
           .ended = fields[0].starts_with('Z') && NumberAt(fields[17]) <= 1,  // Threads may go on.
-          .cpu = Duration(std::chrono::seconds(ticks)) / sysconf(_SC_CLK_TCK)};
+          .cpu = Duration(std::chrono::seconds(ticks)) / sysconf(_SC_CLK_TCK),
+          .dying = (NumberAt(fields[6]) & kKilledFlag) != 0 ||
+                   (NumberAt(fields[28]) & kKillPending) != 0};
 }
 
 int64_t PeakMemoryOf(pid_t pid) {
@@ -102,7 +106,9 @@ int64_t PeakMemoryOf(pid_t pid) {
 
 std::vector<pid_t> Offspring::Among(const ProcessTable& table,
                                     const std::set<pid_t>& others) const {
-  const auto is_earlier = [this](pid_t pid) { return earlier.contains(pid) || pid <= last_earlier; };
+  const auto is_earlier = [this](pid_t pid) {
+    return earlier.contains(pid) || pid <= last_earlier;
+  };
   std::set<pid_t> foreign_sessions = others;
   for (const auto& [pid, process] : table) {
     if (is_earlier(pid)) foreign_sessions.insert(process.session);

@@ -18,7 +18,8 @@ struct ProcessInfo {
   pid_t parent = 0;
   pid_t session = 0;
   bool ended = false;
-  Duration cpu{};  // With that of the children which it has reaped.
+  Duration cpu{};      // With that of the children which it has reaped.
+  bool dying = false;  // A fatal signal has reached it.
 };
 using ProcessTable = std::map<pid_t, ProcessInfo>;
 

@@ -44,7 +44,8 @@ Status Runs::Begin(const Message& start, Message order) {
 
   const int64_t* process = head["process"].integer();
   if (stopped_early_ == start.id) {
-    if (const auto held = processes_.Find(process ? *process : 0); held.ok()) (*held)->Kill(SIGKILL);
+    if (const auto held = processes_.Find(process ? *process : 0); held.ok())
+      (*held)->Kill(SIGKILL);
     End({});
     return {};
   }
@@ -63,6 +64,9 @@ Status Runs::BeginCode(const std::string& language, Message order, std::string_v
   const auto on_end = [this](Ending ending) { End(std::move(ending)); };
   if (!runner && language == "shell") runner = std::make_unique<Shell>(commons_, on_end);
   if (!runner) runner = std::make_unique<Interpreter>(commons_, on_end, language);
+  // One that was killed just before must not take this run with it.
+  const pid_t pid = runner->pid();
+  if (pid != 0 && ReadProcess(pid).dying) commons_.children.ReapAfter(pid);
   current_->state_lost = runner->TakeLoss();
   current_->offspring.leader = runner->pid();
   current_->cpu_before = Cpu();

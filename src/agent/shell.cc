@@ -41,7 +41,8 @@ Status Shell::Deliver(Message order) {
     return Failure{ErrorCode::kInvalid, "shell code cannot hold a NUL"};
   }
   STOCKADE_TRY(const std::string inputs, AssignmentsOf(order.head));
-  STOCKADE_CHECK(Refill(script_, Concat(state_.value_or(""), '\0', inputs, '\0', order.body, '\0')));
+  STOCKADE_CHECK(
+      Refill(script_, Concat(state_.value_or(""), '\0', inputs, '\0', order.body, '\0')));
   state_.reset();
   begun_ = false;
   socket_->Write("\n");

@@ -43,6 +43,8 @@ def test_output_and_exit_code(sh, tier):
         ("f() { local text=inner sum=9; g; }; g() { local list; exit 4; }; f", "error"),
         ("{ exit 5; } >/dev/null 2>&1 </dev/null", "error"),
         ("kill $$", "error"),
+        ("trap 'kill 0' EXIT; sleep 60 &", "error"),
+        ("f() { f; }; f", "error"),
         ("break", "ok"),
         ("if then", "error"),
         ("sleep 60", "timeout"),

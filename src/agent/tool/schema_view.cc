@@ -56,7 +56,9 @@ void SchemaView::AddType(std::string_view type) {
   if (!type.empty() && !Allows(type)) types_.push_back(type);
 }
 
-bool SchemaView::Allows(std::string_view type) const { return std::ranges::count(types_, type) > 0; }
+bool SchemaView::Allows(std::string_view type) const {
+  return std::ranges::count(types_, type) > 0;
+}
 
 const Json& SchemaView::operator[](std::string_view keyword) const {
   for (const Json* branch : branches_) {

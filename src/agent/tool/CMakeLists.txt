@@ -1,1 +1,0 @@
-stockade_library(tool stockade_agent)
