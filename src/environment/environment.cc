@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <system_error>
 #include <thread>
 
 #include "base/fd.h"
@@ -95,8 +96,14 @@ class HostEnvironments : public Environments {
     if (!entry.job) {
       Result<std::pair<Fd, Fd>> sockets = MakeSocketPair();
       if (!sockets.ok()) return Deliver(std::move(done), sockets.failure());
-      entry.job = std::make_unique<Job>(loop_, *std::move(sockets), request, scripts_,
-                                        [this, &entry] { Finish(entry); });
+      try {
+        entry.job = std::make_unique<Job>(loop_, *std::move(sockets), request, scripts_,
+                                          [this, &entry] { Finish(entry); });
+      } catch (const std::system_error& error) {
+        return Deliver(
+            std::move(done),
+            Failure{ErrorCode::kInternal, std::string("cannot start a thread: ") + error.what()});
+      }
     }
     entry.waiting.push_back(std::move(done));
   }

@@ -52,7 +52,7 @@ std::string BehindPyenv(const std::string& root, const std::string& name) {
 
   std::ranges::replace(chosen, '\n', ':');
   for (const std::string& line : PartsOf(chosen, ':')) {
-    const std::string version(Trim(line));
+    std::string version(Trim(line));
     if (version == "system") return version;
     // A file in the current folder may choose among installed versions, and name no other place.
     if (version.starts_with('.') || version.find('/') != std::string::npos) continue;
@@ -177,12 +177,15 @@ Result<std::string> Run(const Command& command, const Context& context) {
   STOCKADE_TRY(auto output_pair, MakeSocketPair());
   STOCKADE_TRY(auto error_pair, MakeSocketPair());
   STOCKADE_TRY(const auto lifeline, MakeSocketPair());
-  STOCKADE_TRY(ChildProcess child,
-               ChildProcess::Spawn({.arguments = command.arguments,
-                                    .descriptors = {lifeline.second.get(), output_pair.second.get(),
-                                                    error_pair.second.get()},
-                                    .variables = VariablesFor(command),
-                                    .directory = "/"}));
+  Result<ChildProcess> child = ChildProcess::Spawn(
+      {.arguments = command.arguments,
+       .descriptors = {lifeline.second.get(), output_pair.second.get(), error_pair.second.get()},
+       .variables = VariablesFor(command),
+       .directory = "/"});
+  if (!child.ok()) {
+    const bool unfit = errno == ENOENT || errno == ENOEXEC || errno == EACCES;
+    return Failure{unfit ? ErrorCode::kInvalid : ErrorCode::kInternal, child.failure().message};
+  }
   output_pair.second = Fd();
   error_pair.second = Fd();
 
@@ -206,10 +209,11 @@ Result<std::string> Run(const Command& command, const Context& context) {
       output.erase(0, end + 1);
     }
   }
-  const std::string ending = child.Reap();
+  const std::string ending = child->Reap();
   if (ending == "exited with code 0") return output;
   if (Trim(complaint).empty()) complaint = Concat(command.arguments[0], ' ', ending);
-  return Failure{ErrorCode::kInternal, RepairUtf8(Trim(complaint))};
+  return Failure{ending.starts_with("exited") ? ErrorCode::kInvalid : ErrorCode::kInternal,
+                 RepairUtf8(Trim(complaint))};
 }
 
 }  // namespace stockade::environment

@@ -48,8 +48,8 @@ struct Command {
   OnLine on_line;        // For its standard output, if that is not to be returned.
 };
 
-// Runs it in `/`, with a standard input that ends when we do. A failure holds the end of its
-// stderr.
+// Runs it in `/`, with a standard input that ends when we do. It fails with kInvalid, and the end
+// of its stderr, if the program is at fault; any other failure may pass.
 Result<std::string> Run(const Command& command, const Context& context);
 
 }  // namespace stockade::environment

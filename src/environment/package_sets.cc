@@ -132,7 +132,7 @@ Result<PackageSet> ObtainPackages(const Strings& requirements, const Survey& pyt
                                   const Context& context) {
   if (python.whole.python.empty()) {
     return Failure{ErrorCode::kTierUnavailable,
-                   "environment.packages needs a Python: put python3 on the PATH, or set "
+                   "environment.packages needs a Python: put a working python3 on the PATH, or set "
                    "STOCKADE_PYTHON"};
   }
   const std::string id = IdOf(requirements, python);

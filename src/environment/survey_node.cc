@@ -25,7 +25,7 @@ Result<Survey> Probe(const std::string& program, const Context& context) {
     STOCKADE_TRY(const std::string answer,
                  Run({{program, "-p", "process.execPath"}, {"NODE_OPTIONS="}}, context));
     real = RealPath(std::string(Trim(answer)));
-    if (!IsNodeItself(real)) return Failure{ErrorCode::kInternal, "it is not Node"};
+    if (!IsNodeItself(real)) return Failure{ErrorCode::kInvalid, "it is not Node"};
   }
   const std::string commands = FolderOf(real);
   const std::string prefix = FolderOf(commands);
@@ -37,7 +37,7 @@ Result<Survey> Probe(const std::string& program, const Context& context) {
   view.trusted = {program, real};
   Show(view, real);
   AddToPath(view, commands);
-  ShowLibraries(view, real, {}, context);
+  STOCKADE_CHECK(ShowLibraries(view, real, {}, context));
   if (!IsSystemPath(real) && NameIn(commands) == "bin") {
     Show(view, packages);
     // npm and its kin are links into the global packages. The folder's other files are not Node's.
@@ -61,7 +61,7 @@ Result<Survey> SurveyNode(const Context& context) {
   if (program.empty()) return Survey();
   Result<Survey> survey = Remembered(program, context, [&] { return Probe(program, context); });
   // A shim with no version chosen is as good as no Node, and JavaScript works without.
-  return survey.ok() || survey.failure().code == ErrorCode::kClosed ? survey : Survey();
+  return survey.ok() || survey.failure().code != ErrorCode::kInvalid ? survey : Survey();
 }
 
 }  // namespace stockade::environment

@@ -30,7 +30,7 @@ Result<Survey> Probe(const std::string& program, const Context& context) {
   STOCKADE_TRY(const std::string output, Run({{program, "-E", "-S", "-B", script}}, context));
   const Result<Json> answer = Json::Parse(output);
   if (!answer.ok() || !(*answer)["own"]["program"].StringOr("").starts_with('/')) {
-    return Failure{ErrorCode::kInternal, "it does not answer as Python 3 does"};
+    return Failure{ErrorCode::kInvalid, "it does not answer as Python 3 does"};
   }
   const Json& facts = *answer;
   const Json& own = facts["own"];
@@ -42,12 +42,13 @@ Result<Survey> Probe(const std::string& program, const Context& context) {
   survey.bare.trusted = StringsOf(facts["trusted"]);
   survey.bare.trusted.push_back(program);
   Include(survey.bare, facts["base"]);
-  ShowLibraries(survey.bare, survey.bare.python, StringsOf(facts["extensions"]), context);
+  STOCKADE_CHECK(
+      ShowLibraries(survey.bare, survey.bare.python, StringsOf(facts["extensions"]), context));
 
   Environment& whole = survey.whole = survey.bare;
   Include(whole, own);
   if (own["virtual"].IsTrue()) {
-    ShowLibraries(whole, whole.python, {}, context);
+    STOCKADE_CHECK(ShowLibraries(whole, whole.python, {}, context));
   } else {
     AddUsualNames(whole);
   }
@@ -77,12 +78,12 @@ Result<Survey> SurveyPython(const Context& context) {
   } else if (!chosen.starts_with('/')) {
     program = Concat(RealPath("."), '/', chosen);
   }
-  Result<Survey> survey = Failure{ErrorCode::kInternal, "it is not on the PATH"};
+  Result<Survey> survey = Failure{ErrorCode::kInvalid, "it is not on the PATH"};
   if (!program.empty())
     survey = Remembered(program, context, [&] { return Probe(program, context); });
   if (survey.ok()) return survey;
   // A shell needs no Python.
-  if (chosen.empty() && program.empty()) return Survey();
+  if (chosen.empty() && survey.failure().code == ErrorCode::kInvalid) return Survey();
   return Failure{ErrorCode::kTierUnavailable,
                  Concat("cannot use the Python ", program.empty() ? chosen : program, " (",
                         survey.failure().message, "): set STOCKADE_PYTHON to one that works")};

@@ -109,15 +109,17 @@ void Show(Environment& view, const std::string& path) {
   if (ahead.empty()) AddBind(view, {real, reached});
 }
 
-void ShowLibraries(Environment& view, const std::string& program, const Strings& plugins,
-                   const Context& context) {
-  if (IsSystemPath(RealPath(program)) && Variable("LD_LIBRARY_PATH").empty()) return;
+Status ShowLibraries(Environment& view, const std::string& program, const Strings& plugins,
+                     const Context& context) {
+  if (IsSystemPath(RealPath(program)) && Variable("LD_LIBRARY_PATH").empty()) return {};
   std::string preload = "LD_PRELOAD=";
   for (const std::string& plugin : plugins) preload += Concat(plugin, ':');
   // The dynamic loader then lists them, and runs nothing. A static program just prints its version.
   const Result<std::string> listing =
       Run({{program, "--version"}, {"LD_TRACE_LOADED_OBJECTS=1", preload}}, context);
-  if (!listing.ok()) return;
+  if (!listing.ok()) {
+    return listing.failure().code == ErrorCode::kInvalid ? Status() : listing.failure();
+  }
 
   const Strings searched = PartsOf(Variable("LD_LIBRARY_PATH"), ':');
   for (const std::string& line : PartsOf(*listing, '\n')) {
@@ -132,6 +134,7 @@ void ShowLibraries(Environment& view, const std::string& program, const Strings&
       }
     }
   }
+  return {};
 }
 
 void Hide(Environment& view, const std::string& path) {

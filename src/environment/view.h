@@ -22,8 +22,8 @@ bool IsShown(const Environment& view, std::string_view path);
 // are, because programs, scripts and virtualenvs have them written in.
 void Show(Environment& view, const std::string& path);
 // Shows the shared libraries that a program loads, and those that its `plugins` would.
-void ShowLibraries(Environment& view, const std::string& program, const Strings& plugins,
-                   const Context& context);
+Status ShowLibraries(Environment& view, const std::string& program, const Strings& plugins,
+                     const Context& context);
 // Covers a file, if it exists and would be seen.
 void Hide(Environment& view, const std::string& path);
 void AddToPath(Environment& view, const std::string& folder);

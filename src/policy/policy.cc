@@ -223,7 +223,7 @@ Result<Policy> Policy::Parse(const PolicySource& source) {
   for (const Node& node : root->children) {
     STOCKADE_CHECK(ParseSection(node, source.directory, policy));
   }
-  if (policy.packages.stated && policy.tiers.value == std::vector{Tier::kWasm}) {
+  if (!policy.packages.value.empty() && policy.tiers.value == std::vector{Tier::kWasm}) {
     return root->Find("environment")
         ->Find("packages")
         ->Error("the wasm tier has no packages; add \"process\" to tiers, or remove this key");

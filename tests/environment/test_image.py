@@ -163,7 +163,7 @@ def test_pips_configuration_applies(host):
     host.write(host.project / "pins.txt", "alpha<2")
     host.write(
         host.home / ".config" / "pip" / "pip.conf",
-        f"[global]\nrequire-virtualenv = true\n[install]\nfind-links = {host.wheels}\nuser = true\n",
+        f"[global]\nrequire-virtualenv = 1\n[install]\nfind-links = {host.wheels}\nuser = 1\n",
     )
     host.virtualenv(host.home / "venv")
     host.write(host.home / "venv" / "pip.conf", "[global]\nconstraint = pins.txt\n")

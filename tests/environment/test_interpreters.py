@@ -191,8 +191,11 @@ def test_a_python_that_does_not_work_is_named(host, python):
     assert f"cannot use the Python {python}" in done.stderr
 
 
-def test_a_shell_needs_neither_interpreter(host):
-    host.variables.update(STOCKADE_PYTHON=None, PATH=host.folder / "tmp")
+@pytest.mark.parametrize("folder", ["absent", "broken"])
+def test_a_shell_needs_neither_interpreter(host, folder):
+    for name in ("python3", "node"):
+        host.write(host.home / "broken" / name, "#!/bin/sh\nexit 1\n", 0o755)
+    host.variables.update(STOCKADE_PYTHON=None, PATH=host.home / folder)
     assert host.run("echo hello", "shell") == "hello"
     assert "needs a Python" in host.refusal("alpha")
 

@@ -1,6 +1,7 @@
 """What a guest gets from environment.packages."""
 
 import json
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -36,7 +37,7 @@ def test_commands_work_and_package_code_runs_only_in_the_guest(host):
         "alpha-1.0.data/data/share/alpha.txt": "data",
     }
     host.wheel("alpha", files=files, commands=["Alpha-Tool", "python3"])
-    code = """Alpha-Tool; shipped; cat "$(python3 -c 'import sys; print(sys.prefix)')/share/alpha.txt" """
+    code = "Alpha-Tool; shipped; cat $(python3 -c 'import sys; print(sys.prefix)')/share/alpha.txt"
     assert host.run(code, "shell", ["alpha"]) == "I am alpha\nran\ndata"
     assert not mark.exists()
 
@@ -139,5 +140,5 @@ def test_ctrl_c_ends_an_installation(host, index):
     index.open.clear()
     run = host.start("run", "--policy", host.policy(["alpha"]), "-c", "import alpha")
     assert index.asked.wait(60)
-    run.send_signal(2)
+    run.send_signal(signal.SIGINT)
     assert run.wait(30) == 130

@@ -182,4 +182,6 @@ def describe() -> dict[str, object]:
 
 
 if __name__ == "__main__":
+    if sys.hexversion < 0x03090000:
+        sys.exit("it is older than 3.9")
     print(json.dumps(describe()))

@@ -6,7 +6,6 @@ import contextlib
 import os
 import re
 import site
-import sys
 from importlib.machinery import all_suffixes
 
 # How `uv run --with` and hand-made layers chain one environment to another.
