@@ -2,8 +2,9 @@
 
 # A child that is killed before it has reset its traps comes here too.
 ((BASHPID == $$)) || builtin return
-__stockade_running= FUNCNEST=
+FUNCNEST=
 __stockade_in_function=${FUNCNAME[2]+yes}
+[[ ${FUNCNAME[1]-} != __stockade_run_exit_trap ]] || __stockade_in_function=
 
 # After `exit` in a function, its locals hide the globals. Each `unset` from here takes away one
 # layer, and the script repeats them in that order, so the outermost stays. A read-only one cannot
@@ -41,7 +42,8 @@ __stockade_save_variables() {
 __stockade_forget_exported() {
   builtin eval builtin set -- '"${!'{{A..Z},_,{a..z}}'@}"'
   for __stockade_name; do
-    [[ $__stockade_name == PWD || ${!__stockade_name@a} != *x* ]] || builtin unset -v "$__stockade_name"
+    [[ $__stockade_name == PWD || ${!__stockade_name@a} != *x* ]] ||
+      builtin unset -v "$__stockade_name"
   done
 }
 

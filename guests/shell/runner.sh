@@ -82,4 +82,4 @@ trap() {
 }
 
 builtin trap '{ [[ ! $__stockade_running ]] || \builtin exit 130; } 2>/dev/null' RTMAX
-builtin trap '{ __stockade_status=$? __stockade_options=$SHELLOPTS; \builtin set +aeuvxET; \builtin . "$__stockade_folder/leave.sh"; } 2>/dev/null' EXIT
+builtin trap '{ __stockade_status=$? __stockade_running= __stockade_options=$SHELLOPTS; \builtin set +aeuvxET; \builtin . "$__stockade_folder/leave.sh"; } 2>/dev/null' EXIT

@@ -73,7 +73,7 @@ std::vector<Change> Changes::Take(const std::vector<std::string>& roots) {
 
 void Changes::Visit(int parent, const char* name, const std::string& path, dev_t device,
                     size_t depth) {
-  if (++visited_ > kMaxWatched || depth > GuestPath::kMaxDepth ||
+  if (++visited_ > max_watched_ || depth > GuestPath::kMaxDepth ||
       path.size() > GuestPath::kMaxSize) {
     partial_ = true;
     return;
@@ -90,7 +90,7 @@ void Changes::Visit(int parent, const char* name, const std::string& path, dev_t
   Folder folder(parent, name);
   while (const dirent* entry = folder.Next()) {
     Visit(folder.fd(), entry->d_name, Concat(path, "/", entry->d_name), device, depth + 1);
-    if (visited_ > kMaxWatched) break;
+    if (visited_ > max_watched_) break;
   }
 }
 

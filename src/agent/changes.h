@@ -22,8 +22,10 @@ struct Change {
 
 class Changes {
  public:
-  static constexpr size_t kMaxWatched = 100'000;
   static constexpr size_t kMaxListed = 10'000;
+
+  // A run cannot end before the comparison has, so that looks at only so many names.
+  explicit Changes(size_t max_watched = 100'000) : max_watched_(max_watched) {}
 
   // The net effect since the last call. A root may be a file; other mounts in it are left out.
   std::vector<Change> Take(const std::vector<std::string>& roots);
@@ -50,6 +52,7 @@ class Changes {
   void Visit(int parent, const char* name, const std::string& path, dev_t device, size_t depth);
   void Note(const std::string& path, const Stamp& stamp);
 
+  size_t max_watched_;
   std::map<std::string, Entry> known_;
   std::vector<Change> found_;
   uint64_t scan_ = 0;
