@@ -16,7 +16,7 @@ Json Tagged(const char* type, std::string text) {
   return Json::Object{{"$type", type}, {"value", std::move(text)}};
 }
 
-const std::string& CheckedText(const std::string& text) {
+std::string CheckedText(std::string text) {
   if (!IsUtf8(text)) throw StockadeError("text must be UTF-8; pass other data as Value::Bytes");
   return text;
 }

@@ -15,7 +15,7 @@ const Json& Unclear() {
 }
 
 const Json& Field(const Json& holder, const std::string& name) {
-  if (holder.is_null()) return holder;
+  if (holder.is_null()) return holder[name];
   const Json::Object* fields = FieldsOf(holder);
   if (fields == nullptr) return Unclear();
   const std::string folded = FoldCase(name);

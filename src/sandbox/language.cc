@@ -43,7 +43,7 @@ std::string WithoutCarriageReturns(std::string_view code) {
 std::string WithoutFence(std::string code) {
   std::string_view inner = Trim(code);
   if (!inner.starts_with("```")) return code;
-  const std::string_view before(code.data(), inner.data());
+  const std::string_view before = std::string_view(code).substr(0, code.find('`'));
   const std::string_view fence = inner.substr(0, inner.find_first_not_of(inner[0]));
   inner.remove_prefix(fence.size());
   if (inner.ends_with(fence)) {

@@ -41,7 +41,7 @@ class ByteReader {
   Integer Get() {
     Integer number = 0;
     const std::string_view bytes = GetBytes(sizeof number);
-    if (ok_) std::memcpy(&number, bytes.data(), sizeof number);
+    if (ok_) std::memcpy(&number, bytes.data(), bytes.size());
     return number;
   }
 
