@@ -72,6 +72,12 @@ void MakeFolders(const std::string& folder) {
 
 }  // namespace
 
+Strings PossibleCaches() {
+  Strings folders;
+  for (Place& place : Places()) folders.push_back(std::move(place.folder));
+  return folders;
+}
+
 Strings ReadableCaches(std::string_view part) {
   Strings folders;
   for (const Place& place : Places()) {

@@ -13,6 +13,8 @@
 
 namespace stockade::environment {
 
+// The folders that may serve, whether or not they exist.
+Strings PossibleCaches();
 // The existing folders for `part`: in the user's cache, then in the stand-in that serves where that
 // cannot be written.
 Strings ReadableCaches(std::string_view part);

@@ -142,6 +142,22 @@ class HostEnvironments : public Environments {
 };
 
 }  // namespace
+
+std::vector<std::string> ForeseeTrusted() {
+  Strings paths = PossibleCaches();
+  for (const std::string& named : {FindPython(), FindProgram("node")}) {
+    for (const std::string& program : {named, RealPath(named)}) {
+      if (program.empty()) continue;
+      paths.push_back(program);
+      if (NameIn(FolderOf(program)) != "bin") continue;
+      for (const char* part : {"/bin", "/lib", "/lib64", "/pip.conf", "/pyvenv.cfg"}) {
+        paths.push_back(FolderOf(FolderOf(program)) + part);
+      }
+    }
+  }
+  return paths;
+}
+
 }  // namespace environment
 
 std::unique_ptr<Environments> Environments::Make(EventLoop& loop, std::string runtime_folder) {

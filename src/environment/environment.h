@@ -47,6 +47,11 @@ struct Environment {
   std::shared_ptr<const void> lease;
 };
 
+namespace environment {
+// What `Environment::trusted` will hold, as far as that can be told without starting a program.
+std::vector<std::string> ForeseeTrusted();
+}  // namespace environment
+
 class Environments {
  public:
   using Done = std::function<void(Result<std::shared_ptr<const Environment>>)>;

@@ -24,6 +24,9 @@ struct Survey {
   bool IsCurrent() const;
 };
 
+// The path of the guests' Python, or empty.
+std::string FindPython();
+
 // Each starts the interpreter, unless an earlier answer on disk is still current.
 Result<Survey> SurveyPython(const Context& context);
 Result<Survey> SurveyNode(const Context& context);

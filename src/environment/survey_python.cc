@@ -70,14 +70,16 @@ Result<Survey> Probe(const std::string& program, const Context& context) {
 
 }  // namespace
 
+std::string FindPython() {
+  const std::string chosen = Variable("STOCKADE_PYTHON");
+  if (chosen.find('/') == std::string::npos)
+    return FindProgram(chosen.empty() ? "python3" : chosen);
+  return Concat(chosen.starts_with('/') ? "" : RealPath(".") + '/', chosen);
+}
+
 Result<Survey> SurveyPython(const Context& context) {
   const std::string chosen = Variable("STOCKADE_PYTHON");
-  std::string program = chosen;
-  if (chosen.find('/') == std::string::npos) {
-    program = FindProgram(chosen.empty() ? "python3" : chosen);
-  } else if (!chosen.starts_with('/')) {
-    program = Concat(RealPath("."), '/', chosen);
-  }
+  const std::string program = FindPython();
   Result<Survey> survey = Failure{ErrorCode::kInvalid, "it is not on the PATH"};
   if (!program.empty())
     survey = Remembered(program, context, [&] { return Probe(program, context); });

@@ -76,6 +76,16 @@ HostPlace LocateBeneath(int root, std::string path, bool follow) {
   return {.error = ELOOP};
 }
 
+bool LiesInOneOf(const std::set<HostId>& folders, const HostPlace& place, HostId top) {
+  std::string up = ".";
+  for (struct stat status{}; fstatat(place.folder.get(), up.c_str(), &status, 0) == 0;
+       up += "/..") {
+    if (HostId::Of(status) == top) return false;
+    if (folders.contains(HostId::Of(status))) break;
+  }
+  return true;
+}
+
 HostWay::HostWay(const std::string& path) {
   Fd folder = OpenFolder(AT_FDCWD, path.starts_with('/') ? "/" : ".");
   std::string rest = path;

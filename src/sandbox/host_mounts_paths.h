@@ -47,6 +47,9 @@ Fd OpenBeneath(int folder, const std::string& path, int flags);
 // Resolves a relative path without leaving `root`. `follow` applies to its last name.
 HostPlace LocateBeneath(int root, std::string path, bool follow);
 
+// Climbs from the place to the folder `top`. A climb that fails or misses it counts as a yes.
+bool LiesInOneOf(const std::set<HostId>& folders, const HostPlace& place, HostId top);
+
 // Every folder and link that resolving a host path passes, as far as they exist.
 class HostWay {
  public:

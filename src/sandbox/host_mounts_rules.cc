@@ -90,11 +90,14 @@ int HostMounts::CheckOpen(const Target& target) const {
 }
 
 int HostMounts::CheckWritable(const Target& target) const {
-  if (table_->specs()[target.mount].write &&
-      !table_->IsInReadOnlyPart(target.mount, target.place)) {
-    return 0;
+  if (!table_->specs()[target.mount].write ||
+      table_->IsInReadOnlyPart(target.mount, target.place)) {
+    return Deny(target.path, "mounts.write", "is in a read-only mount", EROFS);
   }
-  return Deny(target.path, "mounts.write", "is in a read-only mount", EROFS);
+  if (!table_->IsFrozen(target.mount, target.place)) return 0;
+  return Deny(target.path, "mounts.write",
+              "belongs or leads to a program that runs outside the sandbox, and is read-only",
+              EROFS);
 }
 
 int HostMounts::CheckContentChange(const Target& target) const {

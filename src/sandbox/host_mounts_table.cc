@@ -32,8 +32,10 @@ bool IsFileAt(const std::string& path, const HostPlace& place) {
 }  // namespace
 
 Result<std::shared_ptr<const MountTable>> MountTable::Open(std::vector<MountSpec> specs,
-                                                           ProtectedFiles protected_files) {
+                                                           ProtectedFiles protected_files,
+                                                           FrozenPaths frozen) {
   MountTable table;
+  table.frozen_ = std::move(frozen);
   for (const MountSpec& spec : specs) {
     STOCKADE_TRY(Root root, OpenRoot(spec));
     const MountPoint point{spec.guest, !root.file.empty()};
@@ -112,22 +114,17 @@ MountTable::Guard MountTable::GuardOfEntry(const HostPlace& place) const {
 }
 
 bool MountTable::IsInReadOnlyPart(size_t mount, const HostPlace& place) const {
-  std::vector<HostId> read_only;
+  std::set<HostId> read_only;
   for (size_t i = 0; i < roots_.size(); ++i) {
     if (specs_[i].write || !points_[mount].path.Contains(points_[i].path)) continue;
     if (roots_[i].way.EndsAt(place)) return true;
-    read_only.push_back(roots_[i].id);
+    read_only.insert(roots_[i].id);
   }
-  if (read_only.empty()) return false;
+  return !read_only.empty() && LiesInOneOf(read_only, place, roots_[mount].id);
+}
 
-  // Climbs to the mount's own folder. A climb that fails or misses it counts as read-only.
-  std::string up = ".";
-  for (struct stat status{}; fstatat(place.folder.get(), up.c_str(), &status, 0) == 0;
-       up += "/..") {
-    if (HostId::Of(status) == roots_[mount].id) return false;
-    if (std::ranges::find(read_only, HostId::Of(status)) != read_only.end()) break;
-  }
-  return true;
+bool MountTable::IsFrozen(size_t mount, const HostPlace& place) const {
+  return frozen_.Holds(place, roots_[mount].id);
 }
 
 }  // namespace stockade

@@ -12,6 +12,7 @@
 #include "base/fd.h"
 #include "base/guest_path.h"
 #include "base/result.h"
+#include "sandbox/host_mounts_frozen.h"
 #include "sandbox/host_mounts_paths.h"
 #include "wire/mount_points.h"
 
@@ -38,7 +39,8 @@ class MountTable {
   // Fails with kPolicy for a host path that is missing or unfit, and with kTierUnavailable where
   // the kernel lacks openat2. With no mounts it makes no system call.
   static Result<std::shared_ptr<const MountTable>> Open(std::vector<MountSpec> specs,
-                                                        ProtectedFiles protected_files);
+                                                        ProtectedFiles protected_files,
+                                                        FrozenPaths frozen = {});
 
   // What the worker needs to know. Both are in the order given to Open.
   const std::vector<MountPoint>& points() const { return points_; }
@@ -56,6 +58,7 @@ class MountTable {
   Guard GuardOfEntry(const HostPlace& place) const;
   // Whether a link has led from `mount` into what a read-only mount inside it shows.
   bool IsInReadOnlyPart(size_t mount, const HostPlace& place) const;
+  bool IsFrozen(size_t mount, const HostPlace& place) const;
 
  private:
   struct Root {
@@ -71,6 +74,7 @@ class MountTable {
   std::vector<MountSpec> specs_;
   std::vector<MountPoint> points_;
   std::vector<Root> roots_;
+  FrozenPaths frozen_;
   ProtectedFiles protected_;
   HostWay policy_way_;
   HostWay audit_way_;

@@ -10,6 +10,7 @@
 #include <set>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "base/clock.h"
 #include "base/json.h"
@@ -76,6 +77,8 @@ class Launcher {
 
   virtual Tier tier() const = 0;
   virtual bool Runs(Language language) const = 0;
+  // The host paths from which Describe and Launch run programs unconfined. It starts none itself.
+  virtual std::vector<std::string> HostPrograms() const { return {}; }
   // Calls `done` from the event loop. It may take minutes, if packages have to be installed.
   using Described = std::function<void(Result<std::shared_ptr<const Abilities>>)>;
   virtual void Describe(const std::shared_ptr<const Profile>& profile, Described done) = 0;

@@ -2,8 +2,10 @@
 
 #include <sys/random.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <iterator>
 #include <string>
 #include <utility>
 
@@ -25,11 +27,19 @@ Result<std::string> NewSandboxId() {
   return id;
 }
 
-Result<std::shared_ptr<const MountTable>> OpenMounts(const Policy& policy) {
+Result<std::shared_ptr<const MountTable>> OpenMounts(const Policy& policy,
+                                                     const std::vector<Launcher*>& tiers) {
+  // A guest on one tier must not rewrite what the host runs in order to move it to the next.
+  std::vector<std::string> programs;
+  if (std::ranges::any_of(policy.mounts, &Mount::write)) {
+    for (const Launcher* tier : tiers)
+      std::ranges::copy(tier->HostPrograms(), std::back_inserter(programs));
+  }
   std::vector<MountSpec> specs;
   specs.reserve(policy.mounts.size());
   for (const Mount& mount : policy.mounts) specs.push_back({mount.host, mount.guest, mount.write});
-  return MountTable::Open(std::move(specs), {policy.path, policy.audit_path});
+  return MountTable::Open(std::move(specs), {policy.path, policy.audit_path},
+                          FrozenPaths(programs));
 }
 
 }  // namespace
@@ -46,7 +56,7 @@ Result<std::unique_ptr<Sandbox>> Supervisor::Open(std::shared_ptr<const Profile>
   STOCKADE_TRY(std::vector<Launcher*> tiers, LaunchersFor(*profile));
   STOCKADE_TRY(std::string id, NewSandboxId());
   STOCKADE_TRY(std::shared_ptr<AuditLog> log, LogAt(profile->policy.audit_path));
-  STOCKADE_TRY(std::shared_ptr<const MountTable> mounts, OpenMounts(profile->policy));
+  STOCKADE_TRY(std::shared_ptr<const MountTable> mounts, OpenMounts(profile->policy, tiers));
   return std::make_unique<Sandbox>(Sandbox::Parts{.loop = loop_,
                                                   .clock = clock_,
                                                   .tiers = std::move(tiers),

@@ -1,5 +1,6 @@
 """What a guest sees of the caller's own Python and Node."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -136,6 +137,25 @@ for folder in {" ".join(map(str, targets))}; do touch $folder/new && echo $folde
 mv .venv other && echo moved; true"""
     done = host("run", "--mount", ".:/project:rw", "-l", "shell", "-c", code)
     assert done.stdout == ".\n", done.stderr
+
+
+def test_nor_can_a_guest_that_is_still_in_wasm(host):
+    site = host.virtualenv(host.project / ".venv")
+    host.variables["XDG_CACHE_HOME"] = host.project
+    (host.project / "src").mkdir()
+    paths = [".venv/bin/new", f"{site.relative_to(host.project)}/new", ".venv/pyvenv.cfg"]
+    code = f"""import contextlib, os
+os.chdir('/project')
+for path in {[*paths, "stockade", "src/new", "new"]}:
+    with contextlib.suppress(PermissionError), open(path, 'a'):
+        print(path)
+with contextlib.suppress(PermissionError):
+    os.rename('.venv', 'other')
+    print('moved')"""
+    done = host("run", "--json", "--mount", ".:/project:rw", "-c", code)
+    result = json.loads(done.stdout)
+    assert (result["tier"], result["stdout"]) == ("wasm", "src/new\nnew\n")
+    assert [denial["rule"] for denial in result["denials"]] == ["mounts.write"] * 5
 
 
 def test_the_answer_is_kept_until_something_is_installed(host):

@@ -26,6 +26,11 @@ class ProcessLauncher final : public Launcher {
 
   Tier tier() const override { return Tier::kProcess; }
   bool Runs(Language /*language*/) const override { return true; }
+  std::vector<std::string> HostPrograms() const override {
+    std::vector<std::string> paths = environment::ForeseeTrusted();
+    paths.insert(paths.end(), {folder_, "/proc/self/exe"});
+    return paths;
+  }
   void Describe(const std::shared_ptr<const Profile>& profile, Described done) override;
   Result<std::unique_ptr<Cell>> Launch(const std::shared_ptr<const Profile>& profile,
                                        std::span<const MountPoint> mounts,
