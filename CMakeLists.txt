@@ -12,9 +12,7 @@ add_custom_target(stockade_all)
 
 foreach(part base wire policy gate sandbox environment tiers/wasm tiers/process serve worker agent
              jail cli client)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${part}/CMakeLists.txt)
-    add_subdirectory(src/${part})
-  endif()
+  add_subdirectory(src/${part})
 endforeach()
 add_dependencies(stockade_all stockade stockade-worker stockade_guests)
 

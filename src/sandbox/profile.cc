@@ -18,6 +18,10 @@ Result<std::shared_ptr<const Profile>> Profile::Make(Policy policy, const Json& 
     }
     tiers = {pinned};
   }
+  if (!policy.packages.value.empty() && tiers == std::vector{Tier::kWasm}) {
+    return Failure{ErrorCode::kTierUnavailable,
+                   "the wasm tier has no environment.packages: use the process tier"};
+  }
   STOCKADE_TRY(std::shared_ptr<const Toolset> toolset, Toolset::Bind(policy, tools));
   return std::make_shared<const Profile>(
       Profile{std::move(policy), std::move(toolset), std::move(tiers)});

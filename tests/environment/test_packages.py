@@ -53,6 +53,8 @@ def test_importing_a_package_moves_the_sandbox(host):
     assert (tier_of("import json"), host.store.exists()) == (("ok", "wasm"), False)
     assert tier_of("import alpha") == ("ok", "process")
     assert tier_of("import pytest") == ("error", "wasm")
+    pinned = host("run", "--policy", policy, "--tier", "wasm", "-c", "1")
+    assert (pinned.returncode, "environment.packages" in pinned.stderr) == (125, True)
 
 
 @pytest.mark.parametrize("home", [None, "/nonexistent", "/proc"])
