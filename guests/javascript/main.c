@@ -11,8 +11,6 @@
 #include "guests/javascript/run.h"
 
 enum {
-  // Of the 4 MiB that the linker reserves. The engine must notice deep recursion before Wasmtime.
-  kStackLimit = 3 << 20,
   // A collection writes to every object, and so copies the whole snapshot: put the first one off.
   kAllocationBeforeFirstCollection = 4 << 20,
   kMaxRuntimeFile = 1 << 16,
@@ -84,7 +82,7 @@ static void EvaluateRuntime(JSContext* ctx) {
 
 void StockadeInit(void) {
   JSRuntime* runtime = HeapNewRuntime();
-  JS_SetMaxStackSize(runtime, kStackLimit);
+  JS_SetMaxStackSize(runtime, PlatformStackLimit());
   JSContext* ctx = JS_NewContext(runtime);
 
   // runtime/native.js takes this global away again.

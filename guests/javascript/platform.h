@@ -10,6 +10,8 @@
 
 static inline FILE* PlatformOpenRuntimeFile(const char* path) { return fopen(path, "r"); }
 static inline int PlatformWasiError(int error) { return error; }
+// Of the 4 MiB that the linker reserves. The engine must notice deep recursion before Wasmtime.
+static inline size_t PlatformStackLimit(void) { return 3 << 20; }
 
 #else
 
@@ -24,6 +26,9 @@ FILE* PlatformOpenRuntimeFile(const char* path);
 
 // WASI's number for an errno, by which runtime/system.js knows it.
 int PlatformWasiError(int error);
+
+// How much of the stack the engine may use.
+size_t PlatformStackLimit(void);
 
 #endif
 

@@ -1,7 +1,7 @@
 // Turns a run's code into standard JavaScript, with every line where it was. The top-level
 // functions become a script of their own, and the rest the body of an async function.
 import { runInThisContext } from "node:vm";
-import { finalExpressions, parse, targetsOf, walk } from "./syntax.js";
+import { finalExpressions, isLocal, parse, targetsOf, walk } from "./syntax.js";
 import { globalName, hoist, isRenamed, noteAssignment, reserve } from "./variables.js";
 
 // The global through which compiled code reaches the runner: see globals.js.
@@ -124,7 +124,9 @@ class Compilation {
     } else if (node.type === "MetaProperty" && node.meta.name === "import") {
       this.replace(node.start, node.end, `${RUNNER}.meta`);
     } else if (/^(Assignment|Update)Expression$|^For(In|Of)Statement$/.test(node.type)) {
-      for (const { name } of targetsOf(node.left ?? node.argument)) noteAssignment(name);
+      for (const { name } of targetsOf(node.left ?? node.argument)) {
+        if (!isLocal(name, node)) noteAssignment(name);
+      }
     } else if (node.type === "Identifier" && !parent.type.endsWith("Specifier")) {
       const kind = this.lexical.get(node);
       if (kind === undefined && !isRenamed(node.name)) return;

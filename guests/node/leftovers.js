@@ -80,7 +80,7 @@ export function dropTimers() {
   pending.clear();
 }
 
-/** Servers, sockets, children, watchers and threads that would keep the next run from ending. */
+/** Servers, sockets, children, watchers and ports that would keep the next run from ending. */
 function closeHandles() {
   for (const handle of process._getActiveHandles()) {
     if (isChannel(handle)) continue;

@@ -64,6 +64,7 @@ function sendDone(head, body) {
 /** Ends a run that may have work under way. */
 function abandon(head) {
   forbidStopping();
+  for (const thread of run.threads) thread.removeAllListeners().terminate();
   run = undefined;
   dropCalls();
   drain(() => sendDone(head, ""));
@@ -143,7 +144,7 @@ async function execute(own, main) {
 }
 
 function begin(main) {
-  run = { rejections: new Map() };
+  run = { rejections: new Map(), threads: [] };
   allowStopping();
   updateWaiting();
   execute(run, main);
@@ -196,6 +197,7 @@ function finishOrFail() {
 export function serve() {
   watchForInterrupts(() => run && abandon(interruptHead()));
   listen(accept, () => run === undefined || callsHoldRun());
+  process.on("worker", (thread) => run?.threads.push(thread));
   ownListeners = new Set(process.eventNames().flatMap((event) => process.listeners(event)));
   process.exit = exit;
   process.emit = (event, ...values) => {

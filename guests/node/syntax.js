@@ -60,7 +60,10 @@ export function parse(code) {
   }
 }
 
-export const isFunction = ({ type }) => /^(Arrow)?Function|^StaticBlock$/.test(type);
+const parents = new WeakMap();
+const scopes = new WeakMap();
+
+const isFunction = ({ type }) => /^(Arrow)?Function|^StaticBlock$/.test(type);
 
 /**
  * Calls `visit(node, parent, inFunction)` for every node but the names of properties. It does not
@@ -70,6 +73,7 @@ export function walk(root, visit) {
   const waiting = [[root, undefined, false]];
   while (waiting.length > 0) {
     const [node, parent, inFunction] = waiting.pop();
+    parents.set(node, parent);
     visit(node, parent, inFunction);
     const inner = inFunction || isFunction(node);
     for (const field of Object.keys(node)) {
@@ -99,6 +103,24 @@ export function targetsOf(pattern) {
     default:
       return [];
   }
+}
+
+function namesBoundBy(node) {
+  if (!scopes.has(node)) {
+    const parts = node.type === "BlockStatement" ? node.body : [node.init, node.left];
+    const declared = parts.flatMap((part) => part?.declarations ?? []).map(({ id }) => id);
+    const targets = [...(node.params ?? []), ...declared].flatMap(targetsOf);
+    scopes.set(node, new Set(targets.map(({ name }) => name)));
+  }
+  return scopes.get(node);
+}
+
+/** Whether `name` is surely no global at `node`, which `walk` has reached. */
+export function isLocal(name, node) {
+  for (let outer = node; outer !== undefined; outer = parents.get(outer)) {
+    if (namesBoundBy(outer).has(name)) return true;
+  }
+  return false;
 }
 
 const GIVES_NO_VALUE = /^(Empty|Break|Continue)Statement$|Declaration$/;

@@ -8,7 +8,7 @@ for (const name of ["undefined", "NaN", "Infinity"]) PROTECTED.delete(name);
 
 const renamed = new Set();
 const constants = new Set();
-// Every name that some code assigns to, in any scope.
+// The globals that some code may assign to.
 const assigned = new Set();
 
 export const isRenamed = (name) => renamed.has(name);

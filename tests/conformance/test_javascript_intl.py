@@ -4,6 +4,7 @@ import datetime
 import zoneinfo
 
 import pytest
+from javascript_support import on_node
 
 # Each expected value is what Node 20 gives.
 AS_IN_NODE = [
@@ -111,17 +112,25 @@ def test_formats_are_nodes(box, code, expected):
         ("(1).toLocaleString('de', {notation: 'compact'})", "Compact"),
         ("new Date().toLocaleString('en', {era: 'long'})", "era"),
         ("new Date().toLocaleString('en', {calendar: 'hebrew'})", "hebrew"),
-        ("new Date().toLocaleString('en', {timeZone: 'Mars/Base'})", "Mars/Base"),
         ("new Date().toLocaleString('en', {year: 'numeric', day: 'numeric'})", "combination"),
         ("'a'.localeCompare('b', 'sv')", "sv"),
         ("'I'.toLocaleLowerCase('tr')", "tr"),
         ("process.env.TZ = 'Mars/Base'", "Mars/Base"),
     ],
 )
-def test_what_is_unsupported_throws(box, code, named):
-    error = box.run(code, "javascript").error
+def test_what_quickjs_lacks_throws_and_node_accepts(box, tier, code, named):
+    result = box.run(code, "javascript")
+    if on_node(tier):
+        assert result.ok, str(result)
+    else:
+        assert result.error.type == "RangeError"
+        assert named in result.error.message
+
+
+def test_an_unknown_zone_is_named(box):
+    error = box.run("new Date().toLocaleString('en', {timeZone: 'Mars/Base'})", "js").error
     assert error.type == "RangeError"
-    assert named in error.message
+    assert "Mars/Base" in error.message
 
 
 def test_policy_sets_variables_and_the_time_zone(make_box):

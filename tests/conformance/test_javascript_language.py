@@ -5,14 +5,9 @@ import time
 from pathlib import Path
 
 import pytest
+from javascript_support import on_node, value
 
 PROGRAMS = Path(__file__).parents[3] / "shared/data/programs/humaneval-js.jsonl"
-
-
-def value(box, code, **options):
-    result = box.run(code, "javascript", **options)
-    assert result.ok, str(result)
-    return result.value
 
 
 @pytest.mark.parametrize(
@@ -40,6 +35,17 @@ def value(box, code, **options):
         ("export const a = 1; export function f() {}; export {a as b}; export default a", 1),
         ("if (require.main === module) 'main'", "main"),
         ("import.meta.url === `file://${process.argv[1]}`", True),
+        ("try { null.x } catch { 'caught' } finally { 'finally' }", "caught"),
+        ("switch (1) { case 1: 'one'; break; default: 'other' }", "one"),
+        ("const {a, b: [c = a, ...d], ...e} = {a: 1, b: [], f: 2}; [c, d, e]", [1, [], {"f": 2}]),
+        ("let a\nconst f = () => {}, g = (class {})\n;[a, f.name, g.name]", [None, "f", "g"]),
+        ("for (var i = 0, j; i < 2; i++) for (var [k] of [[i]]); [i, j, k]", [2, None, 1]),
+        ("const a = 1;function f(){return a}class B{}[f()]", [1]),
+        ("let a = 1\nfunction f() {}\n[a]", [1]),
+        ("const {URL, process = 2} = {URL: 1}; ({URL, process})", {"URL": 1, "process": 2}),
+        ("const n = 1; ((n) => ++n)(n)", 2),
+        ("'use strict'; function f() { return this }; var a = f(); a", None),
+        ("export default async function f() { return 1 }\nf()", 1),
         ("#!/usr/bin/env node\n1", 1),
         ("```js\n1 + 2\n```", 3),
         ("\ufeff    x = 1\r\n    x + 1\r\n", 2),
@@ -66,6 +72,8 @@ def test_constants_stay_constant_and_variables_variable(box):
     value(box, "let x = 1")
     assert box.run("const x = 2; x = 3", "javascript").error.type == "TypeError"
     assert value(box, "x") == 2
+    for assignment in ("x++", "[x] = [3]", "(() => { { let x } x = 3 })()"):
+        assert box.run(assignment, "javascript").error.type == "TypeError"
     assert value(box, "let x = 4; x = 5") == 5
     assert box.run("let y; let y", "javascript").error.type == "SyntaxError"
 
@@ -75,6 +83,11 @@ def test_failed_run_keeps_old_values_and_leaves_no_dead_names(box):
     assert not box.run("const early = 2; null.x; const kept = 3; let late", "javascript").ok
     assert value(box, "[kept, early, typeof late]") == [1, 2, "undefined"]
     assert value(box, "late = 4") == 4
+
+
+def test_names_that_blocks_hoist_last(box):
+    value(box, "if (true) { var a = 1; function f() { return 2 } let local }")
+    assert value(box, "[a, f(), 'local' in globalThis]") == [1, 2, False]
 
 
 def test_inputs_replace_any_variable(box):
@@ -115,8 +128,7 @@ def test_traceback_has_original_lines_and_only_the_users_frames(box):
         ("setInterval(() => {}, 5); setTimeout(() => { throw Error('late') })", "Error", "late"),
         ("await new Promise(() => {})", "Error", "nothing can settle"),
         ("Object.prototype.toJSON = () => 1; null.x", "TypeError", "null"),
-        ("await fetch('https://example.invalid')", "TypeError", "no network"),
-        ("require('lodash')", "Error", "cannot install npm packages. It has assert"),
+        ("performance.nope('a'.trim())", "TypeError", "nope is not a function"),
         ("\nimport axios from 'axios'", "Error", "<code>:2"),
         ("import {nope} from 'path'", "SyntaxError", "no export named 'nope'"),
     ],
@@ -126,6 +138,17 @@ def test_errors_say_what_went_wrong(box, code, kind, text):
     assert (result.status, result.error.type) == ("error", kind)
     assert text in result.error.traceback
     assert value(box, "1") == 1
+
+
+def test_a_missing_package_says_what_there_is(box, tier):
+    advice = "/workspace/node_modules" if on_node(tier) else "npm packages. It has assert"
+    assert advice in box.run("require('lodash')", "javascript").error.message
+
+
+def test_fetch_fails_without_a_network(box, tier):
+    error = box.run("await fetch('http://127.0.0.1:8')", "javascript").error
+    assert error.type == "TypeError"
+    assert ("ECONNREFUSED" if on_node(tier) else "no network") in error.traceback
 
 
 def test_rejection_may_be_handled_after_another_await(box):
@@ -186,6 +209,7 @@ def test_sandboxes_share_neither_random_numbers_nor_a_time_origin(make_box):
     assert before - 2 <= origin <= now + 2 <= time.time() * 1000 + 4
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not PROGRAMS.exists(), reason="the sample programs are not here")
 def test_real_programs_pass(make_box):
     for job in map(json.loads, PROGRAMS.read_text().splitlines()):

@@ -4,6 +4,7 @@ import hashlib
 import hmac
 
 import pytest
+from javascript_support import on_node, value
 
 # Each expected value is what Node 20 gives.
 AS_IN_NODE = [
@@ -92,12 +93,6 @@ AS_IN_NODE = [
 ]
 
 
-def value(box, code, **options):
-    result = box.run(code, "javascript", **options)
-    assert result.ok, str(result)
-    return result.value
-
-
 @pytest.mark.parametrize(("code", "expected"), AS_IN_NODE)
 def test_library_behaves_as_in_node(box, code, expected):
     assert value(box, f"const util = require('util');\n{code}") == expected
@@ -151,14 +146,30 @@ def test_assertions_tell_right_from_wrong(box, passing, failing):
         "const lines = []; open().on('line', (line) => lines.push(line))"
         ".on('close', () => console.log(lines.join('\\n')))",
         "for await (const line of open()) console.log(line)",
-        "const input = open(); input.question('', (first) => input.question('', (second) => {"
-        "console.log(`${first}\\n${second}`); input.close() }))",
     ],
 )
 def test_usual_ways_of_reading_stdin_work_in_every_run(box, code):
     value(box, "const open = () => require('readline').createInterface({input: process.stdin})")
     for first in ("a", "a" + "é" * 60000):
         assert box.run(code, "javascript", stdin=f"{first}\r\nb").stdout == f"{first}\nb\n"
+
+
+def test_questions_are_answered_from_stdin(box, tier):
+    code = """
+        const input = require('readline').createInterface({input: process.stdin})
+        input.question('', (a) => input.question('', (b) => { console.log(a, b); input.close() }))
+    """
+    assert box.run(code, "javascript", stdin="a\r\nb\n").stdout == "a b\n"
+    if not on_node(tier):  # Node 20 gives a question no line that lacks its end.
+        assert box.run(code, "javascript", stdin="a\nb").stdout == "a b\n"
+
+
+def test_memory_home_and_marks_can_be_asked_for(box):
+    code = """
+        performance.mark('a'); const {duration} = performance.measure('m', 'a');
+        [duration >= 0, process.memoryUsage().heapUsed > 1e5, require('os').homedir()[0]]
+    """
+    assert value(box, code) == [True, True, "/"]
 
 
 def test_missing_stdin_ends_at_once(box):
@@ -202,23 +213,24 @@ def test_files_and_folders_can_be_managed(box):
         ("readFileSync('none')", "ENOENT"),
         ("readFileSync('/tmp')", "EISDIR"),
         ("mkdirSync('/tmp')", "EEXIST"),
-        ("writeFileSync('a\\0b', '')", "ERR_INVALID_ARG_TYPE"),
+        ("writeFileSync('a\\0b', '')", "ERR_INVALID_ARG_VALUE"),
+        ("readFileSync({})", "ERR_INVALID_ARG_TYPE"),
     ],
 )
 def test_file_errors_have_nodes_codes(box, call, code):
     assert value(box, f"try {{ fs.{call} }} catch (error) {{ error.code }}") == code
 
 
-def test_write_to_a_read_only_mount_is_a_denial(make_box, tmp_path):
+def test_write_to_a_read_only_mount_is_a_denial(make_box, tier, tmp_path):
     (tmp_path / "a").write_text("x")
     box = make_box({"mounts": [{"host": str(tmp_path), "guest": "/data"}]})
     assert value(box, "fs.readFileSync('/data/a', 'utf8')") == "x"
     result = box.run("fs.writeFileSync('/data/a', '')", "javascript")
-    assert (result.status, result.error.type, result.denials[0].kind) == (
-        "denied",
-        "Denied",
-        "file",
-    )
+    assert result.error.type == "Denied"
+    # On Linux the kernel refuses the write, and the gate never hears of it.
+    expected = ("denied", ["file"]) if tier == "wasm" else ("error", [])
+    assert (result.status, [denial.kind for denial in result.denials]) == expected
+    assert value(box, "try { fs.rmSync('/data/a') } catch (e) { e instanceof Denied }") is True
 
 
 def test_own_files_load_as_modules_and_again_once_changed(box):
@@ -241,5 +253,6 @@ def test_own_files_load_as_modules_and_again_once_changed(box):
         ("require('util').inspect(1, {getters: true})", "getters"),
     ],
 )
-def test_unsupported_options_throw(box, code, named):
-    assert named in box.run(code, "javascript").error.message
+def test_options_that_quickjs_lacks_throw_and_node_has_them(box, tier, code, named):
+    result = box.run(code, "javascript")
+    assert result.ok if on_node(tier) else named in result.error.message

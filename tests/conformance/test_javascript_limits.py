@@ -3,6 +3,7 @@
 import threading
 
 import pytest
+from javascript_support import on_node, value
 
 
 @pytest.mark.parametrize(
@@ -14,7 +15,6 @@ import pytest
         "for (;;) new Promise(() => { for (;;); })",
         "(function again() { Promise.resolve().then(again) })()",
         "const a = Array.from({length: 1e5}, Math.random); for (;;) a.toSorted((a, b) => a - b)",
-        "const text = JSON.stringify(Array(2e5).fill([1])); for (;;) JSON.parse(text)",
         "setInterval(() => {}, 1)",
         "await new Promise((resolve) => setTimeout(resolve, 1e6))",
         "({get value() { for (;;); }})",
@@ -22,9 +22,19 @@ import pytest
     ],
 )
 def test_time_out_keeps_variables(box, code):
+    value(box, "'started'")
     result = box.run(f"const kept = 7;\n{code}", "javascript", timeout=0.2)
     assert (result.status, result.state_lost) == ("timeout", False)
     assert box.run("kept", "javascript").value == 7
+
+
+def test_time_out_ends_a_loop_of_slow_native_calls(box, tier):
+    value(box, "const text = JSON.stringify(Array(2e5).fill([1]))")
+    result = box.run("for (;;) JSON.parse(text)", "javascript", timeout=0.2)
+    assert result.status == "timeout"
+    assert value(box, "typeof text") == ("undefined" if result.state_lost else "string")
+    # V8 may look for an interrupt only once in thousands of rounds.
+    assert on_node(tier) or not result.state_lost
 
 
 def test_time_out_leaves_nothing_for_the_next_run(make_box):
@@ -40,6 +50,7 @@ def test_time_out_leaves_nothing_for_the_next_run(make_box):
         for (let i = 0; i < 300; i++) stuck().then(late)
         for (;;);
     """
+    value(box, "'started'")
     assert box.run(code, "javascript", timeout=0.3).status == "timeout"
     release.set()
     result = box.run("await new Promise((done) => setTimeout(done, 50)); console.log(1)", "js")
@@ -56,7 +67,6 @@ def test_time_out_leaves_nothing_for_the_next_run(make_box):
         "`${{toString() { return `${this}` }}}`",
         "function f() { [1, 2].sort(f) }; f()",
         "function f() { 'a'.replace(/a/, f) }; f()",
-        "JSON.parse('['.repeat(1e6))",
         "let a = []; for (let i = 0; i < 3e5; i++) a = [a]; structuredClone(a)",
         "let p = {}; for (let i = 0; i < 3e5; i++) p = new Proxy(p, {}); p.x",
         "eval('['.repeat(1e5))",
@@ -67,6 +77,12 @@ def test_time_out_leaves_nothing_for_the_next_run(make_box):
 def test_deep_recursion_raises_a_range_error(box, code):
     result = box.run(code, "javascript")
     assert (result.status, result.error.type, result.state_lost) == ("error", "RangeError", False)
+
+
+def test_deep_json_is_an_error(box, tier):
+    # Node's parser does not recurse, so it finds that the text is cut short.
+    error = box.run("JSON.parse('['.repeat(1e6))", "javascript").error
+    assert error.type == ("SyntaxError" if on_node(tier) else "RangeError")
 
 
 def test_ordinary_recursion_works(box):
@@ -82,16 +98,20 @@ def test_ordinary_recursion_works(box):
         "for (;;) big.push((async () => {})())",
         "big = new Map(); for (let i = 0; ; i++) big.set(i, i)",
         "big = 'x'; for (;;) big += big",
-        "new Uint8Array(1e9)",
+        "new Uint8Array(2e8).fill(1)",
     ],
 )
-def test_running_out_of_memory_is_a_limit_and_the_next_run_works(make_box, bomb):
+def test_running_out_of_memory_is_a_limit_and_the_next_run_works(make_box, tier, bomb):
     box = make_box({"limits": {"memory": "24MiB"}})
     result = box.run(f"const kept = 7; let big = []; {bomb}", "javascript")
-    assert (result.status, result.state_lost) == ("limit", False)
-    assert box.run("big = null; kept + new Array(1e5).fill(0).length", "js").value == 100007
+    # On Linux the kernel ends the interpreter. A string meets the engine's own bound before that.
+    lost = tier != "wasm" and "big += big" not in bomb
+    assert (result.status, result.state_lost) == ("limit", lost)
+    code = "big = null; [typeof kept, new Array(1e5).fill(0).length]"
+    assert value(box, code) == ["undefined" if lost else "number", 100000]
 
 
+@pytest.mark.tiers("wasm", reason="on Linux each time is a new interpreter's first")
 def test_memory_can_run_out_again_and_again(make_box):
     box = make_box({"limits": {"memory": "16MiB"}})
     for _ in range(12):

@@ -58,7 +58,7 @@ def test_results_arrive_exactly(box, code, expected):
         (["\udc00"], "[ '\\udc00' ]"),
         ((1, frozenset([2])), "[ 1, Set(1) { 2 } ]"),
         ({1: b""}, "Map(1) { 1 => Uint8Array(0) [] }"),
-        ({"__proto__": {3}}, "{ __proto__: Set(1) { 3 } }"),
+        ({"__proto__": {3}}, "{ ['__proto__']: Set(1) { 3 } }"),
         ([decimal.Decimal("1.10"), datetime.date(2024, 1, 2)], "[ '1.10', '2024-01-02' ]"),
         ([datetime.datetime(2024, 1, 2, 0, 0, 0, 1000, UTC)], "[ 2024-01-02T00:00:00.001Z ]"),
         (

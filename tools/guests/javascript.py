@@ -10,7 +10,7 @@ from tools.guests.packages import GUESTS
 
 _SOURCES = GUESTS / "javascript"
 _RUNTIME = _SOURCES / "runtime"
-# The engine's own limit, in guests/javascript/main.c, leaves a margin within this.
+# The engine's own limit, in guests/javascript/platform.h, leaves a margin within this.
 _STACK_SIZE = 4 << 20
 # These come after zig.cc's own flags, and so replace them. Without threads, Atomics has no use.
 _LINUX = (

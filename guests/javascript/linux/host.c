@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -42,6 +43,16 @@ int PlatformWasiError(int error) {
   };
   const int kIo = 29;
   return (size_t)error < sizeof(kNumbers) && kNumbers[error] != 0 ? kNumbers[error] : kIo;
+}
+
+// Frames are larger here than in WebAssembly, so the usual 8 MiB would allow fewer calls.
+size_t PlatformStackLimit(void) {
+  const rlim_t wanted = 12 << 20;
+  struct rlimit stack = {0};
+  getrlimit(RLIMIT_STACK, &stack);
+  const struct rlimit raised = {wanted < stack.rlim_max ? wanted : stack.rlim_max, stack.rlim_max};
+  if (setrlimit(RLIMIT_STACK, &raised) == 0) stack = raised;
+  return stack.rlim_cur / 4 * 3;
 }
 
 // Without the agent there is nothing left to do, here and below.

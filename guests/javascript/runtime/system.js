@@ -1,5 +1,5 @@
 // The file calls of files.c, with Node's errors and the working directory.
-import { Denied, invalidArgument } from "./errors.js";
+import { Denied, invalidArgument, withCode } from "./errors.js";
 import { native } from "./native.js";
 import { joinBytes } from "./text.js";
 
@@ -55,8 +55,9 @@ export function systemError(kind, syscall, path, dest) {
 export function pathText(path) {
   if (path?.protocol === "file:") return pathText(decodeURIComponent(path.pathname));
   const text = path instanceof Uint8Array ? native.fromUtf8(path) : path;
-  if (typeof text === "string" && !text.includes("\0")) return text.toWellFormed();
-  throw invalidArgument("path", "a string, Buffer or file URL, without null bytes");
+  if (typeof text !== "string") throw invalidArgument("path", "a string, Buffer or file URL");
+  if (!text.includes("\0")) return text.toWellFormed();
+  throw withCode(invalidArgument("path", "without null bytes"), "ERR_INVALID_ARG_VALUE");
 }
 
 export const absolute = (path) =>
