@@ -48,7 +48,7 @@ std::set<pid_t> ListProcesses() {
 
 // The number that the kernel last gave out, or 0 if no process can be made.
 pid_t TakeNumber() {
-  const pid_t pid = vfork();  // The child only exits.
+  const pid_t pid = vfork();  // NOLINT(bugprone-unsafe-functions): the child only exits.
   if (pid == 0) _exit(0);
   if (pid > 0) waitpid(pid, nullptr, 0);
   return std::max(pid, 0);

@@ -49,7 +49,7 @@ std::string HelpFor(const Json& tool) {
   if (!about.empty()) text += Concat("\n", about, "\n");
   const SchemaView root(tool["parameters"], tool["parameters"]);
   if (const Json::Object* properties = root["properties"].object()) {
-    if (!properties->empty()) text += "\n";
+    if (!properties->empty()) text += '\n';
     const Json::Array* required = root["required"].array();
     for (const auto& [name, schema] : *properties) {
       text += LineFor(name, root.Of(schema),
