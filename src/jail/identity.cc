@@ -129,7 +129,7 @@ Result<Fd> Identity::MapOwner(uid_t user, gid_t group) const {
   Fd space(open(Concat("/proc/", holder, "/ns/user").c_str(), O_RDONLY | O_CLOEXEC));
   kill(holder, SIGKILL);
   waitpid(holder, nullptr, 0);
-  STOCKADE_CHECK(mapped);
+  if (!mapped.ok()) return mapped.failure();
   if (!space.valid()) return Cannot("open a user namespace");
   return space;
 }

@@ -3,15 +3,15 @@
 #include <charconv>
 #include <utility>
 
-#include "base/text.h"
-
 // Fields end with a NUL. JSON would not do, as paths need not be UTF-8.
 namespace stockade::jail {
 namespace {
 
 class Writer {
  public:
-  void operator()(const std::string& field) { text_.append(field.c_str()).push_back('\0'); }
+  void operator()(const std::string& field) {
+    text_.append(field, 0, field.find('\0')).push_back('\0');
+  }
   void operator()(double field) { (*this)(std::to_string(field)); }
   template <typename Number>
   void operator()(Number field) {
