@@ -42,6 +42,8 @@ def test_the_final_expression_is_the_value(box, code, value):
         ("for i in range(5):\n    if i == 3:\n        return i", 3),
         ("try:\n    return 1\nexcept BaseException:\n    pass\n2", 1),
         ("x: int = 4\nreturn x", 4),
+        ("exec('def g(): return 1')\nreturn g()", 1),
+        ("x = 1\nreturn locals() is globals(), [eval('i') for i in [2]]", (True, [2])),
         ("from math import *\nreturn floor(pi)", 3),
         ("from __future__ import annotations\nx: nothing = 1\nreturn x", 1),
         ("x = 2\ndef f():\n    global x\n    x += 1\nf()\nreturn [x * i for i in (1, 2)]", [3, 6]),
@@ -128,6 +130,7 @@ def test_a_syntax_error_shows_its_line_and_runs_nothing(box, code, kind, line):
     result = box.run(code)
     assert (result.status, result.error.type) == ("error", kind)
     assert line in result.error.traceback
+    assert str(result).count(f"{kind}: ") == 1
     assert box.run("'x' in globals()").value is False
 
 

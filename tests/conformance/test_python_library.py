@@ -17,7 +17,11 @@ import pytest
         ("import xml.etree.ElementTree as E\nE.fromstring('<a b=\"c\"/>').get('b')", "c"),
         ("'日本'.encode('shift_jis')", b"\x93\xfa\x96{"),
         ("import math\nmath.log2(5e-324), round(math.log10(1e-310), 9)", (-1074.0, -310.0)),
-        ("import os\nos.getcwd(), os.path.expanduser('~')", ("/workspace", "/workspace")),
+        (
+            "import os\nos.getcwd(), os.access(os.path.expanduser('~'), os.W_OK)",
+            ("/workspace", True),
+        ),
+        ("import sys\nsys.argv, sys.path[0], '__file__' in globals()", ([""], "/workspace", False)),
         ("import tempfile\ntempfile.NamedTemporaryFile().name[:5]", "/tmp/"),
         ("import time\n0 <= time.process_time() < 30", True),
         ("import inspect\ndef f(): ...\ninspect.getsource(f)", "def f(): ...\n"),
@@ -105,13 +109,48 @@ def test_a_missing_package_says_how_to_get_it(box):
     error = box.run("import no_such_package").error
     assert error.type == "ModuleNotFoundError"
     assert "'no_such_package'" in error.message
+    assert "`environment.packages`" in error.message
     assert "/workspace" in error.message
     assert box.run("import importlib.util as u\nu.find_spec('no_such_package') is None").value
 
 
-def test_variables_are_the_environment(make_box):
+@pytest.mark.parametrize(
+    "code",
+    [
+        "try: import nothing\nexcept ImportError: raise ImportError('It is needed.')",
+        "raise ImportError('Use pip to install it.')",
+    ],
+)
+def test_so_does_a_missing_package_that_a_library_puts_in_its_own_words(box, code):
+    error = box.run(code).error
+    assert "`environment.packages`" in error.message
+
+
+def test_files_named_like_standard_modules_do_not_break_the_runner(box):
+    for name in ("json", "token", "traceback", "linecache", "asyncio"):
+        box.files.write(f"{name}.py", "raise SystemExit('mine')")
+    assert box.run("async def f(): return [1]\nawait f()").value == [1]
+    assert "1 / 0" in box.run("1 / 0").error.traceback
+
+
+@pytest.mark.parametrize("path", ["/etc/x", "/data/x"])
+def test_a_refused_file_is_an_error_that_code_can_catch(make_box, tier, tmp_path, path):
+    box = make_box({"mounts": [{"host": str(tmp_path), "guest": "/data"}]})
+    # Elsewhere it is the kernel that refuses, and not the gate.
+    caught = "Denied" if tier == "wasm" else "OSError"
+    code = (
+        f"import errno\ntry: open(path, 'w')\nexcept {caught} as e: return errno.errorcode[e.errno]"
+    )
+    assert box.run(code, inputs={"path": path}).value in ("EACCES", "EROFS")
+    assert box.run(code, inputs={"path": "allowed"}).value is None
+
+
+def test_variables_are_the_environment(make_box, tier):
     box = make_box({"environment": {"variables": {"COLOUR": "blé"}}})
-    assert box.run("import os\ndict(os.environ)").value == {"HOME": "/workspace", "COLOUR": "blé"}
+    variables = box.run("import os\ndict(os.environ)").value
+    assert variables["COLOUR"] == "blé"
+    if tier == "wasm":
+        assert variables == {"HOME": "/workspace", "COLOUR": "blé"}
 
 
 @pytest.mark.parametrize("zone", ["Europe/Paris", "CET-1CEST,M3.5.0,M10.5.0/3"])
@@ -175,6 +214,7 @@ def test_thread_pools_do_their_work(box):
     assert result.value == ([1, 2], "ValueError", 3)
 
 
+@pytest.mark.tiers("wasm", reason="only WebAssembly lacks these")
 @pytest.mark.parametrize(
     ("code", "reason"),
     [
@@ -189,9 +229,7 @@ def test_thread_pools_do_their_work(box):
         ("import ctypes", "lacks that standard module"),
     ],
 )
-def test_what_webassembly_lacks_fails_clearly(box, tier, code, reason):
-    if tier != "wasm":
-        pytest.skip("only WebAssembly lacks these")
+def test_what_webassembly_lacks_fails_clearly(box, code, reason):
     result = box.run(code)
     assert result.status == "error"
     assert reason in result.error.message

@@ -77,6 +77,25 @@ def test_a_native_loop_is_stopped_at_the_cost_of_the_variables(box):
     assert box.run("'x' in globals()").value is False
 
 
+ALLOCATOR_REFUSES = pytest.mark.tiers("wasm", reason="on Linux the interpreter is killed instead")
+
+
+@pytest.mark.tiers("linux", reason="in WASM the allocator refuses, and variables are kept")
+def test_full_memory_costs_the_variables(make_box):
+    box = make_box({"limits": {"memory": "32MiB", "disk": "1MiB"}})
+    assert box.run("x = b'.' * 16_000_000").ok
+    result = box.run("y = b'.' * 300_000_000")
+    assert (result.status, result.state_lost) == ("limit", True)
+    assert box.run("'x' in globals()").value is False
+
+
+def test_an_allocation_that_cannot_succeed_keeps_the_variables(box):
+    result = box.run("import sys\nx = 1\nbytearray(sys.maxsize // 2)")
+    assert (result.status, result.error.type) == ("limit", "MemoryError")
+    assert box.run("x").value == 1
+
+
+@ALLOCATOR_REFUSES
 @pytest.mark.parametrize(
     "code",
     [
@@ -98,6 +117,7 @@ def test_the_run_after_a_memory_error_works(make_box, code):
     assert box.run("len(bytearray(8_000_000))").value == 8_000_000
 
 
+@ALLOCATOR_REFUSES
 def test_a_memory_error_can_be_caught(make_box):
     result = make_box({"limits": {"memory": "32MiB"}}).run(
         "x = None\ntry:\n    while True: x = (x,)\nexcept MemoryError: pass\n'caught'"
@@ -112,15 +132,20 @@ def test_garbage_in_cycles_is_collected(make_box):
 
 DEEP_LIST = "x = []\nfor _ in range(200_000): x = [x]\n"
 NO_LIMIT = "import sys\nsys.setrecursionlimit(10**6)\n"
+THROUGH_C = [
+    "import functools\n@functools.cache\ndef f(n): f(n + 1)\nf(0)",
+    "class A:\n    def __getattr__(self, name): return getattr(self, 'a')\nA().a",
+    "def f(): yield from list(f())\nlist(f())",
+]
+WATCHES_ITS_STACK = pytest.mark.tiers("wasm", reason="an older CPython relies on the limit alone")
 
 
 @pytest.mark.parametrize(
     "code",
     [
         "def f(): f()\nf()",
-        NO_LIMIT + "import functools\n@functools.cache\ndef f(n): f(n + 1)\nf(0)",
-        NO_LIMIT + "class A:\n    def __getattr__(self, name): return getattr(self, 'a')\nA().a",
-        NO_LIMIT + "def f(): yield from list(f())\nlist(f())",
+        *THROUGH_C,
+        *(pytest.param(NO_LIMIT + code, marks=WATCHES_ITS_STACK) for code in THROUGH_C),
         DEEP_LIST + "repr(x)",
         DEEP_LIST + "x == [x]",
         DEEP_LIST + "import pickle\npickle.dumps(x)",
@@ -132,6 +157,13 @@ def test_deep_recursion_raises_recursion_error(box, code):
     result = box.run(code)
     assert (result.error.type, result.state_lost) == ("RecursionError", False)
     assert box.run("x = None\n1").value == 1
+
+
+@pytest.mark.tiers("linux", reason="in WASM it is always a RecursionError")
+def test_overflowing_the_native_stack_costs_at_most_the_variables(box):
+    result = box.run(NO_LIMIT + THROUGH_C[0])
+    assert (result.error.type, result.state_lost) in [("RecursionError", False), ("Crash", True)]
+    assert box.run("1").value == 1
 
 
 def test_a_raised_recursion_limit_allows_deep_calls(box):

@@ -36,6 +36,10 @@ def box(make_box):
         "double(n=1) + 2",
         "# await async\nx = 'await async'\ndouble(1) + 2",
         "import asyncio\nasyncio.run(asyncio.sleep(0, double(1))) + 2",
+        "asyncio.run(double(2))",
+        "asyncio.run(asyncio.wait_for(double(2), 10))",
+        "both = asyncio.gather(*[double(1) for _ in 'ab'])\n"
+        "sum(asyncio.get_event_loop().run_until_complete(both))",
         "sum(map(double, [1, 1]))",
         "await double(2)",
         "return await double(n=2)",

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import sys
 from json.encoder import encode_basestring_ascii as _quote
-from typing import Any
 
 from . import values
 from .values import _SCALARS, decode, parse
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 __all__ = ["decode", "encode_arguments", "encode_result", "parse"]
 

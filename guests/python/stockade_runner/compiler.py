@@ -5,7 +5,7 @@ from __future__ import annotations
 import _ast as ast
 import sys
 
-from . import lazy
+from . import lazy, tools
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ _FLAGS = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
 def compile_steps(text: str, filename: str) -> list[CodeType]:
     # One expression or statement needs no syntax tree. Backslashes are left out, or a bad escape
     # could be warned of twice.
-    if "\n" not in text.rstrip() and "\\" not in text and not _uses_asyncio(text):
+    if "\n" not in text.rstrip() and "\\" not in text and not _may_await_tools(text):
         for mode in ("eval",) if ";" in text else ("eval", "exec"):
             try:
                 return [compile(text, filename, mode, _FLAGS, True)]
@@ -39,8 +39,8 @@ def compile_steps(text: str, filename: str) -> list[CodeType]:
         ) from None
 
 
-def _uses_asyncio(text: str) -> bool:
-    return "asyncio." in text or "run_until_complete" in text
+def _may_await_tools(text: str) -> bool:
+    return bool(tools.roots) and ("asyncio." in text or "run_until_complete" in text)
 
 
 def _is_parsers_limit(error: MemoryError) -> bool:
@@ -55,7 +55,7 @@ def _compile(tree: Any, filename: str, mode: str) -> CodeType:
 
 def _compile_statements(text: str, filename: str) -> list[CodeType]:
     tree: Any = compile(text, filename, "exec", _FLAGS | ast.PyCF_ONLY_AST, True)
-    if _uses_asyncio(text):
+    if _may_await_tools(text):
         lazy.awaited_arguments.mark(tree)
     statements = tree.body
     try:

@@ -6,11 +6,14 @@ import binascii
 import io
 import json
 import sys
-from typing import Any
 from weakref import WeakSet
 
 from . import host
 from .protocol import DISPLAY, MAX_MESSAGE
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 # An object is shown in the first of these forms that it has.
 _FORMS = {

@@ -18,8 +18,10 @@ if TYPE_CHECKING:
 else:
     import _frozen_importlib_external as machinery
 
+_GIVEN = os.environ.get("PYTHONPATH")
+_USERS = ("", "/workspace", *map(os.path.abspath, _GIVEN.split(":") if _GIVEN else ()))
 # The folders of the standard library, of installed packages and of the runner.
-LIBRARIES = tuple(f"{folder}/" for folder in sys.path if folder not in ("", "/workspace"))
+LIBRARIES = tuple(f"{folder}/" for folder in sys.path if folder not in _USERS)
 
 # The threads that are importing for the runner.
 _importers: list[int] = []
@@ -75,7 +77,9 @@ class _Watcher:
         for finder in sys.meta_path:
             find = None if finder is _WATCHER else getattr(finder, "find_spec", None)
             if find and (spec := find(name, path, target)):
-                if spec.loader is not None and (spec.origin or "").startswith(LIBRARIES):
+                # A lone file of the user's may share a library's name, but is not that library.
+                is_lone = "." not in name and spec.submodule_search_locations is None
+                if spec.origin and (not is_lone or spec.origin.startswith(LIBRARIES)):
                     spec.loader = _WatchingLoader(spec.loader)
                 return spec
         return None
@@ -124,4 +128,5 @@ def install() -> None:
     sys.dont_write_bytecode = True
     sys.path.insert(0, "/workspace")
     sys.path_hooks.insert(0, _finder_for)
-    sys.path_importer_cache.pop("/workspace", None)
+    for folder in _USERS:
+        sys.path_importer_cache.pop(folder, None)

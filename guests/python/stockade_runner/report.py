@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import errno
 import json
+import re
 import sys
 import traceback
 from typing import Any
@@ -72,12 +73,15 @@ def format_traceback(error: BaseException) -> str:
 
 def _advise(error: ImportError) -> None:
     # Libraries put the absence of an optional package in words of their own.
-    for missing in (error, error.__cause__, error.__context__):
-        if isinstance(missing, ModuleNotFoundError) and str(missing).startswith("No module named"):
-            advice = host.explain_missing_module(missing.name or "")
-            if isinstance(error.msg, str) and advice not in error.msg:
-                error.msg = f"{error.msg.rstrip('. ')}. {advice}"
-            return
+    names = [
+        missing.name or ""
+        for missing in (error, error.__cause__, error.__context__)
+        if isinstance(missing, ModuleNotFoundError) and str(missing).startswith("No module named")
+    ]
+    if isinstance(error.msg, str) and (names or "pip" in re.findall(r"\w+", error.msg)):
+        advice = host.explain_missing_module(names[0] if names else "")
+        if advice not in error.msg:
+            error.msg = f"{error.msg.rstrip('. ')}. {advice}"
 
 
 def _bare_failure(error: BaseException) -> dict[str, Any]:

@@ -35,7 +35,6 @@ def install() -> None:
         get_tool_info=tools.get_tool_info,
         list_tools=tools.list_tools,
     )
-    vars(builtins)[tools.STARTER] = tools.starter
     os._exit = _exit_run
     _given_variables.update(os.environ)
     imports.install()

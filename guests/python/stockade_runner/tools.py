@@ -13,8 +13,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# The name under which `starter` is a built-in.
-STARTER = "__starter__"
+# The tools and their namespaces, by the names that code starts with.
+roots: dict[str, Any] = {}
 
 _keywords: set[str] = set()
 _names: list[str] = []
@@ -46,7 +46,8 @@ class Tool:
         self.__name__ = self.__qualname__ = name
         self._encoded_name = name.encode()
 
-    def _start(self, /, *args: Any, **kwargs: Any) -> Any:
+    def _start_call(self, /, *args: Any, **kwargs: Any) -> Any:
+        """Gives an awaitable, whoever calls. See `awaited_arguments`."""
         return lazy.calls.ToolCall(self._encoded_name, lazy.codec.encode_arguments(args, kwargs))
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
@@ -86,11 +87,6 @@ class Tool:
         return inspect.Signature(parameters)
 
 
-def starter(function: object) -> object:
-    """Returns, for a tool, a function that gives an awaitable whoever calls it."""
-    return function._start if type(function) is Tool else function
-
-
 def identifier(word: str) -> str:
     if not word.isidentifier():
         word = "".join(letter if f"_{letter}".isidentifier() else "_" for letter in word)
@@ -109,7 +105,7 @@ def install(names: list[str], descriptions: bytes, main_globals: dict[str, Any])
     _names, _descriptions = names, descriptions
     if not _keywords:
         _keywords.update(import_safely("keyword").kwlist)
-    roots: dict[str, Any] = {}
+    roots.clear()
     # The gate has refused names that collide.
     for name in names:
         path, scope = _path(name), roots

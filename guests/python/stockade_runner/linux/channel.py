@@ -17,8 +17,8 @@ from ..protocol import DONE, REPLY, SETUP, TOO_LARGE
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from io import BufferedReader
     from queue import SimpleQueue
+    from typing import BinaryIO
 
     Message = tuple[int, int, bytes, bytes]
 
@@ -27,7 +27,7 @@ _MAX_SIZE = 64 << 20
 _PIECE = 1 << 16
 
 _owner = 0
-_input: BufferedReader
+_input: BinaryIO
 _inbox: SimpleQueue[Message] | None = None
 _sending = RLock()
 _in_run = False

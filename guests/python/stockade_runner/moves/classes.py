@@ -48,7 +48,7 @@ def reduce_class(cls: Any) -> Reduction:
     header.update(__module__=cls.__module__, __qualname__=cls.__qualname__)
     annotations = annotations_of(cls)
     make: Reduction = _make_class, (type(cls), cls.__name__, cls.__bases__, header)
-    steps = []
+    steps: list[Step] = []
     is_generated = True
     if isinstance(cls, getattr(sys.modules.get("enum"), "EnumMeta", ())):
         make, steps, attributes = _reduce_enum(cls, header, attributes)

@@ -108,7 +108,7 @@ def _bare(node: Any) -> Any:
     """Returns a copy without what the `def` statement itself evaluates."""
 
     def copy(original: Any, **changes: Any) -> Any:
-        made = type(original).__new__(type(original))
+        made = ast.AST.__new__(type(original))
         vars(made).update(vars(original), **changes)
         return made
 

@@ -75,7 +75,15 @@ def _reduce_object(item: Any) -> Any:
         # The file's content comes along, even though this object may not.
         with contextlib.suppress(ValueError):
             item.flush()
+    # An exception is otherwise made by calling its class, with what may not be its arguments.
+    kind: Any = type(item)
+    if kind.__reduce__ is BaseException.__reduce__ and not is_importable(kind):
+        return _make_exception, (kind,), {**vars(item), "args": item.args}
     return item.__reduce_ex__(_PROTOCOL)
+
+
+def _make_exception(kind: type[BaseException]) -> BaseException:
+    return kind.__new__(kind)
 
 
 def _reduce_type(cls: Any) -> Any:
@@ -103,7 +111,7 @@ def _reduce_module(module: types.ModuleType) -> Reduction:
 def _import(name: str, parts: list[str]) -> types.ModuleType:
     module = importlib.import_module(name)
     for part in parts:
-        with contextlib.suppress(ImportError):
+        with contextlib.suppress(Exception):
             importlib.import_module(part)
     return module
 
