@@ -16,7 +16,17 @@ namespace {
 constexpr Duration kCopyLimit = std::chrono::minutes(5);
 constexpr Duration kLeastStepLimit = std::chrono::seconds(30);
 
-std::string StateFile(Language language) { return Concat("/tmp/.stockade-", NameOf(language)); }
+// Variables travel in a file, which must not land in a folder of the host. Empty if all are.
+std::string_view StateFolder(std::span<const MountPoint> mounts) {
+  for (const std::string_view folder : {kTemporaryFolder, kWorkspaceFolder}) {
+    if (!FindMountPoint(mounts, *GuestPath::Parse(folder))) return folder;
+  }
+  return {};
+}
+
+std::string StateFile(std::span<const MountPoint> mounts, Language language) {
+  return Concat(StateFolder(mounts), "/.stockade-", NameOf(language));
+}
 
 }  // namespace
 
@@ -25,9 +35,11 @@ Move::Move(Plan plan)
       allowed_(std::max(kLeastStepLimit, plan_.profile->policy.limits.timeout.value)),
       timer_(plan_.loop) {
   for (const Language language : plan_.languages) {
-    if (language == Language::kPython && !plan_.to.abilities->python) {
-      left_behind_.emplace_back("(all of Python's variables)");
-    } else if (language != Language::kShell) {
+    if (language == Language::kShell) continue;
+    const bool python = language == Language::kPython;
+    if (StateFolder(plan_.mounts).empty() || (python && !plan_.to.abilities->python)) {
+      left_behind_.push_back(Concat("(all of ", python ? "Python" : "JavaScript", "'s variables)"));
+    } else {
       to_pack_.push_back(language);
     }
   }
@@ -70,7 +82,7 @@ void Move::BeginStep(Seat& seat, MessageKind kind, Language language) {
   step_ = {&seat, language};
   const Json start = Json::Object{{"language", NameOf(language)}, {"cpu_ns", allowed_.count()}};
   seat.cell().Send({MessageKind::kStart, plan_.run, start.Dump()});
-  seat.cell().Send({kind, plan_.run, StateFile(language)});
+  seat.cell().Send({kind, plan_.run, StateFile(plan_.mounts, language)});
   timer_.Set(allowed_, [this] {
     Stop({ErrorCode::kInvalid,
           Concat("carrying its variables took more than ", FormatDuration(allowed_))});
@@ -134,7 +146,7 @@ void Move::Finish() {
     seat_.reset();
     for (const Language language : std::exchange(to_unpack_, {})) {
       const FileRequest remove{.op = FileOp::kUnlink,
-                               .path = *GuestPath::Parse(StateFile(language))};
+                               .path = *GuestPath::Parse(StateFile(plan_.mounts, language))};
       plan_.from.Ask({MessageKind::kFileRequest, 0, "", Encode(remove)},
                      [](const Result<Message>& /*reply*/) { return Status(); });
     }

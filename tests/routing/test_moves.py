@@ -1,7 +1,11 @@
 """The router: light code stays in WASM, and heavier code takes the sandbox with it."""
 
+import os
+import subprocess
+import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -73,8 +77,8 @@ def test_files_come_along(box):
     data = bytes(range(256)) * 10_000
     box.files.write("a b/c/data.bin", data)
     box.run("import os; os.mkdir('empty'); open('/tmp/t', 'w').close(); os.utime('/tmp/t', (5, 5))")
-    result = box.run("ls -A . /tmp; stat -c %Y /tmp/t", "shell")
-    assert result.stdout == ".:\na b\nempty\n\n/tmp:\nt\n5\n"
+    result = box.run("ls -A .; compgen -G '/tmp/.stockade*'; stat -c %Y /tmp/t", "shell")
+    assert result.stdout == "a b\nempty\n5\n"
     assert list(result.files) == []
     assert box.files.read("a b/c/data.bin") == data
 
@@ -139,6 +143,57 @@ def test_a_move_that_fails_leaves_the_sandbox_as_it_was():
         assert "No space left" in result.error.message
         assert box.run("import os; x, len(os.listdir()), os.listdir('/tmp')").value == (7, 1000, [])
         assert [move["moved"] for move in moves(box)] == [False]
+
+
+def test_starting_a_process_moves_the_sandbox_once(box):
+    box.run("x = 7; open('f', 'w').write('kept')")
+    with ThreadPoolExecutor(4) as pool:
+        printed = list(pool.map(lambda _: b"".join(box.start(["cat", "f"])), range(4)))
+    assert (printed, len(moves(box))) == ([b"kept"] * 4, 1)
+    after = box.run("x")
+    assert (after.value, after.tier) == (7, "process")
+
+
+def test_runs_and_files_that_wait_during_a_move_are_served_after_it(box):
+    box.run("seen = []")
+
+    def work(n):
+        assert box.run(f"import subprocess; seen.append({n})" if n == 3 else f"seen.append({n})").ok
+        box.files.write(f"{n}", bytes([n]) * 3_000_000)
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(work, range(8)))
+    assert box.run("sorted(seen)").value == list(range(8))
+    assert all(box.files.read(f"{n}") == bytes([n]) * 3_000_000 for n in range(8))
+
+
+@pytest.mark.parametrize(
+    ("covered", "printed"),
+    [(["/tmp"], "7 []"), (["/tmp", "/workspace"], """None ["(all of Python's variables)"]""")],
+)
+def test_variables_never_travel_through_a_mount(tmp_path, covered, printed):
+    mounts = [{"host": str(tmp_path), "guest": guest, "write": True} for guest in covered]
+    script = f"""
+import stockade
+box = stockade.Sandbox({{"mounts": {mounts}}})
+box.run("x = 7")
+result = box.run("import subprocess; globals().get('x')")
+print(result.status, result.value, result.left_behind)
+"""
+    # The tests' own virtualenv may lie under /tmp, where the mount would cover it.
+    environment = {**os.environ, "STOCKADE_PYTHON": sys._base_executable}
+    output = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+    assert (output, list(tmp_path.iterdir())) == (f"ok {printed}\n", [])
+
+
+def test_closing_during_a_move_ends_it(box):
+    box.run("class A:\n    def __reduce__(self):\n        while True: pass\na = A()")
+    with ThreadPoolExecutor(1) as pool:
+        mover = pool.submit(box.run, "true", "shell")
+        with pytest.raises(TimeoutError):
+            mover.result(0.5)
+        box.close()
+        assert mover.result(10).status == "cancelled"
 
 
 def test_a_move_can_be_cancelled(box):
