@@ -6,7 +6,6 @@
 
 #include "base/text.h"
 #include "serve/file_packets.h"
-#include "serve/sandbox_prompt.h"
 #include "wire/bytes.h"
 
 namespace stockade {
@@ -90,7 +89,8 @@ Status OwnerSession::HandleFor(Sandbox& sandbox, int64_t id, Packet packet) {
   } else if (op == "prompt") {
     STOCKADE_TRY(const Language language, ParseLanguage(head["language"].StringOr("")));
     STOCKADE_CHECK(sandbox.CheckRuns(language));
-    WritePrompt(sandbox, language, [this, id](const Result<std::string>& text) {
+    prompts_.try_emplace(id, sandbox, language, [this, id](const Result<std::string>& text) {
+      prompts_.erase(id);
       if (!text.ok()) return AnswerStatus(id, text.failure());
       Answer(id, {}, *text);
     });

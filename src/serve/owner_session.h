@@ -15,6 +15,7 @@
 #include "base/event_loop.h"
 #include "base/fd.h"
 #include "sandbox/supervisor.h"
+#include "serve/sandbox_prompt.h"
 #include "wire/packet.h"
 
 namespace stockade {
@@ -46,6 +47,7 @@ class OwnerSession {
   Connection connection_;
   std::list<std::pair<std::string, std::shared_ptr<const Profile>>> profiles_;  // Latest first.
   std::map<int64_t, std::unique_ptr<Sandbox>> sandboxes_;
+  std::map<int64_t, SandboxPrompt> prompts_;  // By request.
 };
 
 }  // namespace stockade

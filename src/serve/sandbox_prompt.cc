@@ -1,53 +1,57 @@
 #include "serve/sandbox_prompt.h"
 
-#include <memory>
-#include <optional>
 #include <utility>
-#include <vector>
-
-#include "gate/prompt.h"
 
 namespace stockade {
-namespace {
 
-struct Survey {
-  std::vector<Launcher*> unasked;
-  std::shared_ptr<const Profile> profile;
-  Language language;
-  std::function<void(Result<std::string>)> done;
-  Offer offer;
-  std::optional<Failure> failure;
-};
+SandboxPrompt::SandboxPrompt(const Sandbox& sandbox, Language language, Done done)
+    : tiers_(sandbox.tiers()),
+      profile_(sandbox.profile()),
+      language_(language),
+      done_(std::move(done)) {
+  Describe();
+}
 
-void Continue(Survey survey) {
-  const std::shared_ptr<const Profile> profile = survey.profile;
-  if (survey.unasked.empty()) {
-    if (survey.language == Language::kShell && !survey.offer.processes && survey.failure) {
-      return survey.done(*survey.failure);
-    }
-    return survey.done(
-        Prompt(profile->policy, *profile->toolset, NameOf(survey.language), survey.offer));
-  }
-  Launcher* const launcher = survey.unasked.back();
-  survey.unasked.pop_back();
-  launcher->Describe(profile, [survey = std::move(survey)](
-                                  Result<std::shared_ptr<const Abilities>> described) mutable {
-    if (!described.ok()) {
-      survey.failure = described.failure();
-    } else if (const Abilities& has = **described; has.processes) {
-      survey.offer.processes = true;
-      survey.offer.node = survey.offer.node || has.node;
-      survey.offer.python_modules.insert(has.python_modules.begin(), has.python_modules.end());
-    }
-    Continue(std::move(survey));
+void SandboxPrompt::Describe() {
+  tiers_[index_]->Describe(profile_, [this, alive = std::weak_ptr(alive_)](auto abilities) {
+    if (!alive.expired()) OnDescribed(std::move(abilities));
   });
 }
 
-}  // namespace
+void SandboxPrompt::OnDescribed(Result<std::shared_ptr<const Abilities>> abilities) {
+  if (!abilities.ok()) return OnLost(abilities.failure());
+  abilities_ = *std::move(abilities);
+  if (!abilities_->processes) return Next();
+  if (index_ == 0) return Accept();
+  // Only starting a tier shows that this host allows it. Nothing runs there.
+  auto trial = tiers_[index_]->Launch(profile_, {}, *this);
+  if (!trial.ok()) return OnLost(trial.failure());
+  trial_ = *std::move(trial);
+}
 
-void WritePrompt(const Sandbox& sandbox, Language language,
-                 std::function<void(Result<std::string>)> done) {
-  Continue({sandbox.tiers(), sandbox.profile(), language, std::move(done)});
+void SandboxPrompt::Accept() {
+  offer_.processes = true;
+  offer_.node = offer_.node || abilities_->node;
+  offer_.python_modules.insert(abilities_->python_modules.begin(),
+                               abilities_->python_modules.end());
+  Next();
+}
+
+void SandboxPrompt::OnLost(const Failure& why) {
+  failure_ = why;
+  Next();
+}
+
+Status SandboxPrompt::OnMessage(Message /*message*/) {
+  return Failure{ErrorCode::kProtocol, "a message came outside any run"};
+}
+
+void SandboxPrompt::Next() {
+  trial_.reset();
+  if (++index_ < tiers_.size()) return Describe();
+  const Done done = std::move(done_);
+  if (language_ == Language::kShell && !offer_.processes && failure_) return done(*failure_);
+  done(Prompt(profile_->policy, *profile_->toolset, NameOf(language_), offer_));
 }
 
 }  // namespace stockade
