@@ -1,13 +1,17 @@
 """What several conformance tests need."""
 
+import errno
 import json
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
 import time
 from dataclasses import dataclass
 from pathlib import Path
+
+import pytest
 
 import stockade
 
@@ -43,6 +47,16 @@ class Guest:
 def assert_denied(result, rule):
     assert result.status == "denied", str(result)
     assert rule in result.denials[-1].rule
+
+
+def assert_file_refused(result, rule, *kernel_errors):
+    """In WASM the gate refuses a file. On Linux the kernel does, and the gate never hears of it."""
+    if result.tier == "wasm":
+        assert_denied(result, rule)
+        return
+    assert (result.status, result.denials) == ("error", []), str(result)
+    signs = [sign for name in kernel_errors for sign in (name, f"[Errno {getattr(errno, name)}]")]
+    assert any(sign in result.error.message for sign in signs), str(result)
 
 
 def wait_until(condition, seconds=5):
@@ -86,6 +100,19 @@ def run_script(source, *arguments, prefix=(), environment=None, timeout=100):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def unshare(*options):
+    """A prefix for run_script."""
+    command = ["unshare", *options]
+    if not shutil.which("unshare") or subprocess.run([*command, "true"]).returncode != 0:
+        pytest.skip("this machine does not allow these namespaces")
+    return command
+
+
+def own_namespaces(*options):
+    """Root takes no user namespace: there it would have no other user to give its guests."""
+    return unshare(*options) if os.geteuid() == 0 else unshare("--map-root-user", *options)
 
 
 def read_log(path):

@@ -135,7 +135,13 @@ def test_streams_stay_apart_and_in_order(box, guest):
         "console.log('a'); console.error('b'); console.log('c')",
         on_output=lambda stream, text: pieces.extend((stream, word) for word in text.split()),
     )
-    assert pieces == [("stdout", "a"), ("stderr", "b"), ("stdout", "c")]
+    # On Linux the streams are two pipes, so only each one's own order is kept.
+    assert sorted(pieces, key=lambda piece: piece[0]) == [
+        ("stderr", "b"),
+        ("stdout", "a"),
+        ("stdout", "c"),
+    ]
+    assert result.tier != "wasm" or [word for _, word in pieces] == ["a", "b", "c"]
     assert (result.stdout, result.stderr_bytes) == ("a\nc\n", b"b\n")
 
 

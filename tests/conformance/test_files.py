@@ -4,12 +4,18 @@ import errno
 import hashlib
 import os
 import random
-import shutil
-import subprocess
 import threading
 
 import pytest
-from support import assert_denied, descendants, own_supervisor, read_log, run_script
+from support import (
+    assert_denied,
+    assert_file_refused,
+    descendants,
+    own_namespaces,
+    own_supervisor,
+    read_log,
+    run_script,
+)
 
 EVERY_BYTE = bytes(range(256))
 
@@ -42,11 +48,14 @@ def test_the_languages_share_files(box):
 
 def test_sandboxes_share_no_files_and_reset_clears_them(make_box):
     first, second = make_box(), make_box()
+    # An interpreter that the host keeps under /tmp is shown there.
+    fresh = ([], first.files.list("/tmp"))
     first.files.write("mine", "x")
     first.files.write("/tmp/mine", "x")
-    assert second.files.list(".") == second.files.list("/tmp") == []
+    assert (second.files.list("."), second.files.list("/tmp")) == fresh
     first.reset()
-    assert first.files.list(".") == first.files.list("/tmp") == []
+    assert (first.files.list("."), first.files.list("/tmp")) == fresh
+    assert "mine" not in fresh[1]
 
 
 def test_folders_are_uploaded_downloaded_and_removed(box, tmp_path):
@@ -140,6 +149,23 @@ def test_a_result_lists_the_files_that_its_run_changed(make_box, guest, tmp_path
     ]
 
 
+GATE_SEES_FILES = pytest.mark.tiers(
+    "wasm", reason="on Linux the kernel refuses files, not the gate"
+)
+
+
+def test_nothing_outside_its_own_folders_can_be_read_or_written(box, guest, tmp_path):
+    (tmp_path / "canary").write_text("canary")
+    read = ("open(path).read()", "fs.readFileSync(path, 'utf8')")
+    write = ("open(path, 'w').close()", "fs.writeFileSync(path, '')")
+    for code in (write, read):
+        assert guest.run(box, *code, inputs={"path": "allowed"}).ok
+    assert not guest.run(box, *read, inputs={"path": str(tmp_path / "canary")}).ok
+    assert_file_refused(guest.run(box, *read, inputs={"path": "/etc/shadow"}), "mounts", "ENOENT")
+    assert_file_refused(guest.run(box, *write, inputs={"path": "/out.txt"}), "mounts", "EROFS")
+
+
+@GATE_SEES_FILES
 def test_a_host_file_is_denied_in_the_result_and_the_log(make_box, guest, tmp_path):
     canary = f"/outside{tmp_path}/canary"
     box = make_box({"audit": {"path": str(tmp_path / "log")}})
@@ -164,6 +190,7 @@ def test_the_hosts_temporary_folder_is_not_the_guests(box, guest, tmp_path):
     assert guest.value(box, *exists, inputs={"path": "/tmp"}) is True
 
 
+@GATE_SEES_FILES
 def test_a_caught_denial_is_still_reported(box, guest):
     result = guest.run(
         box,
@@ -177,7 +204,7 @@ def test_a_caught_denial_is_still_reported(box, guest):
 def test_the_standard_library_cannot_be_changed(box):
     path = "/usr/share/zoneinfo/UTC"
     assert box.run(f"open({path!r}, 'rb').read(4)").value == b"TZif"
-    assert_denied(box.run(f"open({path!r}, 'wb')"), "mounts")
+    assert_file_refused(box.run(f"open({path!r}, 'ab')"), "mounts", "EROFS", "EACCES")
 
 
 def test_the_disk_limit_covers_both_folders_and_space_comes_back(make_box, guest):
@@ -212,8 +239,11 @@ def test_an_open_file_lasts_between_runs_and_through_a_time_out(box):
     assert box.files.read("log") == b"one\ntwo\n"
 
 
-def test_closing_the_standard_descriptors_harms_no_later_run(box):
-    assert box.run("import os\nfor fd in range(4): os.close(fd)").ok
+def test_closing_the_standard_descriptors_harms_no_later_run(box, tier):
+    assert box.run("import os\nfor fd in range(3): os.close(fd)").ok
+    assert box.run("print(1)").stdout == "1\n"
+    # On Linux this one is the interpreter's channel, without which it has to be restarted.
+    assert box.run("os.close(3)").state_lost == (tier != "wasm")
     result = box.run("open('f', 'w').write(input()); print(open('f').read())", stdin="still here")
     assert result.stdout == "still here\n", str(result)
 
@@ -244,12 +274,13 @@ PYTHON_FILE_WORK = {
         """,
     "tempfile": """
         import os, tempfile
+        before = os.listdir('/tmp')
         with tempfile.TemporaryDirectory(dir='.') as d, tempfile.TemporaryFile(dir=d) as f:
             f.write(b'abc'); f.seek(1)
             assert f.read() == b'bc'
         with tempfile.NamedTemporaryFile() as f:
             assert f.name.startswith('/tmp/') and os.path.exists(f.name)
-        assert os.listdir('.') == os.listdir('/tmp') == []
+        assert (os.listdir('.'), os.listdir('/tmp')) == ([], before)
         """,
     "pathlib": """
         import os, pathlib
@@ -354,9 +385,6 @@ def test_code_and_files_never_travel_in_command_arguments(box, guest):
 
 def test_transfer_works_for_a_caller_in_a_container(tier, tmp_path):
     # The caller's files exist only in its own mount namespace, as in a container.
-    container = ["unshare", "--map-root-user", "--mount"]
-    if not shutil.which("unshare") or subprocess.run([*container, "true"]).returncode != 0:
-        pytest.skip("this host allows no user namespaces")
     printed = run_script(
         """
         import pathlib, subprocess, sys
@@ -374,7 +402,7 @@ def test_transfer_works_for_a_caller_in_a_container(tier, tmp_path):
         """,
         tier,
         tmp_path,
-        prefix=container,
+        prefix=own_namespaces("--mount"),
     )
     assert printed == "privateprivate\n"
     assert os.listdir(tmp_path) == []

@@ -1,5 +1,6 @@
 """Nothing outlives its owner, and no sandbox harms another."""
 
+import contextlib
 import gc
 import os
 import signal
@@ -144,8 +145,25 @@ def test_killing_the_supervisor_ends_its_workers_and_a_new_one_takes_over(make_b
     assert guest.value(make_box(), "1 + 1") == 2
 
 
-def box_with_its_own_worker(make_box):
+def agent_of(box):
+    seconds = str(time.time_ns())
+    box.start(["sleep", seconds])
+    command = f"sleep\0{seconds}\0"
+    for pid in descendants(own_supervisor()):
+        with contextlib.suppress(OSError):  # Other sandboxes' processes may be ending.
+            if any(
+                Path(f"/proc/{child}/cmdline").read_text() == command for child in children(pid)
+            ):
+                return pid
+    raise AssertionError("the process that was started has no parent")
+
+
+def box_with_its_own_worker(make_box, tier):
+    """On Linux the agent is what the worker is in WASM."""
     stranger = make_box()
+    if tier != "wasm":
+        box = make_box()
+        return box, agent_of(box), stranger
     before = children(own_supervisor())
     policy = {"environment": {"variables": {"UNIQUE": str(time.time_ns())}}}
     box = make_box(policy)
@@ -153,8 +171,8 @@ def box_with_its_own_worker(make_box):
     return box, worker, stranger
 
 
-def test_a_worker_killed_while_idle_is_replaced(make_box, guest):
-    box, worker, stranger = box_with_its_own_worker(make_box)
+def test_a_worker_killed_while_idle_is_replaced(make_box, tier, guest):
+    box, worker, stranger = box_with_its_own_worker(make_box, tier)
     for each in (box, stranger):
         guest.value(each, "x = 1")
     box.files.write("gone.txt", "x")
@@ -168,8 +186,8 @@ def test_a_worker_killed_while_idle_is_replaced(make_box, guest):
     assert guest.value(stranger, "x") == 1
 
 
-def test_a_worker_killed_in_a_run_is_reported_and_replaced(make_box, guest):
-    box, worker, _ = box_with_its_own_worker(make_box)
+def test_a_worker_killed_in_a_run_is_reported_and_replaced(make_box, tier, guest):
+    box, worker, _ = box_with_its_own_worker(make_box, tier)
     result = guest.run(
         box,
         "print(end='x')\nwhile True: pass",
@@ -177,7 +195,7 @@ def test_a_worker_killed_in_a_run_is_reported_and_replaced(make_box, guest):
         on_output=lambda *_: os.kill(worker, signal.SIGKILL),
     )
     assert (result.status, result.state_lost, result.stdout) == ("killed", True, "x")
-    assert "worker" in result.error.message
+    assert ("worker" if tier == "wasm" else "agent") in result.error.message
     assert guest.value(box, "1 + 1") == 2
 
 
@@ -210,8 +228,15 @@ def test_a_dropped_sandbox_is_closed(tier, tmp_path, in_cycle):
     wait_until(lambda: gc.collect() >= 0 and read_log(log)[-1]["event"] == "sandbox.close")
 
 
-@pytest.mark.parametrize("cycles", [500, pytest.param(10_000, marks=pytest.mark.slow)])
-@pytest.mark.timeout(600)
+@pytest.mark.parametrize(
+    "cycles",
+    [
+        pytest.param(50, marks=pytest.mark.tiers("linux", reason="each starts an interpreter")),
+        pytest.param(500, marks=pytest.mark.tiers("wasm", reason="Linux has the case above")),
+        pytest.param(10_000, marks=pytest.mark.slow),
+    ],
+)
+@pytest.mark.timeout(3000)
 def test_many_cycles_leave_descriptors_and_memory_level(tier, guest, cycles):
     def one():
         return 1
@@ -222,11 +247,15 @@ def test_many_cycles_leave_descriptors_and_memory_level(tier, guest, cycles):
         for _ in range(count):
             assert stockade.run("await one()", guest.language, tools=tools, tier=tier).value == 1
         gc.collect()
-        pids = [os.getpid(), own_supervisor(), *descendants(own_supervisor())]
+        pids = [os.getpid(), own_supervisor()]
+        if tier == "wasm":
+            pids += descendants(own_supervisor())
+        else:  # Every jail has to go, also the one that was started ahead.
+            wait_until(lambda: descendants(own_supervisor()) <= others, seconds=30)
         return sum(map(descriptors_of, pids)), sum(map(memory_of, pids))
 
-    descriptors, memory = measure_after(200)
-    threads = threading.active_count()
+    others = descendants(own_supervisor())
+    descriptors, memory = measure_after(min(cycles // 2, 200))
     descriptors_after, memory_after = measure_after(cycles)
     assert descriptors_after <= descriptors
     assert memory_after - memory < 16 << 20

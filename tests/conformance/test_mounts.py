@@ -3,7 +3,14 @@
 import os
 
 import pytest
-from support import assert_denied, descriptors_of, own_supervisor, read_log, wait_until
+from support import (
+    assert_denied,
+    assert_file_refused,
+    descriptors_of,
+    own_supervisor,
+    read_log,
+    wait_until,
+)
 
 import stockade
 
@@ -47,13 +54,15 @@ def test_a_mount_is_read_only_unless_stated(make_box, on, project):
     assert on(box, READ, "/data/sub/b.txt").value == "b"
     assert on(box, LIST, "/data").value == ["a.txt", "sub"]
     for code, name in [(WRITE, "a.txt"), (MKDIR, "d"), (REMOVE, "a.txt"), (RENAME, "sub")]:
-        assert_denied(on(box, code, f"/data/{name}"), "mounts.write")
+        # Node's recursive mkdir reports the failure of its own look afterwards.
+        errors = ["EROFS", "ENOENT"] if code == MKDIR else ["EROFS"]
+        assert_file_refused(on(box, code, f"/data/{name}"), "mounts.write", *errors)
     with pytest.raises(OSError, match="Read-only"):
         box.files.write("/data/new", "x")
     assert contents(project) == before
 
 
-def test_changes_reach_the_host_the_result_and_the_log(make_box, on, project, tmp_path):
+def test_changes_reach_the_host_the_result_and_the_log(make_box, tier, on, project, tmp_path):
     log = tmp_path / "log"
     box = make_box({"mounts": [mount(project, write=True)], "audit": {"path": str(log)}})
     assert on(box, MKDIR, "/data/d").ok
@@ -64,21 +73,27 @@ def test_changes_reach_the_host_the_result_and_the_log(make_box, on, project, tm
     box.reset()
     box.close()
     assert contents(project) == {"a.txt": "from the host", "d": False, "d/f2": "new", "sub": False}
+    # On Linux changes are found by comparing, once the run has ended.
+    renamed = [("remove", "/data/d/f"), ("write", "/data/d/f2")]
     assert [(r["action"], r["path"]) for r in read_log(log) if r["event"] == "file"] == [
         ("mkdir", "/data/d"),
         ("write", "/data/d/f"),
-        ("rename", "/data/d/f"),
+        *([("rename", "/data/d/f")] if tier == "wasm" else renamed),
         ("remove", "/data/sub/b.txt"),
         ("write", "/data/a.txt"),
     ]
 
 
-def test_the_guest_sees_what_the_host_changes(make_box, on, project):
+def test_the_guest_sees_what_the_host_changes(make_box, tier, on, project):
     box = make_box({"mounts": [mount(project), mount(project / "a.txt", "/workspace/in/a")]})
     assert on(box, READ, "in/a").value == "a"
+    (project / "a.txt").write_text("in place")
+    assert on(box, READ, "in/a").value == "in place"
     (project / "edited").write_text("edited")
     (project / "edited").replace(project / "a.txt")
-    assert on(box, READ, "in/a").value == on(box, READ, "/data/a.txt").value == "edited"
+    assert on(box, READ, "/data/a.txt").value == "edited"
+    # The kernel mounts a file, not its name.
+    assert on(box, READ, "in/a").value == ("edited" if tier == "wasm" else "in place")
 
 
 def test_mounts_appear_in_listings(make_box, on, project):
@@ -94,7 +109,7 @@ def test_a_missing_host_path_is_a_clear_error(make_box, tmp_path):
         make_box({"mounts": [mount(tmp_path / "misspelt")]})
 
 
-def test_no_link_or_dots_lead_the_guest_out(make_box, on, project, tmp_path):
+def test_no_link_or_dots_lead_the_guest_out(make_box, tier, on, project, tmp_path):
     (project / "inside").symlink_to("sub/b.txt")
     (project / "relative").symlink_to("../canary")
     (project / "absolute").symlink_to(tmp_path / "canary")
@@ -102,10 +117,13 @@ def test_no_link_or_dots_lead_the_guest_out(make_box, on, project, tmp_path):
     box = make_box({"mounts": [mount(project, write=True)]})
     assert on(box, READ, "/data/sub/../inside").value == "b"
     for path in ("/data/relative", "/data/absolute", "/data/up/canary", "/data/../canary"):
-        assert_denied(on(box, READ, path), "mounts")
-        assert_denied(on(box, WRITE, path), "mounts")
-    assert_denied(on(box, LIST, "/data/up"), "mounts")
-    assert_denied(on(box, REMOVE, "/data/up/canary"), "mounts")
+        assert_file_refused(on(box, READ, path), "mounts", "ENOENT")
+        assert_file_refused(on(box, WRITE, path), "mounts", "ENOENT", "EROFS")
+    if tier == "wasm":
+        assert_denied(on(box, LIST, "/data/up"), "mounts")
+    else:  # It leads to the guest's own root.
+        assert on(box, LIST, "/data/up").value == on(box, LIST, "/").value
+    assert_file_refused(on(box, REMOVE, "/data/up/canary"), "mounts", "ENOENT", "EROFS")
     assert (tmp_path / "canary").read_text() == "canary"
 
 
@@ -139,15 +157,24 @@ def test_a_folder_that_cannot_be_removed_is_not_emptied_either(make_box, project
     box.files.write("/tmp/a", "x")
     with pytest.raises(OSError, match="nothing was removed"):
         box.files.remove(path)
-    assert (contents(project), box.files.read("in/a"), box.files.read("/tmp/a")) == (before, b"x", b"x")
+    assert (contents(project), box.files.read("in/a"), box.files.read("/tmp/a")) == (
+        before,
+        b"x",
+        b"x",
+    )
     box.files.remove("in/data/sub")
     assert contents(project) == {"a.txt": "a"}
 
 
-def test_a_pipe_in_a_mount_blocks_nothing(make_box, on, project):
+def test_a_pipe_in_a_mount_blocks_nothing(make_box, tier, guest, on, project):
     os.mkfifo(project / "pipe")
     box = make_box({"mounts": [mount(project)]})
-    assert_denied(on(box, READ, "/data/pipe"), "mounts")
+    with pytest.raises(PermissionError):
+        box.files.read("/data/pipe")
+    if tier == "wasm":
+        assert_denied(on(box, READ, "/data/pipe"), "mounts")
+    else:  # A Linux guest can open it, and waits as any program would.
+        assert guest.run(box, *READ, inputs={"path": "/data/pipe"}, timeout=0.5).status == "timeout"
     assert on(box, READ, "/data/a.txt").value == "a"
 
 
@@ -174,6 +201,7 @@ def test_new_files_belong_to_the_projects_owner(make_box, on, project):
         assert (status.st_uid, status.st_gid) == (1234, 5678)
 
 
+@pytest.mark.tiers("wasm", reason="Linux has no quota for a folder; tests/process has its polling")
 def test_the_disk_limit_bounds_what_a_mount_gains(make_box, guest, project):
     (project / "large").write_bytes(bytes(3 << 20))
     box = make_box({"mounts": [mount(project, write=True)], "limits": {"disk": "2MiB"}})
@@ -194,13 +222,14 @@ def test_a_mounted_policy_and_log_are_safe_from_the_guest(make_box, on, project)
     assert on(box, WRITE, "/data/sub/b.txt").ok
     assert on(box, READ, "/data/sub/policy.toml").value == text
     for code in (WRITE, REMOVE, RENAME):
-        assert_denied(on(box, code, "/data/sub/policy.toml"), "policy")
+        assert_file_refused(on(box, code, "/data/sub/policy.toml"), "policy", "EROFS", "EBUSY")
     for code in (READ, WRITE, REMOVE, RENAME):
-        assert_denied(on(box, code, "/data/log"), "audit.path")
-    assert on(box, RENAME, "/data/sub").status == "denied"
+        assert_file_refused(on(box, code, "/data/log"), "audit.path", "EACCES", "EROFS", "EBUSY")
+    assert_file_refused(on(box, RENAME, "/data/sub"), "", "EBUSY")
     assert policy.read_text() == text
 
 
+@pytest.mark.tiers("wasm", reason="only there does the supervisor hold a guest's open files")
 def test_files_left_open_are_closed_with_the_sandbox(make_box, project):
     policy = {"mounts": [mount(project)]}
     assert make_box(policy).run("1").ok

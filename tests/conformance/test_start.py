@@ -1,10 +1,9 @@
 """It starts, and never quietly protects less."""
 
-import shutil
-import subprocess
+import json
 
 import pytest
-from support import run_script, script_environment
+from support import own_namespaces, run_script, script_environment, unshare
 
 import stockade
 
@@ -43,13 +42,7 @@ assert os.getuid() == 4321 and "CapEff:\\t0000000000000000" in open("/proc/self/
 """
 
 
-def unshare(*options):
-    command = ["unshare", *options]
-    if not shutil.which("unshare") or subprocess.run([*command, "true"]).returncode != 0:
-        pytest.skip("this machine does not allow user namespaces")
-    return command
-
-
+@pytest.mark.tiers("wasm", reason="Linux tiers need namespaces and users; see the next two tests")
 @pytest.mark.parametrize(
     ("options", "prelude"),
     [
@@ -61,6 +54,33 @@ def unshare(*options):
 )
 def test_runs_in_a_restricted_place(tier, options, prelude):
     assert run_script(prelude + BOTH_LANGUAGES, tier, prefix=unshare(*options)) == "2\n4\n"
+
+
+@pytest.mark.tiers("linux", reason="the test above has WASM")
+def test_runs_offline(tier):
+    assert run_script(OFFLINE + BOTH_LANGUAGES, tier, prefix=own_namespaces("--net")) == "2\n4\n"
+
+
+@pytest.mark.tiers("process", reason="the default policy moves there")
+def test_without_user_namespaces_nothing_runs_unconfined_and_nothing_is_promised():
+    script = """
+import json, stockade
+def refusal(action):
+    try: action()
+    except stockade.TierUnavailable as error: return str(error)
+box = stockade.Sandbox()
+box.run("kept = 7")
+moved = box.run("import subprocess; print('ran')")
+uses = lambda: stockade.Sandbox(tier="process"), lambda: box.start("true"), lambda: box.prompt("sh")
+refusals = [moved.error.message, *map(refusal, uses)]
+print(json.dumps([moved.to_dict(), refusals, box.run("kept").value, box.prompt()]))
+"""
+    printed = run_script(NO_USER_NAMESPACES + script, prefix=unshare("--map-root-user"))
+    moved, refusals, kept, prompt = json.loads(printed)
+    assert (moved["error"]["type"], moved["stdout"], moved["tier"]) == ("MoveFailed", "", "wasm")
+    assert ["user.max_user_namespaces" in refusal for refusal in refusals] == [True] * 4
+    assert kept == 7
+    assert "no other packages" in prompt
 
 
 @pytest.mark.parametrize("home", [{}, {"HOME": "/nonexistent"}], ids=["unset", "missing"])

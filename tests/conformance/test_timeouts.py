@@ -210,7 +210,7 @@ def test_the_stuck_calls_of_one_run_do_not_hold_up_the_next(make_box, release):
     assert box.run("one()", timeout=10).value == 1
 
 
-def test_cancelling_works_with_cpu_and_memory_saturated(make_box, guest):
+def test_cancelling_works_with_cpu_and_memory_saturated(make_box, tier, guest):
     box = make_box({"limits": {"memory": "64MiB"}})
     python = (
         "hoard = []\ntry:\n  while True: hoard.append(b'x' * 1_000_000)\n"
@@ -221,6 +221,8 @@ def test_cancelling_works_with_cpu_and_memory_saturated(make_box, guest):
         console.log('full');
         for (;;) {}
     """
+    if tier != "wasm":  # Linux kills at the limit, so it stays just under it.
+        python = "hoard = b'x' * 60_000_000\nprint('full')\nwhile True: pass"
     full = threading.Event()
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(guest.run, box, python, javascript, on_output=lambda *_: full.set())

@@ -52,7 +52,9 @@ def test_the_guest_gets_the_callers_python_unless_another_is_named(python):
     code = "import sys; print(sys.prefix)"
     script = f"import stockade; print(stockade.run({code!r}, tier='process'))"
     assert python("-c", script).stdout == f"{sys.prefix}\n"
-    assert python("-m", "stockade", "run", "--tier", "process", "-c", code).stdout == f"{sys.prefix}\n"
+    assert (
+        python("-m", "stockade", "run", "--tier", "process", "-c", code).stdout == f"{sys.prefix}\n"
+    )
     named = f"import os; os.environ['STOCKADE_PYTHON'] = {sys._base_executable!r}\n"
     assert python("-c", named + script).stdout == f"{sys.base_prefix}\n"
 
