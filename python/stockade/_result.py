@@ -180,6 +180,8 @@ class Result:
         if kinds := [display.mime for display in self.displays]:
             parts.append(f"[displayed: {_some_of(kinds)}]")
         failure = "" if (error := self.error) is None else _failure_text(error)
+        if self.stderr.endswith(f"{failure}\n") and failure:  # The `tool` command prints its own.
+            parts[1] = self.stderr.removesuffix(f"{failure}\n")
         messages = dict.fromkeys(denial.message for denial in self.denials)
         parts += [f"[denied: {text}]" for text in list(messages)[:10] if text not in failure]
         parts.append(failure)

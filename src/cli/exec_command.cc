@@ -134,7 +134,8 @@ class Execution {
     if (options_.json) {
       captured_.Add(stream, bytes);
     } else if (interactive_) {
-      console_.Draw(screen_.Add(bytes));
+      // Only the agent's own messages come as stderr here, and no terminal has ended their line.
+      console_.Draw(screen_.Add(Concat(bytes, is_stderr ? "\r" : "")));
     } else {
       console_.Relay(stream, bytes);
     }

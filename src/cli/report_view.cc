@@ -31,8 +31,9 @@ std::string_view Untold(std::string_view message, std::string_view traceback) {
 
 void ShowError(RunStatus status, const RunError& error, Console& console) {
   const bool raised = status == RunStatus::kError || status == RunStatus::kDenied;
-  // A program that exits with a code has said all that it meant to.
-  if (raised && error.type == "SystemExit" && error.traceback.empty()) return;
+  // A program that exits with a code has said all that it meant to, and so has `tool`.
+  const bool exited = error.type == "SystemExit" || status == RunStatus::kDenied;
+  if (raised && exited && error.traceback.empty()) return;
   const std::string summary = Concat(error.type, error.message.empty() ? "" : ": ", error.message);
   std::string text = error.traceback;
   if (!text.empty() && !text.ends_with('\n')) text += '\n';

@@ -26,9 +26,10 @@ constexpr std::string_view kJavaScriptCalls =
     "`Promise.all` to make several at once. A call that breaks a rule throws `Denied`, and a tool "
     "that fails throws `ToolError`; the message says what to change.\n";
 constexpr std::string_view kShellCalls =
-    "Call these with the `tool` command. Give arrays and objects as JSON. The result is printed as "
-    "JSON. A call that breaks a rule or fails exits with a code other than 0, and its message says "
-    "what to change.\n";
+    "Call these with the `tool` command; `tool NAME --help` says more. Give arrays and objects as "
+    "JSON. A result is printed as JSON, but text as it is. A call that breaks a rule or fails "
+    "exits "
+    "with a code other than 0, and its message says what to change.\n";
 
 std::string IntroducePython(const Offer& offer) {
   std::vector<std::string_view> known;

@@ -20,7 +20,7 @@ def test_arguments_arrive_as_typed(cli):
     words = ["[a,b]", "", "--json", "--", "$HOME", "it's", "++", "é"]
     done = cli("exec", "--audit", "log", "--", "printf", "%s|", *words)
     assert (done.returncode, done.stdout.decode(), done.stderr) == (0, "|".join([*words, ""]), b"")
-    assert '''printf '%s|' '[a,b]' '' --json -- '$HOME' 'it'\\\\''s\'''' in cli.read("log")
+    assert """printf '%s|' '[a,b]' '' --json -- '$HOME' 'it'\\\\''s\'""" in cli.read("log")
 
 
 def test_pipes_are_binary_clean_beyond_the_output_limit(cli):
@@ -98,7 +98,7 @@ def test_tools_work_under_the_policy(cli):
     pay = ["exec", "--policy", "policy.toml", "--tools", "tools.py", "--", "tool", "pay", "--to=a"]
     assert json.loads(cli(*pay, "--amount=5").stdout) == {"paid": 5}
     denied = cli(*pay, "--amount=50")
-    assert denied.returncode == 126
+    assert (denied.returncode, denied.stderr.count(b"must be <= 10")) == (126, 1)
     assert b"denied pay (tools.pay.arguments.amount)" in denied.stderr
 
 

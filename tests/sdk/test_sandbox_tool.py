@@ -46,7 +46,7 @@ def test_shell_is_refused_in_words_where_the_policy_has_none():
 def test_shell_runs_under_the_same_constraints():
     with create_sandbox_tool(TOOLS, constraints={"transfer_money": {"amount": "<=9"}}) as sandbox:
         assert "sent" in sandbox.run("tool transfer_money --amount $(cat)", "shell", stdin="9")
-        assert "at most 9" in sandbox.run("tool transfer_money --amount 10", "bash")
+        assert sandbox.run("tool transfer_money --amount 10", "bash").count("must be <= 9") == 1
         assert '"shell"' in sandbox.as_langchain_tool().description
 
 
