@@ -47,15 +47,26 @@ def test_sixty_four_threads_take_turns_in_one_sandbox(make_box, guest):
     assert events == box.events()
 
 
-def test_256_sandboxes_at_once_all_succeed(tier, guest):
+@pytest.mark.parametrize(
+    "count",
+    [
+        pytest.param(256, marks=pytest.mark.tiers("wasm", reason="on Linux it is slow"), id="256"),
+        pytest.param(
+            256,
+            marks=[pytest.mark.slow, pytest.mark.tiers("linux", reason="see above")],
+            id="256 interpreters",
+        ),
+    ],
+)
+def test_many_sandboxes_at_once_all_succeed(tier, guest, count):
     async def work(n):
         async with stockade.AsyncSandbox(tools=[double], tier=tier) as box:
             return (await box.run(f"await double({n})", guest.language)).value
 
     async def main():
-        return await asyncio.gather(*map(work, range(256)))
+        return await asyncio.gather(*map(work, range(count)))
 
-    assert asyncio.run(main()) == list(range(0, 512, 2))
+    assert asyncio.run(main()) == list(range(0, 2 * count, 2))
 
 
 def test_the_blocking_api_works_within_a_running_loop_as_in_a_notebook(make_box):

@@ -256,8 +256,9 @@ def test_many_cycles_leave_descriptors_and_memory_level(tier, guest, cycles):
 
     others = descendants(own_supervisor())
     descriptors, memory = measure_after(min(cycles // 2, 200))
-    descriptors_after, memory_after = measure_after(cycles)
-    assert descriptors_after <= descriptors
+    _, memory_after = measure_after(cycles)
+    # The supervisor lets go of a process a moment after it has ended.
+    wait_until(lambda: measure_after(0)[0] <= descriptors)
     assert memory_after - memory < 16 << 20
     assert threading.active_count() <= threads + 2
 
