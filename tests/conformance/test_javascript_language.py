@@ -209,7 +209,6 @@ def test_sandboxes_share_neither_random_numbers_nor_a_time_origin(make_box):
     assert before - 2 <= origin <= now + 2 <= time.time() * 1000 + 4
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(not PROGRAMS.exists(), reason="the sample programs are not here")
 def test_real_programs_pass(make_box):
     for job in map(json.loads, PROGRAMS.read_text().splitlines()):

@@ -103,7 +103,9 @@ def test_console_prints_deep_objects_to_the_right_stream(box):
     assert (result.stdout, result.stderr) == ("a {\n  b: [ [ [ 1 ] ] ]\n}\n", "2!\n")
 
 
-def test_console_draws_tables(box):
+def test_console_draws_tables(box, tier):
+    if on_node(tier) and value(box, "process.version").startswith("v18."):
+        pytest.skip("Node 18 centres the cells")
     rows = box.run("console.table([{a: 1}, {b: 'x'}])", "javascript").stdout.splitlines()
     assert rows[1::2] == ["│ (index) │ a │ b   │", "│ 0       │ 1 │     │", "└─────────┴───┴─────┘"]
 
@@ -230,17 +232,24 @@ def test_write_to_a_read_only_mount_is_a_denial(make_box, tier, tmp_path):
     # On Linux the kernel refuses the write, and the gate never hears of it.
     expected = ("denied", ["file"]) if tier == "wasm" else ("error", [])
     assert (result.status, [denial.kind for denial in result.denials]) == expected
-    assert value(box, "try { fs.rmSync('/data/a') } catch (e) { e instanceof Denied }") is True
+    assert value(box, "try { fs.unlinkSync('/data/a') } catch (e) { e instanceof Denied }") is True
 
 
 def test_own_files_load_as_modules_and_again_once_changed(box):
     box.files.write("data.json", '{"n": 1}')
     box.files.write("old.js", "exports.n = require('./data.json').n + 1")
-    box.files.write("new.js", "import {n} from './old.js'\nexport default n + 1")
-    code = "import n from './new.js'; [n, require('./old').n]"
+    box.files.write("new.mjs", "import {n} from './old.js'\nexport default n + 1")
+    code = "import n from './new.mjs'; [n, require('./old').n]"
     assert value(box, code) == [3, 2]
-    box.files.write("new.js", "export default 4")
+    box.files.write("new.mjs", "export default 4")
     assert value(box, code) == [4, 2]
+
+
+def test_an_es_module_is_known_by_its_syntax(box, tier):
+    if on_node(tier) and value(box, "process.features.require_module") is not True:
+        pytest.skip("this Node needs the suffix .mjs")
+    box.files.write("new.js", "export default 4")
+    assert value(box, "import n from './new.js'; n") == 4
 
 
 @pytest.mark.parametrize(

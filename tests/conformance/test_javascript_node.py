@@ -25,7 +25,7 @@ def test_nodes_own_modules_work(box):
         const server = require('http').createServer((_, reply) => reply.end('served'))
         await once(server.listen(0, '127.0.0.1'), 'listening')
         const page = await (await fetch(`http://127.0.0.1:${server.address().port}`)).text()
-        server.close().closeAllConnections()
+        server.close(); server.closeAllConnections()
         const thread = "require('worker_threads').parentPort.postMessage(3)"
         const [message] = await once(new Worker(thread, {eval: true}), 'message');
         [`${gunzipSync(gzipSync('a'))}`, `${execSync('echo b')}`, page, message]

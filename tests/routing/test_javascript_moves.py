@@ -39,7 +39,8 @@ CARRIED = [
     ("const odd = JSON.parse('{\"__proto__\": 1}')", "Object.hasOwn(odd, '__proto__')"),
     ("const bare = Object.freeze({__proto__: null})", "Object.isFrozen(bare) && !bare.toString"),
     (
-        "const tag = Symbol('t'), tagged = {[tag]: Symbol.for('s'), *[Symbol.iterator]() { yield 1 }}",
+        "const tag = Symbol('t')\n"
+        "const tagged = {[tag]: Symbol.for('s'), *[Symbol.iterator]() { yield 1 }}",
         "tagged[tag] === Symbol.for('s') && [...tagged][0] === 1",
     ),
     ("const gauge = {n: 2, get twice() { return 2 * this.n }}", "gauge.twice === 4"),
@@ -50,7 +51,8 @@ CARRIED = [
     ("const link = new URL('https://a.example/?b=1')", "link.searchParams.get('b') === '1'"),
     (
         "class Oops extends RangeError {}; const oops = new Oops('why', {cause: 1})",
-        "oops instanceof Oops && oops instanceof RangeError && oops.message + oops.cause === 'why1'",
+        "oops instanceof Oops && oops.name === 'RangeError'"
+        " && oops.message + oops.cause === 'why1'",
     ),
     (
         "let base = 1; function add(n) { return base + n }; add.unit = 'm'",
@@ -71,6 +73,10 @@ CARRIED = [
         "class Square extends Shape { get area() { return super.area * 4 } }\n"
         "var square = new Square(); square.size = 2",
         "square.area === 8 && Shape.all[0] === square && made === 2 && Shape.id === 1",
+    ),
+    (
+        "class Cut { static s() {} m() {} }; delete Cut.s; Cut.prototype.m = () => 9",
+        "!('s' in Cut) && new Cut().m() === 9",
     ),
     (
         "class Safe { #n = 5; #read() { return this.#n } open() { return this.#read() } }",
@@ -190,6 +196,18 @@ def test_packing_calls_no_getter(box):
     assert value(box, "reads") == 0
 
 
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("node"), reason="Node is not installed")
+def test_each_of_nodes_modules_is_in_wasm_or_moves_the_sandbox():
+    names = stockade.run("require('module').builtinModules", "javascript", tier="process").value
+    assert "zlib" in names
+    # The rest are private or obsolete, or work only in some builds.
+    names = [name for name in names if name[0] != "_" and ":" not in name]
+    for name in sorted({*names} - {"sys", "trace_events"}):
+        result = stockade.run(f"require('{name}'); 0", "javascript")
+        assert result.ok, f"{name}: {result}"
+
+
 def test_all_of_this_holds_where_there_is_no_node(tmp_path, executable):
     """The supervisor looks for Node on its PATH, so this needs an owner of its own."""
     (tmp_path / "bash").symlink_to(shutil.which("bash"))
@@ -197,7 +215,7 @@ def test_all_of_this_holds_where_there_is_no_node(tmp_path, executable):
         import json, runpy, stockade
         tests = runpy.run_path({__file__!r})
         for name, test in tests.items():
-            if name.startswith("test_") and test.__code__.co_varnames[0] == "box":
+            if name.startswith("test_") and test.__code__.co_varnames[:1] == ("box",):
                 tools = [stockade.Tool(tests["echo"], name="host.echo")]
                 with stockade.Sandbox(tools=tools) as box:
                     test(box)

@@ -22,6 +22,11 @@ function describeSymbol(symbol) {
     : { kind: "symbol", description };
 }
 
+function lockOf(object) {
+  if (Object.isFrozen(object)) return "freeze";
+  return Object.isSealed(object) ? "seal" : "preventExtensions";
+}
+
 class Packing {
   places = currentPlaces();
   ids = new Map();
@@ -46,7 +51,9 @@ class Packing {
   }
 
   referAll(values) {
-    return Array.from(values, (value) => this.refer(value));
+    const references = [];
+    for (const value of values) references.push(this.refer(value));
+    return references;
   }
 
   /** Most built-in classes keep state where no property shows it. */
@@ -103,17 +110,20 @@ class Packing {
     for (const key of Reflect.ownKeys(object)) {
       if (key === "prototype" && native.classOf(object).includes("Generator")) continue;
       const member = Object.getOwnPropertyDescriptor(object, key);
-      const parts = "value" in member ? [member.value] : [member.get, member.set];
+      const isData = "value" in member;
       const flags =
         (member.writable ? WRITABLE : 0) |
         (member.enumerable ? ENUMERABLE : 0) |
         (member.configurable ? CONFIGURABLE : 0) |
-        (parts.length > 1 ? ACCESSOR : 0);
+        (isData ? 0 : ACCESSOR);
       const isWritten =
         type !== undefined &&
-        parts.every((part) => (flags & ACCESSOR && !part) || isWrittenIn(type, key, part));
+        (isData ? [member.value] : [member.get, member.set].filter(Boolean)).every((part) =>
+          isWrittenIn(type, key, part),
+        );
       if (isWritten) found.push([this.refer(key), flags | WRITTEN]);
-      else found.push([this.refer(key), flags, ...this.referAll(parts)]);
+      else if (isData) found.push([this.refer(key), flags, this.refer(member.value)]);
+      else found.push([this.refer(key), flags, this.refer(member.get), this.refer(member.set)]);
     }
     return found;
   }
@@ -136,9 +146,7 @@ class Packing {
     if (record === undefined) return LOST;
     if (record.kind !== "function") record.prototype = this.refer(Object.getPrototypeOf(value));
     record.properties = this.properties(value, type);
-    if (Object.isFrozen(value)) record.lock = "freeze";
-    else if (Object.isSealed(value)) record.lock = "seal";
-    else if (!Object.isExtensible(value)) record.lock = "preventExtensions";
+    if (!Object.isExtensible(value)) record.lock = lockOf(value);
     return record;
   }
 

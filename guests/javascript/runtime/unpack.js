@@ -152,6 +152,12 @@ class Unpacking {
     Object.defineProperty(object, key, member);
   }
 
+  /** Removes what a class's source has brought back after code deleted it. */
+  prune(object, { properties }) {
+    const kept = new Set(properties.map(([key]) => this.valueOf(key)));
+    for (const key of Reflect.ownKeys(object)) if (!kept.has(key)) delete object[key];
+  }
+
   fill(record) {
     const object = this.made.get(record);
     const items = record.items?.map((item) => this.valueOf(item)) ?? [];
@@ -161,6 +167,7 @@ class Unpacking {
       else object[i] = items[i];
     }
     for (const property of record.properties ?? []) this.define(object, property);
+    if (record.kind === "class" || record.kind === "prototype") this.prune(object, record);
     if ("prototype" in record) Object.setPrototypeOf(object, this.valueOf(record.prototype));
     if (record.lock && !this.rehearsing) Object[record.lock](object);
   }
