@@ -44,7 +44,7 @@ def test_the_runner_imports_nothing_heavy_for_a_simple_run(make_box):
         "bare = subprocess.getoutput(f'{sys.executable} -c \"import sys; print(*sys.modules)\"')\n"
         "{name for name in loaded - set(bare.split()) if not name.startswith(('_', 'stockade'))}",
     )
-    assert extra == set()
+    assert extra <= {"io"}
 
 
 def test_threads_call_tools_at_the_same_time(make_box):

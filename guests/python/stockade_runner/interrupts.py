@@ -54,8 +54,9 @@ def _on_signal(number: int, frame: FrameType | None) -> None:
     if frame is None:
         return
     _raised += 1
-    if _raised > _PATIENCE:
+    if _raised > _PATIENCE and sys.version_info >= (3, 10):
         # With the signal pending again, a loop that swallows exceptions is hit as it jumps back,
-        # outside its `try`. After a plain call, the interpreter would handle the signal here.
+        # outside its `try`. After a plain call, the interpreter would handle the signal here,
+        # as Python 3.9 does after any instruction.
         [*iter(interrupt_main, None)]
     raise KeyboardInterrupt

@@ -14,6 +14,8 @@ from . import channel
 # The folder of main.py.
 FOLDER = __file__.rsplit("/", 3)[0]
 
+_SHORT_INTERVAL = 50e-6
+
 # Copies of descriptors 0, 1 and 2, which the code may close or redirect.
 _standard: list[int] = []
 _earlier_threads: set[int] = set()
@@ -65,9 +67,19 @@ def end_run(interrupted: bool) -> None:
     _signal.alarm(0)
     channel.end_run()
     if interrupted and "threading" in sys.modules:
-        import_safely(f"{__package__}.threads").stop(_earlier_threads)
+        _stop_threads()
     for number, copy in enumerate(_standard):
         dup2(copy, number)
+
+
+def _stop_threads() -> None:
+    # After each system call of the imports, a busy thread would hold this one up for an interval.
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(_SHORT_INTERVAL)
+    try:
+        import_safely(f"{__package__}.threads").stop(_earlier_threads)
+    finally:
+        sys.setswitchinterval(interval)
 
 
 def lock_reserve() -> None:
