@@ -76,10 +76,8 @@ void FileService::ServeOwner(FileRequest request, Seat& seat, Done done) {
   } else if (on_host) {
     Answer(std::move(done), on_host, std::move(reply));
   } else {
-    ++unanswered_;
     seat.Ask({MessageKind::kFileRequest, 0, "", Encode(request)},
              [this, done = std::move(done)](const Result<Message>& message) -> Status {
-               --unanswered_;
                const Result<FileReply> answer =
                    message.ok() ? DecodeFileReply(message->body) : message.failure();
                Answer(done, false, answer);

@@ -33,8 +33,6 @@ class FileService {
   Status ServeGuest(const Message& message, Run* run, Cell& cell);
   void ServeOwner(FileRequest request, Seat& seat, Done done);
 
-  // Whether the owner has, or is about to get, a handle.
-  bool transferring() const { return !handles_.empty() || unanswered_ > 0; }
   // The cell is gone, so every handle is void.
   void Forget();
 
@@ -62,7 +60,6 @@ class FileService {
 
   std::map<uint64_t, OwnerHandle> handles_;
   uint64_t last_handle_ = 0;
-  size_t unanswered_ = 0;
 };
 
 }  // namespace stockade

@@ -82,11 +82,7 @@ void Sandbox::File(FileRequest request, FileService::Done done) {
   errands_.emplace_back([this, request = std::move(request),
                          done = std::move(done)](const Result<Seat*>& seat) mutable {
     if (!seat.ok()) return Deliver(loop_, std::move(done), seat.failure());
-    files_.ServeOwner(std::move(request), **seat,
-                      [this, alive = lifetime(), done = std::move(done)](Result<FileReply> reply) {
-                        done(std::move(reply));
-                        if (!alive.expired()) Advance();
-                      });
+    files_.ServeOwner(std::move(request), **seat, std::move(done));
   });
   Advance();
 }
@@ -164,7 +160,6 @@ void Sandbox::Advance() {
       RouteAndTake(std::move(turn));
     }
   }
-  if (departure_ && !files_.transferring()) StartMove();
 }
 
 void Sandbox::Take(Turn turn) {

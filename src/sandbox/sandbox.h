@@ -104,7 +104,6 @@ class Sandbox final : private Cell::Listener {
   // In sandbox_moves.cc.
   void RouteAndTake(Turn turn);
   void OnRouted(Result<Destination> destination);
-  void StartMove();
   void OnMoved(const Status& moved);
   Turn TakeRouted();
   void RefuseRouted(const Failure& why);
@@ -132,8 +131,7 @@ class Sandbox final : private Cell::Listener {
   std::unique_ptr<Run> run_;
   uint32_t runs_ = 0;
   std::list<Turn> turns_;
-  std::shared_ptr<Turn> routed_;          // The turn that waits for the router, or for the move.
-  std::optional<Destination> departure_;  // A move waits for the owner's transfers to end.
+  std::shared_ptr<Turn> routed_;  // The turn that waits for the router, or for the move.
   std::unique_ptr<Move> move_;
   std::list<Errand> errands_;
   std::map<int64_t, CallId> unanswered_;  // Calls that outlived their runs.

@@ -28,21 +28,17 @@ void Sandbox::OnRouted(Result<Destination> destination) {
   } else if (destination->launcher == nullptr) {
     Take(TakeRouted());
   } else {
-    departure_ = *std::move(destination);
+    move_ =
+        std::make_unique<Move>(Move::Plan{.loop = loop_,
+                                          .profile = profile_,
+                                          .mounts = mounts_->points(),
+                                          .from = *seat_,
+                                          .to = *std::move(destination),
+                                          .languages = languages_,
+                                          .run = runs_ + 1,
+                                          .done = [this](const Status& moved) { OnMoved(moved); }});
   }
   Advance();
-}
-
-void Sandbox::StartMove() {
-  move_ =
-      std::make_unique<Move>(Move::Plan{.loop = loop_,
-                                        .profile = profile_,
-                                        .mounts = mounts_->points(),
-                                        .from = *seat_,
-                                        .to = *std::exchange(departure_, std::nullopt),
-                                        .languages = languages_,
-                                        .run = runs_ + 1,
-                                        .done = [this](const Status& moved) { OnMoved(moved); }});
 }
 
 void Sandbox::OnMoved(const Status& moved) {
@@ -84,10 +80,7 @@ void Sandbox::OnMoved(const Status& moved) {
   Advance();
 }
 
-Turn Sandbox::TakeRouted() {
-  departure_.reset();
-  return std::move(*std::exchange(routed_, nullptr));
-}
+Turn Sandbox::TakeRouted() { return std::move(*std::exchange(routed_, nullptr)); }
 
 // Guest code chooses when to move, so for a run a failed move is a result and not an exception.
 void Sandbox::RefuseRouted(const Failure& why) {

@@ -167,19 +167,6 @@ def test_runs_and_files_that_wait_during_a_move_are_served_after_it(box):
     assert all(box.files.read(f"{n}") == bytes([n]) * 3_000_000 for n in range(8))
 
 
-def test_a_move_waits_for_an_upload_that_is_under_way(box, tmp_path):
-    os.mkfifo(tmp_path / "pipe")
-    with ThreadPoolExecutor(2) as pool:
-        uploading = pool.submit(box.files.upload, tmp_path / "pipe", "data")
-        with open(tmp_path / "pipe", "wb") as pipe:
-            pipe.write(b"x" * 3_000_000)
-            running = pool.submit(box.run, "wc -c < data", "shell")
-            time.sleep(0.3)  # Long enough for a move that did not wait.
-            pipe.write(b"x")
-        uploading.result()
-        assert running.result().stdout == "3000001\n"
-
-
 @pytest.mark.parametrize(
     ("covered", "printed"),
     [(["/tmp"], "7 []"), (["/tmp", "/workspace"], """None ["(all of Python's variables)"]""")],
