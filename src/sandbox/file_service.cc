@@ -55,16 +55,18 @@ void FileService::ServeOwner(FileRequest request, Seat& seat, Done done) {
   if (request.UsesHandle()) {
     const auto found = handles_.find(request.handle);
     if (found == handles_.end()) {
-      Answer(std::move(done), false, FileError(EBADF));
+      Answer(std::move(done), {}, FileError(EBADF));
       return;
     }
     on_host = found->second.on_host;
     request.handle = found->second.handle;
     if (request.op == FileOp::kClose) handles_.erase(found);
+    if (request.handle == 0) return Answer(std::move(done), {}, FileReply());  // Closed by a move.
   } else if (request.op == FileOp::kStat || request.op == FileOp::kList) {
     on_host = mounts_.Covers(request.path);  // The far end knows the folders above the mounts.
   }
 
+  const OwnerHandle opened{.on_host = on_host, .path = request.path, .flags = request.flags};
   FileReply reply;
   if (on_host) {
     reply = mounts_.Handle(request);
@@ -72,28 +74,45 @@ void FileService::ServeOwner(FileRequest request, Seat& seat, Done done) {
     RecordChange({ActionOf(request.op), request.path.text()});
   }
   if (const Status recorded = std::exchange(recorded_, {}); !recorded.ok()) {
-    Answer(std::move(done), on_host, recorded.failure());
+    Answer(std::move(done), opened, recorded.failure());
   } else if (on_host) {
-    Answer(std::move(done), on_host, std::move(reply));
+    Answer(std::move(done), opened, std::move(reply));
   } else {
     seat.Ask({MessageKind::kFileRequest, 0, "", Encode(request)},
-             [this, done = std::move(done)](const Result<Message>& message) -> Status {
+             [this, opened, done = std::move(done)](const Result<Message>& message) -> Status {
                const Result<FileReply> answer =
                    message.ok() ? DecodeFileReply(message->body) : message.failure();
-               Answer(done, false, answer);
+               Answer(done, opened, answer);
                return answer.ok() ? Status() : answer.failure();
              });
   }
 }
 
-void FileService::Forget() {
+void FileService::Forget(bool moved) {
   mounts_.CloseAll();
-  handles_.clear();
+  if (!moved) handles_.clear();
+  for (auto& [number, open] : handles_) open.handle = 0;
 }
 
-void FileService::Answer(Done done, bool on_host, Result<FileReply> reply) {
+std::optional<FileRequest> FileService::Reopening(const FileRequest& request) const {
+  if (!request.UsesHandle() || request.op == FileOp::kClose) return std::nullopt;
+  const auto found = handles_.find(request.handle);
+  if (found == handles_.end() || found->second.handle != 0) return std::nullopt;
+  return FileRequest{.op = FileOp::kOpen,
+                     .path = found->second.path,
+                     .flags = found->second.flags & (FileRequest::kRead | FileRequest::kWrite)};
+}
+
+void FileService::Rebind(uint64_t handle, uint64_t reopened) {
+  auto entry = handles_.extract(reopened);
+  if (handles_.erase(handle) == 0 || entry.empty()) return;
+  handles_.emplace(handle, std::move(entry.mapped()));
+}
+
+void FileService::Answer(Done done, OwnerHandle opened, Result<FileReply> reply) {
   if (reply.ok() && reply->handle != 0) {
-    handles_.emplace(++last_handle_, OwnerHandle{on_host, reply->handle});
+    opened.handle = reply->handle;
+    handles_.emplace(++last_handle_, std::move(opened));
     reply->handle = last_handle_;
   }
   Deliver(loop_, std::move(done), std::move(reply));

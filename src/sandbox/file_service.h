@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 
 #include "base/event_loop.h"
 #include "base/result.h"
@@ -33,20 +34,26 @@ class FileService {
   Status ServeGuest(const Message& message, Run* run, Cell& cell);
   void ServeOwner(FileRequest request, Seat& seat, Done done);
 
-  // The cell is gone, so every handle is void.
-  void Forget();
+  // The cell is gone, so every handle is void. After a move the files are still there, and the
+  // owner's handles are kept, to be opened again when they are next used.
+  void Forget(bool moved);
+  // The request that does so, if `request` needs it first; Rebind takes its reply's handle.
+  std::optional<FileRequest> Reopening(const FileRequest& request) const;
+  void Rebind(uint64_t handle, uint64_t reopened);
 
  private:
   struct OwnerHandle {
     bool on_host = false;
-    uint64_t handle = 0;
+    uint64_t handle = 0;  // 0 until it is opened again.
+    GuestPath path;
+    uint32_t flags = 0;
   };
 
   void Relist(const FileRequest& done, RunReport& report);
   bool RecordChange(const HostChange& change);
   void RecordDenial(const FileDenial& refused);
   void Require(const Status& status);
-  void Answer(Done done, bool on_host, Result<FileReply> reply);
+  void Answer(Done done, OwnerHandle opened, Result<FileReply> reply);
 
   EventLoop& loop_;
   Gate& gate_;

@@ -82,7 +82,15 @@ void Sandbox::File(FileRequest request, FileService::Done done) {
   errands_.emplace_back([this, request = std::move(request),
                          done = std::move(done)](const Result<Seat*>& seat) mutable {
     if (!seat.ok()) return Deliver(loop_, std::move(done), seat.failure());
-    files_.ServeOwner(std::move(request), **seat, std::move(done));
+    const std::optional<FileRequest> reopening = files_.Reopening(request);
+    if (!reopening) return files_.ServeOwner(std::move(request), **seat, std::move(done));
+    files_.ServeOwner(*reopening, **seat,
+                      [this, alive = lifetime(), request, done](const Result<FileReply>& opened) {
+                        if (alive.expired()) return done(Closed());
+                        if (!opened.ok() || opened->error != 0) return done(opened);
+                        files_.Rebind(request.handle, opened->handle);
+                        File(request, done);
+                      });
   });
   Advance();
 }
@@ -249,7 +257,7 @@ void Sandbox::EndRun() {
 }
 
 // A run that is still going must have been stopped.
-void Sandbox::DropSeat(const Failure& why) {
+void Sandbox::DropSeat(const Failure& why, bool moved) {
   if (run_) {
     state_lost_ = true;
     EndRun();
@@ -258,7 +266,7 @@ void Sandbox::DropSeat(const Failure& why) {
   if (seat_) seat_->FailRequests(why);
   seat_.reset();
   languages_.clear();
-  files_.Forget();
+  files_.Forget(moved);
   processes_.Forget();
 }
 

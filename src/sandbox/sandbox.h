@@ -96,7 +96,7 @@ class Sandbox final : private Cell::Listener {
   void Take(Turn turn);
   void StartRun(RunRequest request);
   void EndRun();
-  void DropSeat(const Failure& why);
+  void DropSeat(const Failure& why, bool moved = false);
   void FailWaiting(const Failure& why);
   void Refuse(RunRequest request, RunStatus status, RunError error);
   void Complete(RunReport& report);

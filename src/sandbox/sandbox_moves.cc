@@ -61,7 +61,7 @@ void Sandbox::OnMoved(const Status& moved) {
   if (moved.ok() && recorded.ok()) {
     left_behind_ = left;
     std::set<Language> languages = languages_;
-    DropSeat({ErrorCode::kInvalid, "the sandbox moved to another tier: try again"});
+    DropSeat({ErrorCode::kInvalid, "the sandbox moved to another tier: try again"}, /*moved=*/true);
     languages_ = std::move(languages);
     tiers_.erase(tiers_.begin(), std::ranges::find(tiers_, to.launcher));
     seat_ = std::move(seat);

@@ -186,6 +186,20 @@ print(result.status, result.value, result.left_behind)
     assert (output, list(tmp_path.iterdir())) == (f"ok {printed}\n", [])
 
 
+@pytest.mark.parametrize("size", [0, 3_000_000])
+@pytest.mark.parametrize("path", ["own", "/data/mounted"])
+def test_a_transfer_goes_on_across_a_move(tmp_path, path, size):
+    def move_once_the_file_is_open(record):
+        if record["event"] == "file" and not moves(box):
+            assert box.run("true", "shell").ok
+
+    policy = {"mounts": [{"host": str(tmp_path), "guest": "/data", "write": True}]}
+    data = os.urandom(size)
+    with stockade.Sandbox(policy, on_event=move_once_the_file_is_open) as box:
+        box.files.write(path, data)
+        assert (len(moves(box)), box.files.read(path) == data) == (1, True)
+
+
 def test_closing_during_a_move_ends_it(box):
     box.run("class A:\n    def __reduce__(self):\n        while True: pass\na = A()")
     with ThreadPoolExecutor(1) as pool:
