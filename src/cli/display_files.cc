@@ -54,7 +54,7 @@ Result<std::string> DisplayFiles::Save(const Display& display) {
   }
   for (;;) {
     const std::string name = Concat("display-", ++last_number_, '.', SuffixOf(display.mime));
-    const std::string path = folder / name;
+    std::string path = folder / name;
     // O_EXCL also refuses a link, even a broken one.
     const Fd file(
         openat(folder_.get(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));

@@ -58,7 +58,8 @@ class Execution {
 
   Result<int> Run() {
     Runner::Approver approver;
-    if (prompt_) approver = [this](const auto& call, auto then) { prompt_->Ask(call, then); };
+    if (prompt_)
+      approver = [this](const auto& call, auto then) { prompt_->Ask(call, std::move(then)); };
     STOCKADE_TRY(number_, runner_.Open(approver));
     const std::vector<std::string>& words = options_.command;
     Json start = Json::Object{{"argv", Json::Array(words.begin(), words.end())}, {"held", true}};

@@ -44,7 +44,8 @@ class AttendedRun {
       OnProgress();
     };
     Runner::Approver approver;
-    if (prompt_) approver = [this](const auto& call, auto then) { prompt_->Ask(call, then); };
+    if (prompt_)
+      approver = [this](const auto& call, auto then) { prompt_->Ask(call, std::move(then)); };
     STOCKADE_CHECK(runner_.Submit(std::move(request), approver));
     loop_.Run();
 

@@ -78,7 +78,7 @@ std::string Notes(const SchemaNode& node) {
     }
     if (part->pattern) limits.push_back(Concat("matching ", Quoted(part->pattern_text)));
   }
-  const std::string description = OneLine(node.description);
+  std::string description = OneLine(node.description);
   if (limits.empty()) return description;
   return Concat(description, description.empty() ? "" : " ", '(', Join(limits), ')');
 }

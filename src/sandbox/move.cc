@@ -58,9 +58,8 @@ void Move::OnLost(const Failure& why) { Stop(why); }
 Status Move::OnMessage(Message message) { return OnGuestMessage(*seat_, std::move(message)); }
 
 void Move::NextStep() {
-  if (!outcome_.ok()) {
-    Finish();
-  } else if (!to_pack_.empty()) {
+  if (!outcome_.ok()) return Finish();
+  if (!to_pack_.empty()) {
     to_unpack_.push_back(to_pack_.back());
     to_pack_.pop_back();
     BeginStep(plan_.from, MessageKind::kPack, to_unpack_.back());

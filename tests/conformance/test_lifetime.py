@@ -256,6 +256,7 @@ def test_many_cycles_leave_descriptors_and_memory_level(tier, guest, cycles):
 
     others = descendants(own_supervisor())
     descriptors, memory = measure_after(min(cycles // 2, 200))
+    threads = threading.active_count()
     _, memory_after = measure_after(cycles)
     # The supervisor lets go of a process a moment after it has ended.
     wait_until(lambda: measure_after(0)[0] <= descriptors)
