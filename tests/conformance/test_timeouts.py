@@ -130,6 +130,7 @@ def test_calls_that_have_not_started_are_dropped_with_their_run(make_box, guest,
         release.wait()
 
     box = make_box(tools=[stuck])
+    guest.value(box, "1")  # The interpreter's start is not what is timed.
     result = guest.run(
         box,
         "import asyncio; await asyncio.gather(*[stuck(n) for n in range(100)])",
