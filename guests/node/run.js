@@ -16,6 +16,7 @@ import { unpack } from "../javascript/runtime/unpack.js";
 import { decode } from "../javascript/runtime/values.js";
 import { DONE, fits, listen, REPLY, RUN, SETUP, send, UNPACK, updateWaiting } from "./channel.js";
 import { compile, evaluate } from "./compile.js";
+import { freeDeadBuffers } from "./garbage.js";
 import { isRefusedFile } from "./globals.js";
 import { drain, dropTimers, real } from "./leftovers.js";
 import { importBinding } from "./modules.js";
@@ -59,6 +60,7 @@ function sendDone(head, body) {
     }
   }
   send(DONE, 0, head, body);
+  freeDeadBuffers();
 }
 
 /** Ends a run that may have work under way. */
