@@ -21,6 +21,8 @@ std::string_view NameOf(ErrorCode code) {
       return "audit";
     case ErrorCode::kInternal:
     case ErrorCode::kProtocol:
+    case ErrorCode::kNetwork:
+    case ErrorCode::kDenied:
       break;
   }
   return "internal";

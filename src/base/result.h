@@ -19,6 +19,8 @@ enum class ErrorCode : uint8_t {
   kClosed,           // The sandbox is gone.
   kAudit,            // The audit log cannot be written.
   kProtocol,         // The far end of a channel broke the rules.
+  kNetwork,          // A connection failed, or its peer made no sense.
+  kDenied,           // The gate refused, and has logged it.
 };
 
 // The stable name that callers see, such as "tier_unavailable".

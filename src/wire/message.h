@@ -38,6 +38,15 @@ enum class MessageKind : uint8_t {
   // On a sandbox's file stream: the supervisor asks, and the agent answers.
   kProcessRequest,
   kProcessReply,
+  // Relayed to and from the guest: one whole HTTP exchange, for guests that have no sockets.
+  kFetch = 23,
+  kFetched = 24,
+  // On a sandbox's file stream, from the agent.
+  kConnect,
+  kDropped,
+  // On a connection's own stream.
+  kConnected,
+  kBytes,
 };
 
 // Head and body together.

@@ -1,0 +1,64 @@
+#include "base/waiting.h"
+
+namespace stockade {
+
+void Callback::await_suspend(std::coroutine_handle<> task) {
+  task_ = std::make_shared<std::coroutine_handle<>>(task);
+  arrange_([weak = std::weak_ptr(task_)] {
+    if (weak.expired()) return;
+    const std::coroutine_handle<> waiting = *weak.lock();
+    waiting.resume();
+  });
+}
+
+Callback Readable(Watch& watch) {
+  return Callback([&watch](auto wake) { watch.WhenReadable(std::move(wake)); });
+}
+
+Callback Writable(Watch& watch) {
+  return Callback([&watch](auto wake) { watch.WhenWritable(std::move(wake)); });
+}
+
+Callback Sleep(Timer& timer, Duration delay) {
+  return Callback([&timer, delay](auto wake) { timer.Set(delay, std::move(wake)); });
+}
+
+Callback Yield(EventLoop& loop) {
+  return Callback([&loop](auto wake) { loop.Post(std::move(wake)); });
+}
+
+Callback Signal::Wait() {
+  return Callback([this](auto wake) { wake_ = std::move(wake); });
+}
+
+void Signal::Notify() {
+  if (wake_) loop_.Post(std::exchange(wake_, nullptr));
+}
+
+Task<Status> Both(EventLoop& loop, Task<Status> one, Task<Status> other) {
+  Signal ended(loop);
+  Task<Status> first = std::move(one);
+  Task<Status> second = std::move(other);
+  first.Start([&ended] { ended.Notify(); });
+  second.Start([&ended] { ended.Notify(); });
+  while (true) {
+    if (first.done()) STOCKADE_CO_CHECK(first.value());
+    if (second.done()) STOCKADE_CO_CHECK(second.value());
+    if (first.done() && second.done()) co_return Status();
+    co_await ended.Wait();
+  }
+}
+
+void TaskSet::Add(Task<Status> task) {
+  const auto place = tasks_->insert(tasks_->end(), std::move(task));
+  loop_.Post([&loop = loop_, weak = std::weak_ptr(tasks_), place] {
+    if (weak.expired()) return;
+    place->Start([&loop, weak, place] {
+      loop.Post([weak, place] {
+        if (const auto tasks = weak.lock()) tasks->erase(place);
+      });
+    });
+  });
+}
+
+}  // namespace stockade
