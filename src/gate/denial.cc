@@ -1,8 +1,13 @@
 #include "gate/denial.h"
 
+#include <array>
+
 namespace stockade {
 
-std::string_view NameOf(DenialKind kind) { return kind == DenialKind::kTool ? "tool" : "file"; }
+std::string_view NameOf(DenialKind kind) {
+  constexpr std::array<std::string_view, 4> kNames = {"tool", "file", "network", "database"};
+  return kNames.at(static_cast<size_t>(kind));
+}
 
 Json Denial::ToJson() const {
   return Json::Object{

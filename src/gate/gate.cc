@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "gate/arguments.h"
 #include "gate/ledger.h"
+#include "gate/network_gate.h"
 #include "gate/sha256.h"
 #include "policy/spelling.h"
 #include "policy/value.h"
@@ -141,11 +142,14 @@ PendingCall::PendingCall(PendingCall&& other) noexcept = default;
 PendingCall& PendingCall::operator=(PendingCall&& other) noexcept = default;
 PendingCall::~PendingCall() = default;
 
-Gate::Gate(std::shared_ptr<const Toolset> toolset, Recorder& recorder, const Clock& clock)
+Gate::Gate(std::shared_ptr<const Toolset> toolset, Recorder& recorder, const Clock& clock,
+           std::shared_ptr<const NetworkPolicy> network)
     : toolset_(std::move(toolset)),
       ledger_(std::make_shared<Ledger>(toolset_)),
       recorder_(recorder),
       clock_(clock) {}
+
+Gate::~Gate() = default;
 
 Result<Decision> Gate::Admit(int64_t run, std::string_view name, std::string_view body) {
   const Tool* tool = toolset_->Find(name);

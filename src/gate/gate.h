@@ -20,6 +20,7 @@
 namespace stockade {
 
 class Ledger;
+class NetworkGate;  // In gate/network_gate.h.
 class Reservation;
 struct Objection;
 
@@ -97,7 +98,12 @@ class Gate {
   static constexpr size_t kMaxLoggedArguments = size_t{64} << 10U;
 
   // `recorder` and `clock` must outlive the gate.
-  Gate(std::shared_ptr<const Toolset> toolset, Recorder& recorder, const Clock& clock);
+  Gate(std::shared_ptr<const Toolset> toolset, Recorder& recorder, const Clock& clock,
+       std::shared_ptr<const NetworkPolicy> network = nullptr);
+  ~Gate();
+
+  // It shares this gate's marks and recorder.
+  NetworkGate& network() { return *network_; }
 
   // `name` and `body` are a Call message's head and body, straight from the guest.
   Result<Decision> Admit(int64_t run, std::string_view name, std::string_view body);
@@ -112,7 +118,8 @@ class Gate {
   // Logs a denial that was decided elsewhere, such as by the file system.
   Status Deny(int64_t run, const Denial& denial);
 
-  // What is left: {tool: {"calls": 7, "total": {"amount": 900}}}, for the tools that have budgets.
+  // What is left: {tool: {"calls": 7, "total": {"amount": 900}}}, for the tools that have budgets,
+  // and {"network:HOST": {"requests": 5, "upload": 1024}} likewise.
   Json Budgets() const;
 
  private:
@@ -123,6 +130,7 @@ class Gate {
   std::shared_ptr<Ledger> ledger_;
   Recorder& recorder_;
   const Clock& clock_;
+  std::unique_ptr<NetworkGate> network_;
   int64_t calls_ = 0;
 };
 

@@ -47,11 +47,15 @@ struct Mount {
   bool write = false;
 };
 
-struct ToolRule;  // In policy/tool_rule.h.
+struct NetworkPolicy;  // In policy/network.h.
+class Surroundings;    // In policy/surroundings.h.
+struct ToolRule;       // In policy/tool_rule.h.
 
 // Default-constructed, it is the default policy.
 struct Policy {
   // Fails with kPolicy: "FILE:LINE: KEY: what is wrong, and what to write".
+  static Result<Policy> Parse(const PolicySource& source, const Surroundings& surroundings);
+  // With no secrets, proxies or package mirrors to be found.
   static Result<Policy> Parse(const PolicySource& source);
 
   std::string path;  // The policy's own file, absolute; empty if it has none.
@@ -62,6 +66,9 @@ struct Policy {
   std::vector<Mount> mounts;
   std::vector<std::pair<std::string, std::string>> variables;
   std::string audit_path;  // Absolute; empty for memory only.
+  // With the databases. Null if the policy says nothing of either.
+  std::shared_ptr<const NetworkPolicy> network;
+  std::vector<std::string> secret_files;  // Absolute. No mount may show them.
 };
 
 }  // namespace stockade

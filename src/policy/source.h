@@ -20,6 +20,7 @@ struct PolicyOverrides {
   std::optional<std::string> cpus;
   std::optional<std::string> audit;
   std::vector<std::string> mounts;  // HOST:GUEST, HOST:GUEST:ro or HOST:GUEST:rw.
+  std::vector<std::string> allow;   // Added to network.allow.
   std::string directory;            // Absolute: where their relative paths start.
 };
 

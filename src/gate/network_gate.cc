@@ -1,0 +1,7 @@
+#include "gate/network_gate.h"
+
+namespace stockade {
+
+NetworkGate::~NetworkGate() = default;
+
+}  // namespace stockade

@@ -1,0 +1,40 @@
+// Hides the literal values of secrets. Each of their bytes becomes "*", so no length changes.
+#ifndef STOCKADE_GATE_REDACTOR_H_
+#define STOCKADE_GATE_REDACTOR_H_
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/json.h"
+
+namespace stockade {
+
+// For one stream. `secrets` must outlive it.
+class Redactor {
+ public:
+  Redactor() = default;
+  explicit Redactor(std::span<const std::string> secrets) : secrets_(secrets) {}
+
+  bool empty() const { return secrets_.empty(); }
+
+  // What is safe to pass on so far. Only an end that could begin a secret is held back.
+  std::string Feed(std::string_view bytes);
+  // What was held back, at the stream's end.
+  std::string Flush();
+
+  // These are for whole texts, and leave the stream alone.
+  std::string Redact(std::string text) const;
+  // Every key and string, in raw parts too.
+  Json RedactJson(Json value) const;
+
+ private:
+  std::span<const std::string> secrets_;
+  std::string held_;
+  std::string held_masked_;
+};
+
+}  // namespace stockade
+
+#endif  // STOCKADE_GATE_REDACTOR_H_

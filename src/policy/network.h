@@ -1,0 +1,91 @@
+// What a policy says about the network. docs/policy.md says what each key means.
+#ifndef STOCKADE_POLICY_NETWORK_H_
+#define STOCKADE_POLICY_NETWORK_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "policy/allowance.h"
+#include "policy/database.h"
+#include "policy/host.h"
+#include "policy/request_path.h"
+
+namespace stockade {
+
+// Names and values. The values may hold secrets.
+using HttpHeaders = std::vector<std::pair<std::string, std::string>>;
+
+// An entry of `allow`, or one of a preset's hosts.
+struct AllowedHost {
+  HostPattern pattern;
+  std::string preset;   // Empty for an entry of its own.
+  bool mirror = false;  // The host's own client uses it, so it may be internal.
+};
+
+struct NetworkRule {
+  // Whether it can be enforced only by reading each request.
+  bool ReadsRequests() const { return !methods.empty() || !paths.empty() || !headers.empty(); }
+  // One short sentence, without its full stop, for each restriction. None holds a header's value.
+  std::vector<std::string> Describe() const;
+
+  HostPattern host;
+  bool tls_only = false;
+  std::vector<std::string> methods;  // In upper case. Empty for any.
+  std::vector<PathPattern> paths;    // Empty for any.
+  HttpHeaders headers;
+  Allowance allowance;
+};
+
+// What a package mirror asks of the host's own client. It is added to requests that only read.
+struct MirrorLogin {
+  Endpoint server;
+  bool tls = true;
+  std::string folder;  // Of the index, ending in "/".
+  std::string authorization;
+};
+
+// An HTTP proxy that the supervisor goes through. It may be internal.
+struct UpstreamProxy {
+  Endpoint server;
+  bool tls = false;           // Towards the proxy itself.
+  std::string authorization;  // The value of Proxy-Authorization, or empty.
+};
+
+// Default-constructed, it allows nothing.
+struct NetworkPolicy {
+  bool GrantsHosts() const { return !allow.empty() || !rules.empty(); }
+  // Whether TLS is ended for any host, so that guests must trust the sandbox's own authority.
+  bool ReadsRequests() const;
+  // The granted endpoints at 127.0.0.1 and ::1, of entries with at most 64 ports.
+  std::vector<Endpoint> LoopbackEndpoints() const;
+  const Database* FindDatabase(std::string_view name) const;
+  // Null to dial directly. `plain_http` is for a request in the clear, as against any tunnel.
+  const UpstreamProxy* ProxyFor(const Endpoint& endpoint, bool plain_http) const;
+
+  std::vector<AllowedHost> allow;
+  std::vector<NetworkRule> rules;
+  Allowance allowance;  // Over all hosts.
+  std::vector<MirrorLogin> logins;
+  std::vector<Database> databases;
+
+  std::optional<UpstreamProxy> http_proxy;
+  std::optional<UpstreamProxy> https_proxy;
+  std::vector<HostPattern> no_proxy;
+  // Files of PEM certificates to trust beside the system's. Absolute, and not yet read.
+  std::vector<std::string> authority_files;
+
+  // What points a guest's clients at the presets' mirrors, such as PIP_INDEX_URL, and the lines
+  // of its /etc/apt/sources.list. Neither holds credentials.
+  std::vector<std::pair<std::string, std::string>> guest_variables;
+  std::vector<std::string> apt_sources;
+
+  std::vector<std::string> secrets;  // The values to redact.
+};
+
+}  // namespace stockade
+
+#endif  // STOCKADE_POLICY_NETWORK_H_
