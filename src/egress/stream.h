@@ -2,6 +2,7 @@
 #ifndef STOCKADE_EGRESS_STREAM_H_
 #define STOCKADE_EGRESS_STREAM_H_
 
+#include <cstddef>
 #include <string>
 #include <string_view>
 
@@ -14,9 +15,11 @@ namespace stockade {
 // order after Finish, and otherwise so that the peer sees a failure and no clean end.
 class Stream {
  public:
+  static constexpr size_t kMaxRead = 256 << 10;
+
   virtual ~Stream() = default;
 
-  // What has arrived, at most 256 KiB; empty at the end. Cancelling it loses no bytes. It gives
+  // What has arrived, at most kMaxRead; empty at the end. Cancelling it loses no bytes. It gives
   // other work a turn now and then, however fast the peer sends.
   virtual Task<Result<std::string>> Read() = 0;
   // Ends once little enough is buffered, so a slow peer holds the writer back. The bytes must last
