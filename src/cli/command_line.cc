@@ -44,11 +44,13 @@ void AddSandboxOptions(CLI::App& command, SandboxOptions& options) {
   command.add_option("--mount", overrides.mounts, "Show a host folder; read-only without :rw")
       ->type_name("HOST:GUEST[:rw]")
       ->allow_extra_args(false);
+  command.add_option("--allow", overrides.allow, "Let the guest reach a host, or a preset's hosts")
+      ->type_name("HOST[:PORT]")
+      ->allow_extra_args(false);
   AddText(command, "--timeout", "TIME", overrides.timeout, "Time limit, such as 10s");
   AddText(command, "--memory", "SIZE", overrides.memory, "Memory limit, such as 256MiB");
   AddText(command, "--cpus", "N", overrides.cpus, "Share of a CPU, such as 0.5");
   AddText(command, "--audit", "FILE", overrides.audit, "Append to this audit log");
-  AddUnavailable(command, "--allow", "guests have no network");
 }
 
 CLI::App* AddRun(CLI::App& app, RunOptions& options) {

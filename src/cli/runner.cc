@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "cli/tiers.h"
+#include "gate/host_surroundings.h"
 
 namespace stockade {
 namespace {
@@ -17,7 +18,7 @@ Result<Policy> LoadPolicy(const SandboxOptions& options) {
   source.overrides = options.overrides;
   std::error_code error;  // Without a current folder, only relative paths must fail.
   source.overrides.directory = std::filesystem::current_path(error);
-  return Policy::Parse(source);
+  return Policy::Parse(source, HostSurroundings());
 }
 
 }  // namespace

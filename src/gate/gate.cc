@@ -147,7 +147,8 @@ Gate::Gate(std::shared_ptr<const Toolset> toolset, Recorder& recorder, const Clo
     : toolset_(std::move(toolset)),
       ledger_(std::make_shared<Ledger>(toolset_)),
       recorder_(recorder),
-      clock_(clock) {}
+      clock_(clock),
+      network_(std::make_unique<NetworkGate>(std::move(network), ledger_, recorder, clock)) {}
 
 Gate::~Gate() = default;
 
@@ -232,6 +233,15 @@ Status Gate::Deny(int64_t run, const Denial& denial) {
   return recorder_.Record("denied", std::move(details));
 }
 
-Json Gate::Budgets() const { return ledger_->Remaining(); }
+Json Gate::Budgets() const {
+  Json budgets = ledger_->Remaining();
+  // Merged, so that a tool which has such a name loses nothing: their keys differ.
+  for (const auto& [name, left] : network_->Budgets()) {
+    Json entry = budgets[name];
+    for (const auto& [key, amount] : *left.object()) entry.Set(key, amount);
+    budgets.Set(name, std::move(entry));
+  }
+  return budgets;
+}
 
 }  // namespace stockade

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "policy/spelling.h"
 #include "policy/value.h"
 
 namespace stockade {
@@ -24,8 +23,8 @@ void Reservation::Commit(Instant now) {
   for (const auto& rule : tool_.rules) {
     Ledger::Account& account = ledger->AccountOf(*rule);
     --account.reserved;
-    if (rule->rate) account.recent.push_back(now);
-    for (const std::string& mark : rule->marks) ledger->marks_.try_emplace(mark, tool_.name);
+    if (rule->rate) account.recent.Add(now);
+    if (!rule->marks.empty()) ledger->marks_.Set(rule->marks, Concat("calling ", tool_.name));
   }
 }
 
@@ -37,12 +36,9 @@ Ledger::Account& Ledger::AccountOf(const ToolRule& rule) {
 
 std::optional<Objection> Ledger::CheckMarks(const Tool& tool) const {
   for (const auto& rule : tool.rules) {
-    for (const std::string& mark : rule->unless_marked) {
-      const auto found = marks_.find(mark);
-      if (found == marks_.end()) continue;
+    if (const std::optional<std::string> why = marks_.FindAny(rule->unless_marked)) {
       return Objection{Concat(rule->rule, ".unless_marked"),
-                       Concat("calling ", found->second, " marked this sandbox ", Quoted(mark),
-                              " for good. Do not retry; go on without this tool")};
+                       Concat(*why, ". Do not retry; go on without this tool")};
     }
   }
   return std::nullopt;
@@ -56,15 +52,9 @@ std::optional<Objection> Ledger::CheckCalls(const ToolRule& rule, Instant now) {
                             ") is used up. Do not retry; work with the results that you have")};
   }
   if (!rule.rate) return std::nullopt;
-  while (!account.recent.empty() && now - account.recent.front() >= rule.rate->period) {
-    account.recent.pop_front();
-  }
-  if (std::ssize(account.recent) + account.reserved < rule.rate->count) return std::nullopt;
-  const Instant oldest = account.recent.empty() ? now : account.recent.front();
-  const auto wait = std::chrono::ceil<std::chrono::seconds>(oldest + rule.rate->period - now);
-  return Objection{Concat(rule.rule, ".rate"),
-                   Concat("it is over its rate of ", FormatRate(*rule.rate), ". Try again in ",
-                          FormatDuration(wait))};
+  std::optional<std::string> reason = account.recent.Check(*rule.rate, now, account.reserved);
+  if (!reason) return std::nullopt;
+  return Objection{Concat(rule.rule, ".rate"), *std::move(reason)};
 }
 
 std::optional<Objection> Ledger::CheckTotals(const ToolRule& rule, const Json& arguments,

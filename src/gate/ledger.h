@@ -3,7 +3,6 @@
 #define STOCKADE_GATE_LEDGER_H_
 
 #include <cstdint>
-#include <deque>
 #include <map>
 #include <memory>
 #include <optional>
@@ -14,6 +13,9 @@
 
 #include "base/clock.h"
 #include "base/json.h"
+#include "gate/marks.h"
+#include "gate/network_ledger.h"
+#include "gate/rate_window.h"
 #include "gate/tool.h"
 #include "gate/toolset.h"
 
@@ -53,6 +55,9 @@ class Ledger : public std::enable_shared_from_this<Ledger> {
   // What is left for each tool, by the tightest of its rules.
   Json Remaining() const;
 
+  Marks& marks() { return marks_; }
+  NetworkLedger& network() { return network_; }
+
  private:
   friend class Reservation;
 
@@ -61,7 +66,7 @@ class Ledger : public std::enable_shared_from_this<Ledger> {
     int64_t calls = 0;
     int64_t reserved = 0;
     std::vector<Number> spent;
-    std::deque<Instant> recent;  // The committed calls within the rate's period.
+    RateWindow recent;  // Of the committed calls.
   };
 
   Account& AccountOf(const ToolRule& rule);
@@ -72,7 +77,8 @@ class Ledger : public std::enable_shared_from_this<Ledger> {
 
   std::shared_ptr<const Toolset> toolset_;  // Keeps the rules and tools alive.
   std::map<const ToolRule*, Account> accounts_;
-  std::map<std::string, std::string> marks_;  // With the tool that set each first.
+  Marks marks_;
+  NetworkLedger network_;
 };
 
 }  // namespace stockade

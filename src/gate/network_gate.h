@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -23,6 +24,7 @@ namespace stockade {
 class Ledger;
 class NetworkGate;
 class Recorder;
+struct Objection;
 struct Passage;
 
 // Leave to hold one connection open. Its intent is already in the log, and destroying it logs its
@@ -129,7 +131,10 @@ class NetworkGate {
   void SetRun(int64_t run) { run_ = run; }
 
   const NetworkPolicy& policy() const { return *policy_; }
+  // For results and whole texts.
   Redactor NewRedactor() const { return Redactor(policy_->secrets); }
+  // For a stream that goes to the guest.
+  Redactor NewRedactor(const ConnectionGrant& connection) const;
 
   // Comes before any lookup, which would itself carry data out.
   Result<ConnectionGrant> AdmitConnection(const Endpoint& endpoint);
@@ -160,8 +165,22 @@ class NetworkGate {
   Failure Deny(DenialKind kind, std::string_view target, std::string_view rule,
                std::string_view reason, const Json& details = {});
 
+  // What is left, by "network:*", "network:HOST" and "database:NAME".
+  Json::Object Budgets() const;
+
  private:
-  friend class OpenGrant;
+  friend struct Passage;
+
+  Status Open(Passage& passage);
+  void Close(Passage& passage);
+  std::optional<Objection> CheckMarks(const Passage& passage) const;
+  std::optional<Objection> CheckAllowances(const Passage& passage);
+  // Counts a request, and sets its marks.
+  void Charge(Passage& passage);
+  void Reconsider(Passage& passage);
+  Failure Refuse(const Passage& passage, const Objection& objection, Json::Object details = {});
+  Status Record(const Passage& passage, std::string_view action, Json::Object details);
+  Status Write(std::string_view event, const Json& details);
 
   std::shared_ptr<const NetworkPolicy> policy_;
   std::shared_ptr<Ledger> ledger_;

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "base/clock.h"
 #include "base/json.h"
@@ -32,6 +33,9 @@ class Recorder {
   // Fails with kAudit, and then what was to be recorded must not happen.
   Status Record(std::string_view event, const Json& details = {});
 
+  // From now on, no record holds any of these.
+  void Hide(std::shared_ptr<const std::vector<std::string>> secrets) { secrets_ = std::move(secrets); }
+
   // Gets each record after it is written.
   void Listen(Listener listener) { listener_ = std::move(listener); }
 
@@ -45,6 +49,7 @@ class Recorder {
   std::string sandbox_;
   const Clock& clock_;
   Listener listener_;
+  std::shared_ptr<const std::vector<std::string>> secrets_;
   std::list<std::string> kept_;
   size_t kept_bytes_ = 0;
 };

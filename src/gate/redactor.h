@@ -6,6 +6,8 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "base/json.h"
 
@@ -15,7 +17,12 @@ namespace stockade {
 class Redactor {
  public:
   Redactor() = default;
-  explicit Redactor(std::span<const std::string> secrets) : secrets_(secrets) {}
+  explicit Redactor(std::span<const std::string> secrets)
+      : Redactor(secrets, {secrets.begin(), secrets.end()}) {}
+  // Only the start of an `awaited` secret is held back. Whoever both feeds a stream and sees what
+  // comes out could tell a secret from that, a byte at a time.
+  Redactor(std::span<const std::string> secrets, std::vector<std::string> awaited)
+      : secrets_(secrets), awaited_(std::move(awaited)) {}
 
   bool empty() const { return secrets_.empty(); }
 
@@ -30,7 +37,10 @@ class Redactor {
   Json RedactJson(Json value) const;
 
  private:
+  Json RedactRaw(Json value) const;
+
   std::span<const std::string> secrets_;
+  std::vector<std::string> awaited_;
   std::string held_;
   std::string held_masked_;
 };

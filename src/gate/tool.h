@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "gate/objection.h"
 #include "gate/schema.h"
 #include "policy/tool_rule.h"
 
@@ -28,12 +29,6 @@ struct Tool {
 
   bool allowed = false;  // Whether any call of it can be.
   std::vector<std::shared_ptr<const ToolRule>> rules;
-};
-
-// Why a tool call is denied.
-struct Objection {
-  std::string rule;
-  std::string reason;
 };
 
 }  // namespace stockade

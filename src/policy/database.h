@@ -36,6 +36,9 @@ struct DatabaseUrl {
   std::optional<Duration> connect_timeout;
 };
 
+bool IsDatabaseName(std::string_view name);
+bool IsFunctionName(std::string_view name);
+
 struct Database {
   std::string name;      // Letters, digits, "_" and "-".
   std::string variable;  // "DATABASE_URL_SALES"

@@ -28,7 +28,7 @@ struct AllowedHost {
 
 struct NetworkRule {
   // Whether it can be enforced only by reading each request.
-  bool ReadsRequests() const { return !methods.empty() || !paths.empty() || !headers.empty(); }
+  bool ReadsRequests() const { return tls_only || !methods.empty() || !paths.empty() || !headers.empty(); }
   // One short sentence, without its full stop, for each restriction. None holds a header's value.
   std::vector<std::string> Describe() const;
 
@@ -55,9 +55,16 @@ struct UpstreamProxy {
   std::string authorization;  // The value of Proxy-Authorization, or empty.
 };
 
+// Whether a range or a preset may lead to such an address. The other internal ones must be named.
+bool HoldsOrdinaryServers(AddressClass kind);
+
 // Default-constructed, it allows nothing.
 struct NetworkPolicy {
   bool GrantsHosts() const { return !allow.empty() || !rules.empty(); }
+  bool Grants(const Endpoint& endpoint) const;
+  // Whether an entry gives this port with this very address, or with a wholly internal range.
+  bool NamesInternal(const IpAddress& address, uint16_t port) const;
+  bool IsMirror(const Endpoint& endpoint) const;
   // Whether TLS is ended for any host, so that guests must trust the sandbox's own authority.
   bool ReadsRequests() const;
   // The granted endpoints at 127.0.0.1 and ::1, of entries with at most 64 ports.

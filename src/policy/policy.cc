@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <set>
 
 #include "base/text.h"
 #include "policy/host_path.h"
+#include "policy/marks.h"
 #include "policy/mounts.h"
 #include "policy/node.h"
+#include "policy/parse_network.h"
+#include "policy/surroundings.h"
 #include "policy/tool_rule.h"
 
 namespace stockade {
@@ -98,21 +100,9 @@ Result<std::vector<std::shared_ptr<const ToolRule>>> ParseTools(const Node& tabl
     return table.Error(Concat("there are more than ", kMaxToolRules, " rules"));
   }
   std::vector<std::shared_ptr<const ToolRule>> rules;
-  std::set<std::string_view> marks;
   for (const Node& entry : table.children) {
     STOCKADE_TRY(ToolRule rule, ToolRule::Parse(entry));
     rules.push_back(std::make_shared<const ToolRule>(std::move(rule)));
-    marks.insert(rules.back()->marks.begin(), rules.back()->marks.end());
-  }
-  // A misspelt mark would never forbid anything.
-  for (size_t i = 0; i < rules.size(); ++i) {
-    for (const std::string& mark : rules[i]->unless_marked) {
-      if (marks.contains(mark)) continue;
-      return table.children[i]
-          .Find("unless_marked")
-          ->Error(Concat("no rule sets the mark ", Quoted(mark),
-                         Suggest(mark, {marks.begin(), marks.end()})));
-    }
   }
   return rules;
 }
@@ -201,12 +191,15 @@ Result<Tier> ParseTier(std::string_view name) {
       Concat("unknown tier ", Quoted(name), Suggest(name, {kTierNames.begin(), kTierNames.end()})));
 }
 
-Result<Policy> Policy::Parse(const PolicySource& source) {
+Result<Policy> Policy::Parse(const PolicySource& source) { return Parse(source, Surroundings()); }
+
+Result<Policy> Policy::Parse(const PolicySource& source, const Surroundings& surroundings) {
   STOCKADE_TRY(const std::unique_ptr<Node> root, Node::Read(source));
   STOCKADE_CHECK(CheckVersion(root->Find("version")));
-  STOCKADE_CHECK(
-      CheckKeys(*root, {"version", "tiers", "limits", "tools", "mounts", "environment", "audit"},
-                {"network", "databases", "mcp", "docker", "microvm", "monitor"}));
+  STOCKADE_CHECK(CheckKeys(*root,
+                           {"version", "tiers", "limits", "tools", "mounts", "network", "databases",
+                            "secrets", "environment", "audit"},
+                           {"mcp", "docker", "microvm", "monitor"}));
   Policy policy;
   if (source.path.starts_with('/')) {
     policy.path = source.path;
@@ -218,6 +211,8 @@ Result<Policy> Policy::Parse(const PolicySource& source) {
     STOCKADE_CHECK(ParseSection(node, source.directory, policy));
   }
   STOCKADE_CHECK(ApplyOverrides(source.overrides, policy));
+  STOCKADE_CHECK(ParseNetwork(*root, source, surroundings, policy));
+  STOCKADE_CHECK(CheckMarksAreSet(*root));
   return policy;
 }
 

@@ -11,6 +11,9 @@
 
 namespace stockade {
 
+// In upper case. Fails with kInvalid.
+Result<std::string> ParseMethod(std::string_view text);
+
 class RequestPath {
  public:
   // From "/PATH?QUERY". Decodes needless escapes, and resolves "." and "..". Fails with kInvalid.
@@ -28,20 +31,22 @@ class RequestPath {
   std::string query_;
 };
 
-// "*" stands for any text within one segment, and "**" for any text.
+// "*" stands for any text within one segment, and "**" for any text. A method may come first, as
+// in "POST /search".
 class PathPattern {
  public:
   // Fails with kInvalid.
   static Result<PathPattern> Parse(std::string_view text);
 
-  bool Matches(const RequestPath& path) const;
-  const std::string& text() const { return text_; }
+  bool Matches(std::string_view method, const RequestPath& path) const;
+  std::string ToString() const;
 
  private:
-  PathPattern(std::string text, Pattern pattern)
-      : text_(std::move(text)), pattern_(std::move(pattern)) {}
+  PathPattern(std::string method, std::string glob, Pattern pattern)
+      : method_(std::move(method)), glob_(std::move(glob)), pattern_(std::move(pattern)) {}
 
-  std::string text_;
+  std::string method_;  // Empty for any.
+  std::string glob_;
   Pattern pattern_;
 };
 

@@ -21,6 +21,12 @@ constexpr std::array<std::pair<std::string_view, Option>, 4> kOptions = {{
     {"audit", &PolicyOverrides::audit},
 }};
 
+using List = std::vector<std::string> PolicyOverrides::*;
+constexpr std::array<std::pair<std::string_view, List>, 2> kLists = {{
+    {"mounts", &PolicyOverrides::mounts},
+    {"allow", &PolicyOverrides::allow},
+}};
+
 }  // namespace
 
 Result<PolicySource> PolicySource::Load(const std::string& path) {
@@ -53,8 +59,10 @@ Result<PolicySource> PolicySource::FromJson(const Json& source) {
   for (const auto& [name, option] : kOptions) {
     if (const Json* value = options.Find(name)) read.overrides.*option = value->StringOr("");
   }
-  if (const Json::Array* mounts = options["mounts"].array()) {
-    for (const Json& mount : *mounts) read.overrides.mounts.emplace_back(mount.StringOr(""));
+  for (const auto& [name, list] : kLists) {
+    const Json::Array* items = options[name].array();
+    if (items == nullptr) continue;
+    for (const Json& item : *items) (read.overrides.*list).emplace_back(item.StringOr(""));
   }
   return read;
 }
@@ -67,8 +75,9 @@ Json PolicySource::ToJson() const {
   for (const auto& [name, option] : kOptions) {
     if (overrides.*option) options.Set(name, *(overrides.*option));
   }
-  if (!overrides.mounts.empty()) {
-    options.Set("mounts", Json::Array(overrides.mounts.begin(), overrides.mounts.end()));
+  for (const auto& [name, list] : kLists) {
+    const std::vector<std::string>& items = overrides.*list;
+    if (!items.empty()) options.Set(name, Json::Array(items.begin(), items.end()));
   }
   if (!options.is_null()) {
     options.Set("directory", overrides.directory);

@@ -24,6 +24,9 @@ class Surroundings {
   virtual Result<std::string> Ask(const std::vector<std::string>& /*command*/) const {
     return Failure{ErrorCode::kPolicy, "no program can be run here"};
   }
+  // Whether to go on without a secret or a client that this machine lacks. The policy is then fit
+  // only to be explained.
+  virtual bool Excuse(const Failure& /*lack*/) const { return false; }
 };
 
 }  // namespace stockade

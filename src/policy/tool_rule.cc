@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "policy/marks.h"
 #include "policy/node.h"
 #include "policy/parse_constraint.h"
 
@@ -100,12 +101,6 @@ Status CheckKeys(const Node& entry) {
   return entry.ExpectKeys(keys);
 }
 
-std::string ListMarks(const std::vector<std::string>& marks, std::string_view separator) {
-  std::vector<std::string> quoted(marks.size());
-  std::ranges::transform(marks, quoted.begin(), Quoted);
-  return Join(quoted, separator);
-}
-
 }  // namespace
 
 Result<ToolRule> ToolRule::Parse(const Node& entry) {
@@ -150,10 +145,7 @@ std::vector<std::string> ToolRule::Describe() const {
   for (const auto& [argument, constraint] : ask_when) {
     lines.push_back(Concat("Needs approval when ", argument.name, " is ", constraint->Describe()));
   }
-  if (!marks.empty()) lines.push_back(Concat("Marks the sandbox as ", ListMarks(marks, " and ")));
-  if (!unless_marked.empty()) {
-    lines.push_back(Concat("Denied once the sandbox is marked ", ListMarks(unless_marked, " or ")));
-  }
+  DescribeMarks(marks, unless_marked, lines);
   return lines;
 }
 

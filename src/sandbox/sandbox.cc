@@ -24,7 +24,7 @@ Sandbox::Sandbox(Parts parts)
       owner_(std::move(parts.owner)),
       on_open_(std::move(parts.on_open)),
       recorder_(std::move(parts.log), std::move(parts.id), parts.clock),
-      gate_(profile_->toolset, recorder_, parts.clock),
+      gate_(profile_->toolset, recorder_, parts.clock, profile_->policy.network),
       files_(loop_, gate_, recorder_, mounts_, profile_->policy.limits.disk.value.bytes),
       processes_(loop_, recorder_) {
   recorder_.Listen(owner_.on_event);

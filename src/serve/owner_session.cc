@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/text.h"
+#include "gate/host_surroundings.h"
 #include "gate/prompt.h"
 #include "serve/file_packets.h"
 #include "wire/bytes.h"
@@ -18,7 +19,7 @@ Failure Invalid(std::string message) { return {ErrorCode::kInvalid, std::move(me
 
 Result<Policy> ReadPolicy(const Json& source) {
   STOCKADE_TRY(const PolicySource read, PolicySource::FromJson(source));
-  return Policy::Parse(read);
+  return Policy::Parse(read, HostSurroundings());
 }
 
 Result<Json> ParseAsPolicy(std::string_view text) {

@@ -1,0 +1,106 @@
+#include "policy/network.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "policy/spelling.h"
+
+namespace stockade {
+namespace {
+
+constexpr unsigned kMaxLoopbackPorts = 64;
+
+template <typename Test>
+bool AnyPattern(const NetworkPolicy& policy, const Test& test) {
+  return std::ranges::any_of(policy.allow, test, &AllowedHost::pattern) ||
+         std::ranges::any_of(policy.rules, test, &NetworkRule::host);
+}
+
+bool IsThisMachine(const Host& host) {
+  const std::optional<IpAddress>& address = host.address();
+  if (address) return Classify(*address) == AddressClass::kLoopback;
+  return host.text() == "localhost" || host.text().ends_with(".localhost");
+}
+
+}  // namespace
+
+bool HoldsOrdinaryServers(AddressClass kind) {
+  return kind == AddressClass::kLoopback || kind == AddressClass::kPrivate ||
+         kind == AddressClass::kCarrierNat || kind == AddressClass::kOwn;
+}
+
+std::vector<std::string> NetworkRule::Describe() const {
+  std::vector<std::string> lines;
+  if (tls_only) lines.emplace_back("Only HTTPS");
+  if (!methods.empty()) lines.push_back(Concat("Only the methods ", Join(methods)));
+  std::vector<std::string> texts(paths.size());
+  std::ranges::transform(paths, texts.begin(), &PathPattern::ToString);
+  if (!paths.empty()) lines.push_back(Concat("Only the paths ", Join(texts)));
+  for (const auto& [name, value] : headers) {
+    lines.push_back(Concat("The header ", name, " is added outside the sandbox"));
+  }
+  std::ranges::move(allowance.Describe(), std::back_inserter(lines));
+  return lines;
+}
+
+bool NetworkPolicy::Grants(const Endpoint& endpoint) const {
+  return AnyPattern(*this, [&endpoint](const HostPattern& host) { return host.Grants(endpoint); });
+}
+
+bool NetworkPolicy::NamesInternal(const IpAddress& address, uint16_t port) const {
+  const Endpoint endpoint{Host(address), port};
+  return AnyPattern(*this, [&endpoint, &address](const HostPattern& host) {
+    const std::optional<IpRange>& range = host.range();
+    if (!range || !host.has_port() || !host.Grants(endpoint)) return false;
+    return range->IsSingle() ||
+           (HoldsOrdinaryServers(Classify(*range)) && HoldsOrdinaryServers(Classify(address)));
+  });
+}
+
+bool NetworkPolicy::IsMirror(const Endpoint& endpoint) const {
+  return std::ranges::any_of(allow, [&endpoint](const AllowedHost& entry) {
+    return entry.mirror && entry.pattern.Grants(endpoint);
+  });
+}
+
+bool NetworkPolicy::ReadsRequests() const {
+  return !logins.empty() || std::ranges::any_of(rules, &NetworkRule::ReadsRequests);
+}
+
+std::vector<Endpoint> NetworkPolicy::LoopbackEndpoints() const {
+  std::vector<Endpoint> endpoints;
+  const Host v4 = *Host::Parse("127.0.0.1");
+  const Host v6 = *Host::Parse("::1");
+  const auto add = [&](const HostPattern& pattern) {
+    const unsigned first = pattern.first_port();
+    if (!pattern.has_port() || pattern.last_port() - first >= kMaxLoopbackPorts) return;
+    for (unsigned port = first; port <= pattern.last_port(); ++port) {
+      for (const Host& host : {v4, v6}) {
+        const Endpoint endpoint{host, static_cast<uint16_t>(port)};
+        const bool named = pattern.range() && pattern.Grants(endpoint) &&
+                           NamesInternal(*host.address(), endpoint.port);
+        if (named && std::ranges::count(endpoints, endpoint) == 0) endpoints.push_back(endpoint);
+      }
+    }
+  };
+  for (const AllowedHost& entry : allow) add(entry.pattern);
+  for (const NetworkRule& rule : rules) add(rule.host);
+  return endpoints;
+}
+
+const Database* NetworkPolicy::FindDatabase(std::string_view name) const {
+  const auto found = std::ranges::find(databases, name, &Database::name);
+  return found == databases.end() ? nullptr : &*found;
+}
+
+const UpstreamProxy* NetworkPolicy::ProxyFor(const Endpoint& endpoint, bool plain_http) const {
+  const std::optional<UpstreamProxy>& proxy = plain_http ? http_proxy : https_proxy;
+  const auto exempts = [&endpoint](const HostPattern& host) { return host.Restricts(endpoint); };
+  // To a proxy, loopback would mean its own.
+  if (!proxy || IsThisMachine(endpoint.host) || std::ranges::any_of(no_proxy, exempts)) {
+    return nullptr;
+  }
+  return &*proxy;
+}
+
+}  // namespace stockade
