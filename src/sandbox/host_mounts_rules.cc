@@ -54,6 +54,9 @@ int HostMounts::DenyGuarded(const GuestPath& path, Guard guard) const {
     case Guard::kAuditLog:
       return Deny(path, "audit.path",
                   "is or leads to the audit log, which cannot be read or changed", EACCES);
+    case Guard::kSecret:
+      return Deny(path, "secrets",
+                  "is or leads to a file with a secret, which cannot be read or changed", EACCES);
     case Guard::kMount:
       break;
   }
@@ -86,7 +89,7 @@ int HostMounts::CheckOpen(const Target& target) const {
     return Deny(target.path, "mounts", "is neither a regular file nor a folder", EACCES);
   }
   const Guard guard = table_->GuardOfFile(target.place);
-  return guard == Guard::kAuditLog ? DenyGuarded(target.path, guard) : 0;
+  return guard == Guard::kPolicy ? 0 : DenyGuarded(target.path, guard);
 }
 
 int HostMounts::CheckWritable(const Target& target) const {

@@ -49,6 +49,7 @@ Result<std::shared_ptr<const MountTable>> MountTable::Open(std::vector<MountSpec
   if (!specs.empty()) {
     table.policy_way_ = HostWay(protected_files.policy);
     table.audit_way_ = HostWay(protected_files.audit_log);
+    for (const std::string& path : protected_files.secrets) table.secret_ways_.emplace_back(path);
   }
   table.specs_ = std::move(specs);
   table.protected_ = std::move(protected_files);
@@ -97,6 +98,11 @@ HostPlace MountTable::Locate(size_t mount, const GuestPath& path, bool follow) c
 
 MountTable::Guard MountTable::GuardOfFile(const HostPlace& place) const {
   if (audit_way_.EndsAt(place) || IsFileAt(protected_.audit_log, place)) return Guard::kAuditLog;
+  for (size_t i = 0; i < secret_ways_.size(); ++i) {
+    if (secret_ways_[i].EndsAt(place) || IsFileAt(protected_.secrets[i], place)) {
+      return Guard::kSecret;
+    }
+  }
   if (policy_way_.EndsAt(place) || IsFileAt(protected_.policy, place)) return Guard::kPolicy;
   return Guard::kNone;
 }
@@ -107,6 +113,9 @@ MountTable::Guard MountTable::GuardOfEntry(const HostPlace& place) const {
   if (const Guard guard = GuardOfFile(place); guard != Guard::kNone) return guard;
   if (audit_way_.Passes(place)) return Guard::kAuditLog;
   if (policy_way_.Passes(place)) return Guard::kPolicy;
+  for (const HostWay& way : secret_ways_) {
+    if (way.Passes(place)) return Guard::kSecret;
+  }
   const auto passes = [&place](const Root& root) { return root.way.Passes(place); };
   return std::ranges::any_of(roots_, passes) ? Guard::kMount : Guard::kNone;
 }

@@ -25,15 +25,16 @@ struct MountSpec {
 
 // Absolute host paths, or empty. The files need not exist yet.
 struct ProtectedFiles {
-  std::string policy;     // Cannot be changed.
-  std::string audit_log;  // Cannot be changed or read.
+  std::string policy;                // Cannot be changed.
+  std::string audit_log;             // Cannot be changed or read.
+  std::vector<std::string> secrets;  // Nor can these.
 };
 
 // Immutable, so sandboxes and threads may share it.
 class MountTable {
  public:
   // Why a place is out of a guest's reach, although it lies in a mount.
-  enum class Guard : uint8_t { kNone, kPolicy, kAuditLog, kMount };
+  enum class Guard : uint8_t { kNone, kPolicy, kAuditLog, kSecret, kMount };
 
   // Fails with kPolicy for a host path that is missing or unfit, and with kTierUnavailable where
   // the kernel lacks openat2. With no mounts it makes no system call.
@@ -50,7 +51,7 @@ class MountTable {
   // Resolves a path within that mount, and never leaves it. `follow` applies to the last name.
   HostPlace Locate(size_t mount, const GuestPath& path, bool follow) const;
 
-  // Whether the place is the policy file or the audit log.
+  // Whether the place is the policy file, the audit log or a secret's file.
   Guard GuardOfFile(const HostPlace& place) const;
   // The same, or whether the place is on the way to one of them or to a mount's host path.
   Guard GuardOfEntry(const HostPlace& place) const;
@@ -74,6 +75,7 @@ class MountTable {
   ProtectedFiles protected_;
   HostWay policy_way_;
   HostWay audit_way_;
+  std::vector<HostWay> secret_ways_;
 };
 
 }  // namespace stockade

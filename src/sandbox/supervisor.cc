@@ -29,9 +29,7 @@ Result<std::shared_ptr<const MountTable>> OpenMounts(const Policy& policy) {
   std::vector<MountSpec> specs;
   specs.reserve(policy.mounts.size());
   for (const Mount& mount : policy.mounts) specs.push_back({mount.host, mount.guest, mount.write});
-  std::vector<std::string> hidden = {policy.path, policy.audit_path};
-  hidden.insert(hidden.end(), policy.secret_files.begin(), policy.secret_files.end());
-  return MountTable::Open(std::move(specs), hidden);
+  return MountTable::Open(std::move(specs), {policy.path, policy.audit_path, policy.secret_files});
 }
 
 }  // namespace
