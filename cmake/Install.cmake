@@ -55,6 +55,7 @@ stockade_install_notice(nlohmann-json doc/nlohmann-json3-dev/copyright)
 stockade_install_notice(openssl doc/libssl-dev/copyright)
 stockade_install_notice(re2 doc/libre2-dev/copyright)
 stockade_install_notice(tomlplusplus doc/libtomlplusplus-dev/copyright)
+stockade_install_notice(zlib doc/zlib1g-dev/copyright)
 
 set(package DESTINATION lib/cmake/stockade COMPONENT development)
 install(TARGETS stockade_client EXPORT stockade LIBRARY DESTINATION lib COMPONENT development)

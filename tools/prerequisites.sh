@@ -59,6 +59,7 @@ find_missing() {
         header re2/re2.h libre2-dev
         header seccomp.h libseccomp-dev
         header toml++/toml.h libtomlplusplus-dev
+        header zlib.h zlib1g-dev
         program pkg-config pkg-config
         has_cargo || need "$(cargo_package) ca-certificates"
         ;;
