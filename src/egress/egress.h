@@ -2,6 +2,7 @@
 #ifndef STOCKADE_EGRESS_EGRESS_H_
 #define STOCKADE_EGRESS_EGRESS_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -15,11 +16,21 @@ namespace stockade {
 
 class Network;      // In egress/network.h: the resolver, the dialer and the trusted authorities.
 class NetworkGate;  // In gate/network_gate.h.
+struct EgressContext;
+
+struct EgressLimits {
+  size_t connections = 256;                     // Open at once, with fetches and databases.
+  size_t fetch_body = 64 << 20;                 // One reply.
+  size_t fetch_bodies = 256 << 20;              // All replies that are being gathered.
+  Duration opening = std::chrono::seconds(30);  // For a request's head, or a TLS handshake.
+  Duration idle = std::chrono::minutes(2);      // Between requests, and within a request's body.
+  Duration reply = std::chrono::minutes(10);    // From a request's end to its reply's head.
+};
 
 // Making one costs next to nothing. It must outlive its tasks, and its arguments must outlive it.
 class Egress {
  public:
-  Egress(EventLoop& loop, Network& network, NetworkGate& gate);
+  Egress(EventLoop& loop, Network& network, NetworkGate& gate, const EgressLimits& limits = {});
   ~Egress();
 
   // Each serves one connection to its end. Denials and failures are logged through the gate, and
@@ -44,8 +55,7 @@ class Egress {
   Result<std::string> Authorities();
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  std::unique_ptr<EgressContext> context_;
 };
 
 }  // namespace stockade

@@ -20,6 +20,10 @@ constexpr size_t kMaxDials = 8;
 constexpr size_t kMaxTrusts = 16;
 constexpr size_t kMaxAuthorityFile = 4 << 20;
 
+Failure BadAuthority(std::string_view why) {
+  return {ErrorCode::kPolicy, Concat("network.certificate_authority: ", why)};
+}
+
 // The families take turns, so that one that leads nowhere costs a single head start.
 Addresses InDiallingOrder(Addresses addresses) {
   for (auto at = addresses.begin(); at != addresses.end(); ++at) {
@@ -30,6 +34,16 @@ Addresses InDiallingOrder(Addresses addresses) {
   }
   addresses.resize(std::min(addresses.size(), kMaxDials));
   return addresses;
+}
+
+// "localhost" has two addresses, and a policy that names one of them means that one.
+Addresses NamedLoopback(const NetworkPolicy& policy, const Endpoint& endpoint) {
+  if (endpoint.host.text() != "localhost") return {};
+  Addresses named = {*IpAddress::Parse("127.0.0.1"), *IpAddress::Parse("::1")};
+  std::erase_if(named, [&](const IpAddress& address) {
+    return !policy.NamesInternal(address, endpoint.port);
+  });
+  return named;
 }
 
 // Tries the next address when an attempt fails, or has had its head start.
@@ -62,7 +76,10 @@ Network::Network(EventLoop& loop, std::unique_ptr<Resolver> resolver,
     : loop_(loop), resolver_(std::move(resolver)), dialer_(std::move(dialer)) {}
 
 Task<Dialled> Network::Connect(NetworkGate& gate, ConnectionGrant& grant) {
-  STOCKADE_CO_TRY(Addresses answers, co_await Resolve(grant.endpoint(), &gate));
+  Addresses answers = NamedLoopback(gate.policy(), grant.endpoint());
+  if (answers.empty()) {
+    STOCKADE_CO_TRY(answers, co_await Resolve(grant.endpoint(), &gate));
+  }
   for (const IpAddress& answer : answers) STOCKADE_CO_CHECK(Check(gate, grant, answer));
   co_return co_await DialAny(std::move(answers), grant.endpoint().port);
 }
@@ -114,16 +131,15 @@ Result<std::string> CompanyAuthorities(const NetworkPolicy& policy) {
   constexpr std::string_view kEnd = "-----END CERTIFICATE-----";
   std::string pem;
   for (const std::string& path : policy.authority_files) {
-    STOCKADE_TRY(const std::string text, ReadFile(path, kMaxAuthorityFile));
+    const Result<std::string> read = ReadFile(path, kMaxAuthorityFile);
+    if (!read.ok()) return BadAuthority(read.failure().message);
+    const std::string& text = *read;
     const size_t before = pem.size();
     for (size_t end = text.find(kEnd); end != std::string::npos; end = text.find(kEnd, end + 1)) {
       const size_t begin = text.rfind(kBegin, end);
       if (begin != std::string::npos) pem += Concat(text.substr(begin, end - begin), kEnd, '\n');
     }
-    if (pem.size() == before) {
-      return Failure{ErrorCode::kPolicy,
-                     Concat("network.certificate_authority: ", path, " holds no PEM certificate")};
-    }
+    if (pem.size() == before) return BadAuthority(path + " holds no PEM certificate");
   }
   return pem;
 }

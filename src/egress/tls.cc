@@ -36,7 +36,8 @@ class TlsStream : public Stream {
       }
       STOCKADE_CO_CHECK(co_await Flush());
       STOCKADE_CO_TRY(const bool more, co_await Feed());
-      if (!more) co_return Failure{ErrorCode::kNetwork, "the connection ended in the TLS handshake"};
+      if (!more)
+        co_return Failure{ErrorCode::kNetwork, "the connection ended in the TLS handshake"};
     }
   }
 

@@ -1,0 +1,56 @@
+#ifndef STOCKADE_EGRESS_UPSTREAM_H_
+#define STOCKADE_EGRESS_UPSTREAM_H_
+
+#include <list>
+#include <memory>
+#include <optional>
+
+#include "base/event_loop.h"
+#include "egress/buffered_stream.h"
+#include "egress/network.h"
+#include "gate/network_gate.h"
+
+namespace stockade {
+
+// One sandbox's connections to servers: direct or through the upstream proxy, new or kept.
+class Upstream {
+ public:
+  using Link = std::unique_ptr<BufferedStream>;
+
+  Upstream(EventLoop& loop, Network& network, NetworkGate& gate)
+      : loop_(loop), network_(network), gate_(gate) {}
+
+  // Carries any bytes to the grant's endpoint.
+  Task<Result<Link>> OpenTunnel(ConnectionGrant& grant);
+  // Carries requests: over verified TLS, or in the clear, and then perhaps to PlainProxy().
+  Task<Result<Link>> OpenForRequests(ConnectionGrant& grant, bool tls);
+  const UpstreamProxy* PlainProxy(const Endpoint& endpoint, bool tls) const;
+
+  // For a few seconds, a link that stands between two requests can be had again. Null if none can.
+  void Keep(const Endpoint& endpoint, bool tls, Link link);
+  Link Reuse(const ConnectionGrant& grant, bool tls);
+
+ private:
+  struct Idle {
+    Endpoint endpoint;
+    bool tls;
+    Instant expiry;
+    Link link;
+    Task<Result<bool>> disturbed;  // Ends if the server closes it, or speaks out of turn.
+  };
+
+  Task<Result<Link>> OpenProxy(ConnectionGrant& grant, const UpstreamProxy& proxy);
+  Task<Result<Link>> Secure(std::unique_ptr<Stream> stream, const Host& host);
+  void DropExpired();
+
+  EventLoop& loop_;
+  Network& network_;
+  NetworkGate& gate_;
+  TlsContext trust_;
+  std::list<Idle> idle_;  // The oldest first.
+  Timer expiry_{loop_};
+};
+
+}  // namespace stockade
+
+#endif  // STOCKADE_EGRESS_UPSTREAM_H_
