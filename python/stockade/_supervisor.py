@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _socket
+import json
 import os
 import sys
 import threading
@@ -37,6 +38,11 @@ def environment() -> dict[str, str]:
     return variables
 
 
+def _raw_environment() -> Any:
+    """Only for comparing. Decoding every variable would cost each new sandbox 0.1 ms."""
+    return getattr(os.environ, "_data", os.environ)
+
+
 class Request:
     """A request and, once it has come, its answer."""
 
@@ -63,6 +69,7 @@ class Supervisor:
         self.listeners: dict[int, Callable[[bytes], None]] = {}
         self.new_number = count(1).__next__
         self._pending: dict[int, Request] = {}
+        self._variables = dict(_raw_environment())
         ours, theirs = _socket.socketpair()
         try:
             self.pid = _spawn(theirs.fileno())
@@ -90,6 +97,13 @@ class Supervisor:
         if self.lost is None:
             send = self.wire.send_later if from_finaliser else self.wire.send
             send(pack(f'{{"id":{self.new_number()},{fields}}}'))
+
+    def share_environment(self) -> None:
+        """Policies find secrets, proxies and mirrors in variables, which can change."""
+        if _raw_environment() != self._variables and self.lost is None:
+            self._variables = dict(_raw_environment())
+            body = json.dumps(environment(), ensure_ascii=False).encode(errors="replace")
+            self.wire.send(pack(f'{{"id":{self.new_number()},"op":"environment"}}', body))
 
     def forget(self, request: Request) -> bool:
         """Returns whether the request was still unanswered."""
@@ -180,6 +194,7 @@ class _Current:
         with self._lock:
             if self._supervisor is None or self._supervisor.lost is not None:
                 self._supervisor = Supervisor()
+            self._supervisor.share_environment()
             return self._supervisor
 
     def _disown(self) -> None:

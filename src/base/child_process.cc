@@ -44,6 +44,10 @@ Result<ChildProcess> ChildProcess::Spawn(Options options) {
   if (const int error = posix_spawn_file_actions_addclosefrom_np(&actions, count); error != 0) {
     return failure(error);
   }
+  if (!options.directory.empty()) {
+    const int error = posix_spawn_file_actions_addchdir_np(&actions, options.directory.c_str());
+    if (error != 0) return failure(error);
+  }
 
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
@@ -59,11 +63,14 @@ Result<ChildProcess> ChildProcess::Spawn(Options options) {
   arguments.reserve(options.arguments.size() + 1);
   for (std::string& argument : options.arguments) arguments.push_back(argument.data());
   arguments.push_back(nullptr);
-  char* nothing = nullptr;
+  std::vector<char*> variables;
+  variables.reserve(options.variables.size() + 1);
+  for (std::string& variable : options.variables) variables.push_back(variable.data());
+  variables.push_back(nullptr);
 
   pid_t id = 0;
   const int error = posix_spawnp(&id, arguments[0], &actions, &attributes, arguments.data(),
-                                 options.inherit_environment ? environ : &nothing);
+                                 options.inherit_environment ? environ : variables.data());
   posix_spawnattr_destroy(&attributes);
   if (error != 0) return failure(error);
   return ChildProcess(id);

@@ -22,6 +22,10 @@ class ChildProcess {
     // What becomes the child's 0, 1, 2 and so on. It inherits no other descriptor.
     std::vector<int> descriptors;
     bool inherit_environment = false;
+    // Otherwise its whole environment, each as NAME=VALUE.
+    std::vector<std::string> variables;
+    // Where it starts; by default, in our current folder.
+    std::string directory;
   };
 
   // The child gets a session of its own, and default, unblocked signals.
@@ -32,6 +36,8 @@ class ChildProcess {
   ~ChildProcess();
 
   void Kill() const;
+  // Leaves it to end by itself, and to be reaped by init. Only for a process that is about to exit.
+  void Release() { id_ = 0; }
   // Waits for the end, and describes it: "exited with code 1", "was killed by SIGKILL".
   std::string Reap();
 

@@ -108,15 +108,16 @@ std::string ShowCode(std::string_view code) {
 }
 
 std::string ShowRecord(const Json& record) {
-  constexpr std::array<std::string_view, 7> kShownApart = {"version", "seq",  "time", "sandbox",
-                                                           "event",   "prev", "code"};
+  constexpr std::array<std::string_view, 8> kShownApart = {"version", "seq",  "time", "sandbox",
+                                                           "event",   "prev", "code", "sql"};
   std::string text =
       Concat(Show(record["time"]), ' ', Show(record["sandbox"]), ' ', Show(record["event"]));
   for (const auto& [key, value] : *record.object()) {
     if (value.is_null() || std::ranges::count(kShownApart, key) > 0) continue;
     text += Concat(' ', Show(key), '=', Show(value));
   }
-  return Concat(text, '\n', ShowCode(record["code"].StringOr("")));
+  return Concat(text, '\n', ShowCode(record["code"].StringOr("")),
+                ShowCode(record["sql"].StringOr("")));
 }
 
 std::string ShowLine(const AuditLine& line, bool json) {

@@ -90,6 +90,13 @@ CLI::App* AddPolicyCheck(CLI::App& policy, PolicyCheckOptions& options) {
   return &check;
 }
 
+CLI::App* AddPolicySuggest(CLI::App& policy, PolicySuggestOptions& options) {
+  CLI::App& suggest = *policy.add_subcommand("suggest", "Propose rules for a log's denials");
+  AddPath(suggest, "LOG", options.path, "The audit log");
+  suggest.add_flag("--json", options.json, "Print JSON");
+  return &suggest;
+}
+
 CLI::App* AddAuditVerify(CLI::App& audit, AuditVerifyOptions& options) {
   CLI::App& verify = *audit.add_subcommand("verify", "Check a log's hash chain; print its head");
   AddPath(verify, "LOG", options.path, "The audit log");
@@ -141,12 +148,14 @@ int RunCommandLine(int argc, char** argv) {
   RunOptions run_options;
   BatchOptions batch_options;
   PolicyCheckOptions check_options;
+  PolicySuggestOptions suggest_options;
   AuditVerifyOptions verify_options;
   AuditShowOptions show_options;
   const CLI::App* run = AddRun(app, run_options);
   const CLI::App* batch = AddBatch(app, batch_options);
   CLI::App& policy = *app.add_subcommand("policy", "Work with policies")->require_subcommand(1);
   const CLI::App* check = AddPolicyCheck(policy, check_options);
+  const CLI::App* suggest = AddPolicySuggest(policy, suggest_options);
   CLI::App& audit = *app.add_subcommand("audit", "Work with audit logs")->require_subcommand(1);
   const CLI::App* verify = AddAuditVerify(audit, verify_options);
   AddAuditShow(audit, show_options);
@@ -161,6 +170,7 @@ int RunCommandLine(int argc, char** argv) {
   }
 
   if (check->parsed()) return PolicyCheckCommand(check_options);
+  if (suggest->parsed()) return PolicySuggestCommand(suggest_options);
   if (verify->parsed()) return AuditVerifyCommand(verify_options);
   if (!run->parsed() && !batch->parsed()) return AuditShowCommand(show_options);
 

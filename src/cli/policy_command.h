@@ -14,6 +14,14 @@ struct PolicyCheckOptions {
 // policy, or 1.
 int PolicyCheckCommand(const PolicyCheckOptions& options);
 
+struct PolicySuggestOptions {
+  std::string path;  // Of an audit log.
+  bool json = false;
+};
+
+// `stockade policy suggest`. The exit code is 1 if the log's chain is broken.
+int PolicySuggestCommand(const PolicySuggestOptions& options);
+
 }  // namespace stockade
 
 #endif  // STOCKADE_CLI_POLICY_COMMAND_H_

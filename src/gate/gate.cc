@@ -212,6 +212,7 @@ Result<Decision> Gate::Refuse(const CallId& id, const Objection& objection, std:
   Json::Object details = *denial.ToJson().object();
   details.emplace(details.begin(), "run", id.run);
   details.emplace(details.begin() + 1, "call", id.call);
+  if (!objection.limit.is_null()) details.emplace_back("limit", objection.limit);
   STOCKADE_CHECK(recorder_.Record("denied", WithArguments(std::move(details), arguments)));
   denial.arguments = Json::Raw{std::move(arguments)};
   return denial;

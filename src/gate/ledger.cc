@@ -49,7 +49,8 @@ std::optional<Objection> Ledger::CheckCalls(const ToolRule& rule, Instant now) {
   if (rule.max_calls && account.calls >= *rule.max_calls) {
     return Objection{Concat(rule.rule, ".max_calls"),
                      Concat("its budget (max_calls = ", *rule.max_calls,
-                            ") is used up. Do not retry; work with the results that you have")};
+                            ") is used up. Do not retry; work with the results that you have"),
+                     *rule.max_calls};
   }
   if (!rule.rate) return std::nullopt;
   std::optional<std::string> reason = account.recent.Check(*rule.rate, now, account.reserved);
@@ -72,7 +73,8 @@ std::optional<Objection> Ledger::CheckTotals(const ToolRule& rule, const Json& a
     if (*amount > left) {
       return Objection{argument.rule,
                        Concat(argument.name, " is ", DescribeValue(value), ", but only ",
-                              left.ToString(), " is left of its total of ", limit.ToString())};
+                              left.ToString(), " is left of its total of ", limit.ToString()),
+                       limit.ToJson()};
     }
     if (!amount->IsModerate()) {
       return Objection{argument.rule, Concat(argument.name, " has more than ", Number::kMaxDigits,

@@ -251,6 +251,7 @@ void NetworkGate::Reconsider(Passage& passage) {
 Failure NetworkGate::Refuse(const Passage& passage, const Objection& objection,
                             Json::Object details) {
   if (passage.number != 0) details.emplace(details.begin(), "connection", passage.number);
+  if (!objection.limit.is_null()) details.emplace_back("limit", objection.limit);
   return Deny(passage.kind, passage.target, objection.rule, objection.reason, std::move(details));
 }
 

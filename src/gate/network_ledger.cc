@@ -13,7 +13,8 @@ std::optional<Objection> NetworkLedger::CheckRequest(const Allowances& allowance
     if (allowance->max_requests && account.requests >= *allowance->max_requests) {
       return Objection{Concat(allowance->rule, ".max_requests"),
                        Concat("its budget (max_requests = ", *allowance->max_requests,
-                              ") is used up. Do not retry; work with the results that you have")};
+                              ") is used up. Do not retry; work with the results that you have"),
+                       *allowance->max_requests};
     }
     if (!allowance->rate) continue;
     if (std::optional<std::string> reason = account.recent.Check(*allowance->rate, now)) {
@@ -39,7 +40,8 @@ std::optional<Objection> NetworkLedger::SpendUpload(const Allowances& allowances
     return Objection{Concat(allowance->rule, ".max_upload"),
                      Concat("it would send ", bytes, " more bytes, but only ", left,
                             " are left of its budget (max_upload = ",
-                            FormatSize(*allowance->max_upload), "). Send less")};
+                            FormatSize(*allowance->max_upload), "). Send less"),
+                     allowance->max_upload->bytes};
   }
   for (const Allowance* allowance : allowances) accounts_[allowance].uploaded += bytes;
   return std::nullopt;

@@ -3,12 +3,15 @@
 
 #include <string>
 
+#include "base/json.h"
+
 namespace stockade {
 
 // Why a tool call, a connection, a request or a query is denied.
 struct Objection {
   std::string rule;
   std::string reason;
+  Json limit;  // Of a budget that ran out, for the log.
 };
 
 }  // namespace stockade

@@ -32,7 +32,7 @@ struct Passage {
   DenialKind kind;
   std::string target;
   std::unique_ptr<Destination> destination;  // Of a connection to a host.
-  const Database* database = nullptr;      // Of a session.
+  const Database* database = nullptr;        // Of a session.
   Allowances allowances;
 
   int64_t number = 0;  // From 1, once it is admitted.

@@ -1,6 +1,7 @@
 #include "gate/prompt.h"
 
 #include "base/text.h"
+#include "gate/network_prompt.h"
 #include "gate/signatures.h"
 
 namespace stockade {
@@ -37,12 +38,12 @@ std::string DescribeTools(const Toolset& toolset, bool python) {
                 "```\n");
 }
 
-std::string DescribeLimits(const Policy& policy) {
+std::string DescribeLimits(const Policy& policy, bool network) {
   const Limits& limits = policy.limits;
   std::string text = Concat(
       "\n## Limits\n\n- A run may take ", FormatDuration(limits.timeout.value), ", use ",
       FormatSize(limits.memory.value), " of memory and print ", FormatSize(limits.output.value),
-      ".\n- There is no network, and no way to start other programs.\n",
+      ".\n- There is no ", network ? "" : "network, and no ", "way to start other programs.\n",
       "- /workspace (the current folder) and /tmp hold up to ", FormatSize(limits.disk.value),
       " of files.\n");
   for (const Mount& mount : policy.mounts) {
@@ -56,8 +57,9 @@ std::string DescribeLimits(const Policy& policy) {
 
 std::string Prompt(const Policy& policy, const Toolset& toolset, std::string_view language) {
   const bool python = language == "python";
+  const std::string network = DescribeNetwork(policy, language);
   return Concat(python ? kPythonIntroduction : kJavaScriptIntroduction,
-                DescribeTools(toolset, python), DescribeLimits(policy));
+                DescribeTools(toolset, python), network, DescribeLimits(policy, !network.empty()));
 }
 
 }  // namespace stockade

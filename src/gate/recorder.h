@@ -34,7 +34,9 @@ class Recorder {
   Status Record(std::string_view event, const Json& details = {});
 
   // From now on, no record holds any of these.
-  void Hide(std::shared_ptr<const std::vector<std::string>> secrets) { secrets_ = std::move(secrets); }
+  void Hide(std::shared_ptr<const std::vector<std::string>> secrets) {
+    secrets_ = std::move(secrets);
+  }
 
   // Gets each record after it is written.
   void Listen(Listener listener) { listener_ = std::move(listener); }

@@ -95,6 +95,13 @@ bool IsFunctionName(std::string_view name) {
          });
 }
 
+std::vector<std::string> Database::Describe() const {
+  std::vector<std::string> lines = {"Read-only"};
+  if (!functions.empty()) lines.push_back(Concat("These functions too: ", Join(functions)));
+  std::ranges::move(allowance.Describe(), std::back_inserter(lines));
+  return lines;
+}
+
 Result<DatabaseUrl> DatabaseUrl::Parse(std::string_view text) {
   const Result<Url> parts = Url::Parse(text);
   // SQLAlchemy names its driver after a "+".

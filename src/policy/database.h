@@ -40,6 +40,9 @@ bool IsDatabaseName(std::string_view name);
 bool IsFunctionName(std::string_view name);
 
 struct Database {
+  // One short sentence, without its full stop, for each restriction.
+  std::vector<std::string> Describe() const;
+
   std::string name;      // Letters, digits, "_" and "-".
   std::string variable;  // "DATABASE_URL_SALES"
   std::string rule;      // "databases.sales"

@@ -1,6 +1,7 @@
 #include "policy/explain.h"
 
 #include "base/text.h"
+#include "policy/explain_network.h"
 #include "policy/spelling.h"
 #include "policy/tool_rule.h"
 
@@ -11,6 +12,11 @@ Names TierNames(const Policy& policy) {
   Names names;
   for (const Tier tier : policy.tiers.value) names.push_back(NameOf(tier));
   return names;
+}
+
+const NetworkPolicy& NetworkOf(const Policy& policy) {
+  static const NetworkPolicy kNone;
+  return policy.network != nullptr ? *policy.network : kNone;
 }
 
 double Seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
@@ -64,7 +70,7 @@ std::string Explain(const Policy& policy) {
     AddLine(text, Concat("  ", mount.guest.text(), " is ", mount.host,
                          mount.write ? ", writable" : ", read-only"));
   }
-  AddLine(text, "Network: none");
+  for (const std::string& line : ExplainNetwork(NetworkOf(policy))) AddLine(text, line);
   if (!policy.variables.empty()) AddLine(text, "Variables:");
   for (const auto& [name, value] : policy.variables) AddLine(text, Concat("  ", name, '=', value));
   AddLine(text,
@@ -95,6 +101,8 @@ Json Summarise(const Policy& policy) {
                                               {"approval", Seconds(limits.approval.value)}}},
                       {"tools", policy.tools.stated ? Json(std::move(tools)) : Json()},
                       {"mounts", std::move(mounts)},
+                      {"network", SummariseNetwork(NetworkOf(policy))},
+                      {"databases", SummariseDatabases(NetworkOf(policy))},
                       {"variables", Json::Object(policy.variables.begin(), policy.variables.end())},
                       {"audit", policy.audit_path.empty() ? Json() : Json(policy.audit_path)}};
 }

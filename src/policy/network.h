@@ -28,7 +28,9 @@ struct AllowedHost {
 
 struct NetworkRule {
   // Whether it can be enforced only by reading each request.
-  bool ReadsRequests() const { return tls_only || !methods.empty() || !paths.empty() || !headers.empty(); }
+  bool ReadsRequests() const {
+    return tls_only || !methods.empty() || !paths.empty() || !headers.empty();
+  }
   // One short sentence, without its full stop, for each restriction. None holds a header's value.
   std::vector<std::string> Describe() const;
 
@@ -46,6 +48,8 @@ struct MirrorLogin {
   bool tls = true;
   std::string folder;  // Of the index, ending in "/".
   std::string authorization;
+
+  bool operator==(const MirrorLogin&) const = default;
 };
 
 // An HTTP proxy that the supervisor goes through. It may be internal.

@@ -86,6 +86,12 @@ Status ParseEach(const Node* list, Result<T> (*parse)(std::string_view), std::ve
   return {};
 }
 
+bool IsEverywhere(const HostPattern& pattern) {
+  const std::optional<IpRange>& range = pattern.range();
+  return range ? range->bits() == 0
+               : pattern.is_wildcard() && !pattern.ToString().starts_with("*.");
+}
+
 Status ParseHeaders(const Node& table, Secrets& secrets, NetworkRule& rule) {
   if (table.kind != Node::Kind::kTable) {
     return table.Error(R"(expected a table, as in { Authorization = "Bearer ${secret:TOKEN}" })");
@@ -101,8 +107,7 @@ Status ParseHeaders(const Node& table, Secrets& secrets, NetworkRule& rule) {
     }
     const auto same = [&name](const auto& header) { return ToLower(header.first) == name; };
     if (std::ranges::any_of(rule.headers, same)) return node.Error("this header is given twice");
-    const bool any_host = rule.host.MatchesHost(*Host::Parse("invalid")) && rule.host.is_wildcard();
-    if (any_host && node.text.find("${") != std::string::npos) {
+    if (IsEverywhere(rule.host) && node.text.find("${") != std::string::npos) {
       return node.Error("a secret cannot be sent to every host; name the one that needs it");
     }
     STOCKADE_TRY(const auto expanded, secrets.Expand(node, Secrets::Place::kText));

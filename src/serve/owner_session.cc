@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "base/text.h"
-#include "gate/host_surroundings.h"
 #include "gate/prompt.h"
+#include "policy/network.h"
 #include "serve/file_packets.h"
 #include "wire/bytes.h"
 
@@ -17,9 +17,14 @@ constexpr size_t kMaxProfiles = 32;
 
 Failure Invalid(std::string message) { return {ErrorCode::kInvalid, std::move(message)}; }
 
-Result<Policy> ReadPolicy(const Json& source) {
+Result<Policy> ReadPolicy(const Json& source, const Surroundings& surroundings) {
   STOCKADE_TRY(const PolicySource read, PolicySource::FromJson(source));
-  return Policy::Parse(read, HostSurroundings());
+  return Policy::Parse(read, surroundings);
+}
+
+// A secret's file may have been rewritten since.
+bool HaveSameSecrets(const Policy& one, const Policy& other) {
+  return one.network == nullptr || one.network->secrets == other.network->secrets;
 }
 
 Result<Json> ParseAsPolicy(std::string_view text) {
@@ -43,7 +48,8 @@ OwnerSession::OwnerSession(EventLoop& loop, Supervisor& supervisor, Fd socket,
                            std::function<void(Status)> on_end)
     : supervisor_(supervisor),
       on_end_(std::move(on_end)),
-      connection_(loop, std::move(socket), [this](std::string_view bytes) { OnData(bytes); }) {}
+      connection_(loop, std::move(socket), [this](std::string_view bytes) { OnData(bytes); }),
+      surroundings_(loop) {}
 
 void OwnerSession::OnData(std::string_view bytes) {
   Result<std::vector<Packet>> packets = reader_.Receive(bytes);
@@ -59,10 +65,18 @@ void OwnerSession::OnData(std::string_view bytes) {
 
 Status OwnerSession::Handle(int64_t id, Packet packet) {
   const std::string_view op = packet.head["op"].StringOr("");
-  if (op == "open") return Open(id, packet);
-  if (op == "check") {
-    STOCKADE_TRY(const Json source, ParseAsPolicy(packet.body));
-    STOCKADE_CHECK(ReadPolicy(source));
+  if (op == "open" || op == "check") {
+    HandlePolicy(id, packet);
+    return {};
+  }
+  if (op == "environment") {
+    STOCKADE_TRY(const Json variables, Json::Parse(packet.body));
+    surroundings_.Replace(variables);
+    profiles_.remove_if([](const auto& known) { return known.second->policy.network != nullptr; });
+    Answer(id);
+    return {};
+  }
+  if (op == "close" && awaited_.erase(packet.head["sandbox"].IntegerOr(-1)) > 0) {
     Answer(id);
     return {};
   }
@@ -71,6 +85,30 @@ Status OwnerSession::Handle(int64_t id, Packet packet) {
   if (op != "close") return HandleFor(*found->second, id, std::move(packet));
   AnswerStatus(id, found->second->Close());
   sandboxes_.erase(found);
+  return {};
+}
+
+void OwnerSession::HandlePolicy(int64_t id, const Packet& packet) {
+  const bool opens = packet.head["op"].StringOr("") == "open";
+  const Status status = opens ? Open(id, packet) : Check(id, packet);
+  if (status.ok()) return;
+  const int64_t number = packet.head["sandbox"].IntegerOr(-1);
+  const auto retry = [this, id, packet, opens, number] {
+    if (!opens || awaited_.erase(number) > 0) return HandlePolicy(id, packet);
+    AnswerStatus(id, Failure{ErrorCode::kClosed, "the sandbox is closed"});
+  };
+  if (surroundings_.RetryLater(retry)) {
+    if (opens) awaited_.insert(number);
+    return;
+  }
+  surroundings_.ForgetAnswers();
+  AnswerStatus(id, status);
+}
+
+Status OwnerSession::Check(int64_t id, const Packet& packet) {
+  STOCKADE_TRY(const Json source, ParseAsPolicy(packet.body));
+  STOCKADE_CHECK(ReadPolicy(source, surroundings_));
+  Answer(id);
   return {};
 }
 
@@ -164,10 +202,14 @@ Result<std::shared_ptr<const Profile>> OwnerSession::ProfileFor(const std::strin
       std::ranges::find_if(profiles_, [&text](const auto& known) { return known.first == text; });
   if (found != profiles_.end()) {
     profiles_.splice(profiles_.begin(), profiles_, found);
-    return found->second;
+    if (found->second->policy.secret_files.empty()) return found->second;
   }
   STOCKADE_TRY(const Json wanted, ParseAsPolicy(text));
-  STOCKADE_TRY(Policy policy, ReadPolicy(wanted["policy"]));
+  STOCKADE_TRY(Policy policy, ReadPolicy(wanted["policy"], surroundings_));
+  if (found != profiles_.end()) {
+    if (HaveSameSecrets(policy, found->second->policy)) return found->second;
+    profiles_.erase(found);
+  }
   if (!wanted["tier"].is_null()) STOCKADE_CHECK(ParseTier(wanted["tier"].StringOr("")));
   STOCKADE_TRY(std::shared_ptr<const Profile> profile,
                Profile::Make(std::move(policy), wanted["tools"], wanted["tier"].StringOr("")));

@@ -7,6 +7,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -15,6 +16,7 @@
 #include "base/event_loop.h"
 #include "base/fd.h"
 #include "sandbox/supervisor.h"
+#include "serve/owner_surroundings.h"
 #include "wire/packet.h"
 
 namespace stockade {
@@ -30,6 +32,9 @@ class OwnerSession {
   void OnData(std::string_view bytes);
   // A failure is the request's answer. Otherwise the request has been, or will be, answered.
   Status Handle(int64_t id, Packet packet);
+  // For `check` and `open`, which may have to wait for a package client.
+  void HandlePolicy(int64_t id, const Packet& packet);
+  Status Check(int64_t id, const Packet& packet);
   Status HandleFor(Sandbox& sandbox, int64_t id, Packet packet);
   Status Open(int64_t id, const Packet& packet);
   Status Submit(Sandbox& sandbox, int64_t id, const Packet& packet);
@@ -46,6 +51,8 @@ class OwnerSession {
   Connection connection_;
   std::list<std::pair<std::string, std::shared_ptr<const Profile>>> profiles_;  // Latest first.
   std::map<int64_t, std::unique_ptr<Sandbox>> sandboxes_;
+  std::set<int64_t> awaited_;  // Sandboxes whose policy waits for a package client.
+  OwnerSurroundings surroundings_;
 };
 
 }  // namespace stockade
