@@ -7,11 +7,10 @@
 #include "guests/javascript/engine/engine.h"
 #include "guests/javascript/heap.h"
 #include "guests/javascript/native.h"
+#include "guests/javascript/platform.h"
 #include "guests/javascript/run.h"
 
 enum {
-  // Of the 4 MiB that the linker reserves. The engine must notice deep recursion before Wasmtime.
-  kStackLimit = 3 << 20,
   // A collection writes to every object, and so copies the whole snapshot: put the first one off.
   kAllocationBeforeFirstCollection = 4 << 20,
   kMaxRuntimeFile = 1 << 16,
@@ -30,7 +29,7 @@ static JSModuleDef* ModuleOf(JSContext* ctx, JSValue compiled) {
 
 static JSModuleDef* LoadRuntimeModule(JSContext* ctx, const char* path, void* unused) {
   char source[kMaxRuntimeFile];
-  FILE* file = fopen(path, "r");
+  FILE* file = PlatformOpenRuntimeFile(path);
   const size_t size = file ? fread(source, 1, sizeof(source), file) : 0;
   if (file) fclose(file);
   if (size == 0 || size == sizeof(source)) {
@@ -83,7 +82,7 @@ static void EvaluateRuntime(JSContext* ctx) {
 
 void StockadeInit(void) {
   JSRuntime* runtime = HeapNewRuntime();
-  JS_SetMaxStackSize(runtime, kStackLimit);
+  JS_SetMaxStackSize(runtime, PlatformStackLimit());
   JSContext* ctx = JS_NewContext(runtime);
 
   // runtime/native.js takes this global away again.
@@ -97,9 +96,11 @@ void StockadeInit(void) {
   JS_FreeValue(ctx, global);
   EvaluateRuntime(ctx);
 
+#ifdef __wasi__
   JS_RunGC(runtime);
   EnginePrepareSnapshot(ctx);
   HeapPrepareSnapshot();
+#endif
   JSMemoryUsage usage;
   JS_ComputeMemoryUsage(runtime, &usage);
   JS_SetGCThreshold(runtime, usage.malloc_size + kAllocationBeforeFirstCollection);

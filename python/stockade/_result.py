@@ -44,7 +44,7 @@ class ToolCall(Record):
 
 
 class Display(Record):
-    """A rich output, such as a plot."""
+    """A rich output, such as a plot. The data is text for textual types, and otherwise bytes."""
 
     __slots__ = ("data", "mime")
     mime: str
@@ -64,9 +64,10 @@ class Usage(Record):
 class Result:
     """The outcome of a run. `str(result)` is the text to hand a model."""
 
-    __slots__ = ("_decoded", "_json")
+    __slots__ = ("_decoded", "_json", "_output_limit")
 
-    def __init__(self, json: bytes) -> None:
+    def __init__(self, json: bytes, output_limit: int = 1 << 20) -> None:
+        self._output_limit = output_limit
         self._json = json
         self._decoded: dict[str, Any] | None = None
 
@@ -154,6 +155,11 @@ class Result:
         """Whether the variables were lost."""
         return bool(self._field("state_lost"))
 
+    @property
+    def left_behind(self) -> list[str]:
+        """The variables that could not come along, if the sandbox moved to another tier."""
+        return list(self._field("left_behind"))
+
     def to_dict(self) -> dict[str, Any]:
         """What `stockade run --json` prints. Values are in their tagged form."""
         return dict(parse(self._json.decode("utf-8", "replace")))
@@ -166,18 +172,36 @@ class Result:
         return f"<Result status={self.status!r} {detail[:200]}>"
 
     def _text(self, value: str | None) -> str:
+        if value is not None and len(value) > self._output_limit:
+            value = f"{value[: self._output_limit]}\n[the rest of the value was left out]"
         parts = [self.stdout, self.stderr, value]
         if self.dropped_bytes:
             parts.append(f"[{self.dropped_bytes} bytes of output were left out]")
-        failure = ""
-        if (error := self.error) is not None:
-            # A traceback usually ends with the error, but not after a time-out or at a limit.
-            failure = error.traceback.rstrip("\n")
-            if str(error) not in failure:
-                failure = f"{failure}\n{error}".lstrip("\n")
+        if kinds := [display.mime for display in self.displays]:
+            parts.append(f"[displayed: {_some_of(kinds)}]")
+        failure = "" if (error := self.error) is None else _failure_text(error)
+        if self.stderr.endswith(f"{failure}\n") and failure:  # The `tool` command prints its own.
+            parts[1] = self.stderr.removesuffix(f"{failure}\n")
         messages = dict.fromkeys(denial.message for denial in self.denials)
         parts += [f"[denied: {text}]" for text in list(messages)[:10] if text not in failure]
         parts.append(failure)
         if self.state_lost:
             parts.append("[the interpreter was restarted: earlier variables are gone]")
+        if names := self.left_behind:
+            parts.append(f"[the sandbox moved to the {self.tier} tier without: {_some_of(names)}]")
         return "\n".join(part.removesuffix("\n") for part in parts if part) or "[no output]"
+
+
+def _failure_text(error: RunError) -> str:
+    """A traceback usually has the error, but not after a time-out, nor the limit that was met."""
+    traceback, summary = error.traceback.rstrip("\n"), str(error)
+    if summary in traceback:
+        return traceback
+    raised, mark, limit = summary.rpartition("(limits.")
+    if mark and raised.rstrip(": ") in traceback:
+        summary = mark + limit
+    return f"{traceback}\n{summary}".lstrip("\n")
+
+
+def _some_of(names: list[str], most: int = 20) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")

@@ -71,6 +71,12 @@ std::string Explain(const Policy& policy) {
                          mount.write ? ", writable" : ", read-only"));
   }
   for (const std::string& line : ExplainNetwork(NetworkOf(policy))) AddLine(text, line);
+  if (policy.packages.stated) {
+    AddLine(text, policy.packages.value.empty() ? "Packages: none" : "Packages:");
+    for (const std::string& package : policy.packages.value) AddLine(text, Concat("  ", package));
+  } else if (policy.tiers.value != std::vector{Tier::kWasm}) {
+    AddLine(text, "Packages: those of the caller's Python (default)");
+  }
   if (!policy.variables.empty()) AddLine(text, "Variables:");
   for (const auto& [name, value] : policy.variables) AddLine(text, Concat("  ", name, '=', value));
   AddLine(text,
@@ -81,6 +87,7 @@ std::string Explain(const Policy& policy) {
 Json Summarise(const Policy& policy) {
   const Names tiers = TierNames(policy);
   const Limits& limits = policy.limits;
+  const Json::Array packages(policy.packages.value.begin(), policy.packages.value.end());
   Json::Object tools;
   for (const auto& rule : policy.tools.value) {
     const std::vector<std::string> lines = rule->Describe();
@@ -103,6 +110,7 @@ Json Summarise(const Policy& policy) {
                       {"mounts", std::move(mounts)},
                       {"network", SummariseNetwork(NetworkOf(policy))},
                       {"databases", SummariseDatabases(NetworkOf(policy))},
+                      {"packages", policy.packages.stated ? Json(packages) : Json()},
                       {"variables", Json::Object(policy.variables.begin(), policy.variables.end())},
                       {"audit", policy.audit_path.empty() ? Json() : Json(policy.audit_path)}};
 }

@@ -74,7 +74,7 @@ Status Run::Start() {
   links_.cell.Send({MessageKind::kStart, number_, start.Dump(), std::move(request_.stdin_bytes)});
   links_.cell.Send({MessageKind::kRun, number_, std::move(request_.inputs),
                     UnwrapCode(request_.code, request_.language)});
-  deadline_.Resume();
+  deadline_.SetPaused(false);
   return {};
 }
 
@@ -167,6 +167,13 @@ void Run::ApplyHostUsage() {
         {"MemoryError",
          Concat("a process ran out of memory and was killed (limits.memory is ", limit, ")"),
          traceback});
+  } else if (now.disk_kills > usage_before_.disk_kills) {
+    const std::string limit = FormatSize(links_.limits.disk.value);
+    report_.Fail(RunStatus::kLimit,
+                 {"DiskLimit",
+                  Concat("it was killed for adding too much to writable mounts (limits.disk is ",
+                         limit, ")"),
+                  traceback});
   } else if (now.processes_refused > usage_before_.processes_refused) {
     report_.Fail(
         RunStatus::kLimit,

@@ -56,6 +56,7 @@ struct RunReport {
   static constexpr size_t kMaxListed = 10'000;
   static constexpr size_t kMaxDisplays = 1000;
   static constexpr size_t kMaxDisplayBytes = size_t{64} << 20U;
+  static constexpr size_t kMaxDenialBytes = size_t{8} << 20U;
 
   RunStatus status = RunStatus::kError;
   Json value;
@@ -66,6 +67,7 @@ struct RunReport {
   int64_t exit_code = 0;
   std::optional<RunError> error;
   std::vector<Denial> denials;
+  size_t denial_bytes = 0;
   std::vector<ToolCallSummary> tool_calls;
   std::set<std::string> files;
   std::vector<Display> displays;
@@ -81,6 +83,8 @@ struct RunReport {
   void AddDenial(Denial denial);
   void AddFile(std::string path);
   void AddDisplay(Display display);
+  // For the listed files under a folder that has been renamed.
+  void MoveFiles(const std::string& from, const std::string& to);
 
   // What `--json` prints and `Result.to_dict()` returns.
   Json ToJson() const;

@@ -5,7 +5,6 @@
 #include <optional>
 
 #include "base/text.h"
-#include "gate/prompt.h"
 #include "policy/network.h"
 #include "serve/file_packets.h"
 #include "wire/bytes.h"
@@ -129,7 +128,11 @@ Status OwnerSession::HandleFor(Sandbox& sandbox, int64_t id, Packet packet) {
   } else if (op == "prompt") {
     STOCKADE_TRY(const Language language, ParseLanguage(head["language"].StringOr("")));
     STOCKADE_CHECK(sandbox.CheckRuns(language));
-    Answer(id, {}, Prompt(sandbox.profile().policy, *sandbox.profile().toolset, NameOf(language)));
+    prompts_.try_emplace(id, sandbox, language, [this, id](const Result<std::string>& text) {
+      prompts_.erase(id);
+      if (!text.ok()) return AnswerStatus(id, text.failure());
+      Answer(id, {}, *text);
+    });
   } else if (op == "budgets") {
     Answer(id, {}, sandbox.Budgets().Dump());
   } else if (op == "events") {
@@ -187,10 +190,11 @@ Status OwnerSession::Submit(Sandbox& sandbox, int64_t id, const Packet& packet) 
            bytes);
     };
   }
-  request.on_done = [this, id](const Result<RunReport>& report) {
+  const size_t output_limit = sandbox.profile()->policy.limits.output.value.bytes;
+  request.on_done = [this, id, output_limit](const Result<RunReport>& report) {
     if (!report.ok()) return AnswerStatus(id, report.failure());
     const std::string text = report->ToJson().Dump();
-    if (text.size() <= kMaxPacketBody) return Answer(id, {}, text);
+    if (text.size() <= kMaxPacketBody) return Answer(id, output_limit, text);
     AnswerStatus(id, Invalid("the run's result is too large to return: lower limits.output"));
   };
   sandbox.Submit(std::move(request));

@@ -17,6 +17,7 @@
 #include "base/fd.h"
 #include "sandbox/supervisor.h"
 #include "serve/owner_surroundings.h"
+#include "serve/sandbox_prompt.h"
 #include "wire/packet.h"
 
 namespace stockade {
@@ -53,6 +54,7 @@ class OwnerSession {
   std::map<int64_t, std::unique_ptr<Sandbox>> sandboxes_;
   std::set<int64_t> awaited_;  // Sandboxes whose policy waits for a package client.
   OwnerSurroundings surroundings_;
+  std::map<int64_t, SandboxPrompt> prompts_;  // By request.
 };
 
 }  // namespace stockade

@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support import run_script
 
+import stockade
+
 SWALLOWING = "while True:\n  try:\n    while True: pass\n  except BaseException: pass"
 STUCK = {
     "busy loop": ("while True: pass", "for (;;) {}"),
@@ -61,6 +63,24 @@ def test_stuck_code_returns_in_time_and_keeps_the_work(make_box, guest, case):
     assert not (result.state_lost and case in INTERRUPTIBLE)
     assert guest.run(box, "kept + 1").value == (None if result.state_lost else 42)
     assert guest.value(box, "1 + 1") == 2
+
+
+@pytest.mark.tiers("linux", reason="WASM has no processes")
+@pytest.mark.parametrize("child", ["sleep 600", "trap '' INT TERM; setsid sleep 600 & wait"])
+def test_a_child_that_holds_the_pipe_does_not_hold_the_time_out(box, guest, child):
+    guest.value(box, "kept = 41")
+    result, seconds = timed(
+        guest.run,
+        box,
+        "import subprocess; subprocess.run(command, shell=True)",
+        "require('child_process').execSync(command, {stdio: 'inherit'})",
+        inputs={"command": f"printf before; {child}"},
+        timeout=1,
+    )
+    assert (result.status, result.stdout) == ("timeout", "before")
+    assert seconds < 2
+    assert guest.run(box, "kept + 1").value == (None if result.state_lost else 42)
+    assert box.run("! grep -sx sleep /proc/[0-9]*/comm", "shell").ok
 
 
 def test_a_time_out_reports_only_the_users_code(box, guest):
@@ -162,7 +182,35 @@ def test_approval_time_does_not_count(make_box, guest):
     assert guest.value(make_box(policy, tools=[pay], approve=slowly), "await pay()") == "paid"
 
 
-def test_cancelling_works_with_cpu_and_memory_saturated(make_box, guest):
+def test_an_absent_approver_cannot_keep_a_run_alive(make_box, guest, release):
+    def pay():
+        return "paid"
+
+    policy = {"limits": {"timeout": "1s", "approval": "0.2s"}, "tools": {"pay": {"approval": True}}}
+    box = make_box(policy, tools=[pay], approve=lambda call: release.wait())
+    python = "while True:\n  try: await pay()\n  except Denied: pass"
+    assert guest.run(box, python, "for (;;) await pay().catch(() => {})").status == "timeout"
+
+
+def test_a_tool_s_time_counts_while_another_waits_for_approval(make_box, guest, release):
+    tools = [stockade.Tool(lambda: release.wait(), name=name) for name in ("pay", "stuck")]
+    policy = {"limits": {"timeout": "1s"}, "tools": {"pay": {"approval": True}, "stuck": {}}}
+    box = make_box(policy, tools=tools, approve=lambda call: release.wait())
+    python = "import asyncio\nawait asyncio.gather(pay(), stuck())"
+    assert guest.run(box, python, "await Promise.all([pay(), stuck()])").status == "timeout"
+
+
+def test_the_stuck_calls_of_one_run_do_not_hold_up_the_next(make_box, release):
+    tools = [
+        stockade.Tool(lambda: release.wait(), name="stuck"),
+        stockade.Tool(lambda: 1, name="one"),
+    ]
+    box = make_box(tools=tools)
+    box.run("import asyncio\nawait asyncio.gather(*[stuck() for _ in range(64)])", timeout=1)
+    assert box.run("one()", timeout=10).value == 1
+
+
+def test_cancelling_works_with_cpu_and_memory_saturated(make_box, tier, guest):
     box = make_box({"limits": {"memory": "64MiB"}})
     python = (
         "hoard = []\ntry:\n  while True: hoard.append(b'x' * 1_000_000)\n"
@@ -173,6 +221,8 @@ def test_cancelling_works_with_cpu_and_memory_saturated(make_box, guest):
         console.log('full');
         for (;;) {}
     """
+    if tier != "wasm":  # Linux kills at the limit, so it stays just under it.
+        python = "hoard = b'x' * 60_000_000\nprint('full')\nwhile True: pass"
     full = threading.Event()
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(guest.run, box, python, javascript, on_output=lambda *_: full.set())
