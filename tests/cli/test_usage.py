@@ -36,7 +36,7 @@ def test_the_version_is_the_sdk_s(cli):
         (["run", "-c", "1", "--tier", "docker"], "docker"),
         (["run", "-c", "1", "--policy", "missing.toml"], "missing.toml"),
         (["run", "-c", "1", "--tools", "missing.py"], "missing.py"),
-        (["run", "-c", "1", "--allow", "example.test"], "--allow is not in this release"),
+        (["run", "-c", "1", "--allow", "127.1"], '--allow: "127.1" is an ambiguous'),
         (["run", "missing.py"], "missing.py"),
         (["batch"], "JOBS"),
         (["batch", "missing.jsonl"], "missing.jsonl"),

@@ -116,8 +116,6 @@ def test_shell_is_refused_where_the_tier_has_none(make_box):
 @pytest.mark.parametrize(
     "policy",
     [
-        {"network": {"allow": ["example.invalid"]}},
-        {"databases": {"sales": {"url": "postgresql://example.invalid/x"}}},
         {"mcp": {"server": {"command": ["true"]}}},
         {"environment": {"image": "python:3.11-slim"}},
         {"environment": {"packages": ["pandas"]}},

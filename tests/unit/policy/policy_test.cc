@@ -140,8 +140,8 @@ TEST(Policy, NamesTheLineAndTheNearestSpelling) {
 
 TEST(Policy, RefusesWhatItDoesNotEnforce) {
   for (const char* text :
-       {"[network]", "[databases.x]", "[mcp.x]", "[docker]", "[microvm]", "[monitor]",
-        "environment.image = 'x'", "environment.packages = []", "environment.preload = []"}) {
+       {"[mcp.x]", "[docker]", "[microvm]", "[monitor]", "environment.image = 'x'",
+        "environment.packages = []", "environment.preload = []"}) {
     ExpectProblems({{text, "this release of Stockade does not enforce this key"}});
   }
   ExpectProblems({{"version = 2\nnovelty = 1", "reads version 1, not 2"}});
