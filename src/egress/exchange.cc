@@ -105,6 +105,14 @@ class Exchanger {
   bool NeedsPlainBody() const {
     return !guest_.TakesCodings() || (!redactor_.empty() && route_.grant().must_read_requests());
   }
+  // A server that does not read a body takes it for the next request, which was never judged. So
+  // none may follow a body that the method has no use for, or one that the server refused.
+  bool HasOddBody() const {
+    const std::string& method = request_.method;
+    return request_.length != 0U && method != "POST" && method != "PUT" && method != "PATCH";
+  }
+  bool MayBeUnread() const { return HasOddBody() || (request_.length != 0U && status_ >= 300); }
+
   const UpstreamProxy* Proxy() const {
     return context_.upstream.PlainProxy(url_.endpoint, url_.tls);
   }
@@ -131,6 +139,7 @@ class Exchanger {
       headers.emplace_back("Connection", "Upgrade");
       headers.emplace_back("Upgrade", upgrade_);
     }
+    if (HasOddBody()) headers.emplace_back("Connection", "close");
     const std::string origin = Proxy() != nullptr ? "http://" + url_.Authority() : "";
     const std::string line =
         Concat(request_.method, ' ', origin, url_.path.ToString(), " HTTP/1.1");
@@ -150,7 +159,12 @@ class Exchanger {
     sent_ = false;
     STOCKADE_CO_CHECK(co_await guest_.InviteBody());
     STOCKADE_CO_CHECK(co_await First(context_.loop, SendAndWait(head), Receive()));
-    if (sent_ && reusable_) context_.upstream.Keep(url_.endpoint, url_.tls, std::move(server_));
+    if (!sent_ || status_ == kSwitchingProtocols) co_return Status();
+    if (reusable_ && !MayBeUnread()) {
+      context_.upstream.Keep(url_.endpoint, url_.tls, std::move(server_));
+    } else {
+      Upstream::Retire(std::move(server_));
+    }
     co_return Status();
   }
 
@@ -200,7 +214,7 @@ class Exchanger {
     HttpReader reader(*server_);
     STOCKADE_CO_TRY(HttpHead head, co_await ReadFinalHead(reader));
     status_ = head.status;
-    const bool keeps_alive = head.KeepsAlive() && status_ != kSwitchingProtocols;
+    const bool keeps_alive = head.KeepsAlive();
     const bool has_body = !reader.at_boundary();
     if (has_body) STOCKADE_CO_CHECK(ChooseDecoding(head));
     guest_.BeginReply(Clean(std::move(head)), has_body);

@@ -85,20 +85,36 @@ Task<Result<Upstream::Link>> Upstream::Secure(std::unique_ptr<Stream> stream, co
   co_return std::make_unique<BufferedStream>(std::move(stream));
 }
 
+Upstream::Idle::Idle(Endpoint its_endpoint, bool its_tls, Link its_link)
+    : endpoint(std::move(its_endpoint)),
+      tls(its_tls),
+      expiry(Clock().Now() + kIdleLimit),
+      link(std::move(its_link)),
+      disturbed(link->Fill()) {
+  disturbed->Start([] {});
+}
+
+Upstream::Idle::~Idle() {
+  disturbed.reset();
+  if (link) Retire(std::move(link));
+}
+
+void Upstream::Retire(Link link) {
+  // Nothing waits for it. If it cannot finish at once, it is reset after all.
+  link->Finish().Start([] {});
+}
+
 void Upstream::Keep(const Endpoint& endpoint, bool tls, Link link) {
   if (!link->buffered().empty()) return;
   if (idle_.size() == kMaxIdle) idle_.pop_front();
-  Task<Result<bool>> disturbed = link->Fill();
-  disturbed.Start([] {});
-  idle_.push_back(
-      Idle{endpoint, tls, Clock().Now() + kIdleLimit, std::move(link), std::move(disturbed)});
+  idle_.emplace_back(endpoint, tls, std::move(link));
   if (idle_.size() == 1) DropExpired();
 }
 
 Upstream::Link Upstream::Reuse(const ConnectionGrant& grant, bool tls) {
   for (auto at = idle_.end(); at != idle_.begin();) {
     --at;
-    if (at->endpoint != grant.endpoint() || at->tls != tls || at->disturbed.done()) continue;
+    if (at->endpoint != grant.endpoint() || at->tls != tls || at->disturbed->done()) continue;
     Link link = std::move(at->link);
     idle_.erase(at);
     return link;

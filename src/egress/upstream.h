@@ -29,14 +29,20 @@ class Upstream {
   // For a few seconds, a link that stands between two requests can be had again. Null if none can.
   void Keep(const Endpoint& endpoint, bool tls, Link link);
   Link Reuse(const ConnectionGrant& grant, bool tls);
+  // Closes a link that has done its work, so that the server sees no reset.
+  static void Retire(Link link);
 
  private:
   struct Idle {
+    Idle(Endpoint its_endpoint, bool its_tls, Link its_link);
+    ~Idle();
+
     Endpoint endpoint;
     bool tls;
     Instant expiry;
     Link link;
-    Task<Result<bool>> disturbed;  // Ends if the server closes it, or speaks out of turn.
+    // Ends if the server closes the link, or speaks out of turn.
+    std::optional<Task<Result<bool>>> disturbed;
   };
 
   Task<Result<Link>> OpenProxy(ConnectionGrant& grant, const UpstreamProxy& proxy);

@@ -226,6 +226,22 @@ TEST_F(Http, OnlyAHarmlessRequestIsSentAgainWhenAKeptLinkCloses) {
   EXPECT_EQ(dials.size(), 2);
 }
 
+TEST_F(Http, NothingFollowsABodyThatTheServerMayNotHaveRead) {
+  Start(kAllowApi);
+  const std::string body = "Content-Length: 2\r\n\r\nab";
+  Peer guest = Proxy();
+  guest.Say("GET http://api.test/ HTTP/1.1\r\nHost: api.test\r\n" + body + Post(body) + Post(body));
+  Peer first = Accept();
+  EXPECT_THAT(first.HearUntil("ab"), HasSubstr("Connection: close"));
+  EXPECT_EQ(first.Say(kOk).HearAll(), "");
+
+  Peer second = Accept();
+  second.HearUntil("ab");
+  EXPECT_THAT(second.Say(kOk).HearUntil("ab"), StartsWith("POST"));
+  guest.Say(Get("http://api.test/"));
+  EXPECT_EQ(second.Say("HTTP/1.1 404 No\r\nContent-Length: 0\r\n\r\n").HearAll(), "");
+}
+
 TEST_F(Http, AnUpgradeCarriesBytesBothWays) {
   Start(kAllowApi);
   Peer guest = Proxy();
