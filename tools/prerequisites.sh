@@ -56,6 +56,7 @@ find_missing() {
         header CLI/CLI.hpp libcli11-dev
         header nlohmann/json.hpp nlohmann-json3-dev
         header openssl/sha.h libssl-dev
+        header pg_query.h libpg-query-dev
         header re2/re2.h libre2-dev
         header seccomp.h libseccomp-dev
         header toml++/toml.h libtomlplusplus-dev
@@ -71,6 +72,7 @@ find_missing() {
         ;;
       test)
         header gmock/gmock.h libgmock-dev
+        ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || need postgresql
         program git git
         ;;
       test-all)
