@@ -11,6 +11,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/failure_exit.h"
+#include "cli/lenient_surroundings.h"
 #include "cli/terminal_filter.h"
 #include "environment/package_sets.h"
 #include "environment/view.h"
@@ -66,7 +67,8 @@ Result<Strings> RequirementsOf(const ImageOptions& options) {
   }
   if (!options.policy) return ParseRequirements(options.words);
   STOCKADE_TRY(const PolicySource source, PolicySource::Load(*options.policy));
-  STOCKADE_TRY(const Policy policy, Policy::Parse(source));
+  Json::Array lacks;  // Building needs none of the policy's secrets.
+  STOCKADE_TRY(const Policy policy, Policy::Parse(source, LenientSurroundings(lacks)));
   if (policy.packages.stated) return policy.packages.value;
   return Invalid(
       Concat(*options.policy, " has no environment.packages, so there is nothing to build"));

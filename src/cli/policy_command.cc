@@ -9,9 +9,9 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/failure_exit.h"
+#include "cli/lenient_surroundings.h"
 #include "cli/terminal_filter.h"
 #include "gate/audit_reader.h"
-#include "gate/host_surroundings.h"
 #include "gate/suggester.h"
 #include "policy/explain.h"
 #include "policy/explain_network.h"
@@ -22,20 +22,6 @@ namespace stockade {
 namespace {
 
 constexpr int kInvalidExit = 1;
-
-// What this machine lacks is no error, as the policy may be meant for another.
-class LenientSurroundings final : public HostSurroundings {
- public:
-  explicit LenientSurroundings(Json::Array& warnings) : warnings_(warnings) {}
-
-  bool Excuse(const Failure& lack) const override {
-    warnings_.emplace_back(lack.message);
-    return true;
-  }
-
- private:
-  Json::Array& warnings_;
-};
 
 void AddWarnings(const PolicySource& source, const Policy& policy, Json::Array& warnings) {
   if (Trim(source.data).empty())

@@ -187,9 +187,13 @@ bool Suggester::AddNetwork(const Json& denial) {
 }
 
 bool Suggester::AddHost(const Json& denial) {
-  const Result<Endpoint> endpoint = Endpoint::Parse(Text(denial, "target"));
+  // A lookup has no port, so the name stands alone, for the web's two.
+  const bool lookup = Text(denial, "protocol") == "dns";
+  const Result<Endpoint> endpoint =
+      Endpoint::Parse(Text(denial, "target"), lookup ? kHttpsPort : 0);
   if (!endpoint.ok()) return false;
-  const std::string host = Concat('"', endpoint->ToString(), '"');
+  const std::string entry = lookup ? endpoint->host.InUrl() : endpoint->ToString();
+  const std::string host = Concat('"', entry, '"');
   const std::optional<IpAddress>& literal = endpoint->host.address();
   const std::optional<IpAddress> address =
       literal ? literal : IpAddress::Parse(Text(denial, "address"));
@@ -205,7 +209,7 @@ bool Suggester::AddHost(const Json& denial) {
   if (!literal && SoundsInternal(endpoint->host)) {
     return Insert(internal_, Concat(host, " is a name for internal use"));
   }
-  return Insert(hosts_, endpoint->ToString());
+  return Insert(hosts_, entry);
 }
 
 bool Suggester::AddDatabase(const Json& denial) {

@@ -52,8 +52,9 @@ Result<Database> ParseDatabase(const Node& entry, NetworkDraft& draft) {
 
   Database database{.name = entry.key, .variable = VariableFor(entry.key), .rule = entry.Path()};
   STOCKADE_TRY(database.allowance, Allowance::Parse(entry));
-  if (const Node* access = entry.Find("access"); access != nullptr && access->text != "read") {
-    return access->Error(R"(only "read" is enforced; to write, give the guest a tool)");
+  if (const Node* access = entry.Find("access");
+      access != nullptr && ToLower(Trim(access->text)) != "read") {
+    return access->Error(R"(must be "read"; to write, give the guest a tool)");
   }
   if (const Node* functions = entry.Find("functions")) {
     STOCKADE_TRY(database.functions, functions->Strings());

@@ -229,6 +229,19 @@ def test_a_mounted_policy_and_log_are_safe_from_the_guest(make_box, on, project)
     assert policy.read_text() == text
 
 
+def test_a_mounted_secret_is_safe_from_the_guest(make_box, on, project):
+    key = project / "sub/key"
+    key.write_text("canary")
+    os.link(key, project / "other-name")
+    box = make_box({"mounts": [mount(project, write=True)], "secrets": {"KEY": {"file": key}}})
+    assert on(box, READ, "/data/sub/b.txt").value == "b"
+    for path in ("/data/sub/key", "/data/other-name"):
+        for code in (READ, WRITE, REMOVE, RENAME):
+            assert_file_refused(on(box, code, path), "secrets", "EACCES", "EROFS", "EBUSY")
+    assert_file_refused(on(box, RENAME, "/data/sub"), "", "EBUSY")
+    assert key.read_text() == "canary"
+
+
 @pytest.mark.tiers("wasm", reason="only there does the supervisor hold a guest's open files")
 def test_files_left_open_are_closed_with_the_sandbox(make_box, project):
     policy = {"mounts": [mount(project)]}

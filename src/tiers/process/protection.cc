@@ -183,9 +183,11 @@ Result<Step> PlanMount(const Mount& mount) {
 
 Result<std::vector<Step>> PlanProtection(const Policy& policy, const std::vector<Step>& root,
                                          const std::vector<std::string>& trusted) {
-  if (policy.mounts.empty() && policy.audit_path.empty()) return std::vector<Step>();
+  if (policy.mounts.empty() && policy.audit_path.empty() && policy.secret_files.empty())
+    return std::vector<Step>();
   Planner planner(root);
   STOCKADE_CHECK(planner.Protect(policy.audit_path, kHide));
+  for (const std::string& file : policy.secret_files) STOCKADE_CHECK(planner.Protect(file, kHide));
   STOCKADE_CHECK(planner.Protect(policy.path, kFreeze));
   if (policy.mounts.empty()) return planner.Finish();
 
