@@ -5,6 +5,7 @@
 
 #include "egress/authority.h"
 #include "egress/egress.h"
+#include "egress/postgres/context.h"
 #include "egress/upstream.h"
 
 namespace stockade {
@@ -21,6 +22,7 @@ struct EgressContext {
   EgressLimits limits;
   Upstream upstream{loop, network, gate};
   Authority authority;
+  postgres::Context databases{loop, network, gate, limits.opening, limits.idle};
   size_t connections = 0;
   size_t fetched_bytes = 0;  // Of the replies that are being gathered.
 };

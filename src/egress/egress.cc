@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "egress/context.h"
 #include "egress/fetch.h"
+#include "egress/postgres/session.h"
 #include "egress/proxy.h"
 #include "egress/tunnel.h"
 
@@ -74,11 +75,11 @@ Task<Status> Egress::ServeDirect(std::string host, uint16_t port, std::unique_pt
   co_return co_await RefuseTunnel(*context_, *stream, target, route.failure());
 }
 
-Task<Status> Egress::ServeDatabase(std::string name, std::unique_ptr<Stream> /*guest*/) {
+Task<Status> Egress::ServeDatabase(std::string name, std::unique_ptr<Stream> guest) {
   const Share place(context_->connections, 1);
-  STOCKADE_CO_CHECK(CheckRoom(*context_, DenialKind::kDatabase, name));
-  co_return context_->gate.Deny(DenialKind::kDatabase, name, "databases",
-                                "this build has no PostgreSQL proxy");
+  const Status room = CheckRoom(*context_, DenialKind::kDatabase, name);
+  if (!HasRoomToRefuse(*context_)) co_return room;
+  co_return co_await postgres::Serve(context_->databases, std::move(name), std::move(guest), room);
 }
 
 Task<Egress::Parcel> Egress::Fetch(Parcel request) {

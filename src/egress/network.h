@@ -8,6 +8,7 @@
 
 #include "base/event_loop.h"
 #include "egress/dialer.h"
+#include "egress/helper_thread.h"
 #include "egress/resolver.h"
 #include "egress/stream.h"
 #include "egress/tls.h"
@@ -40,6 +41,8 @@ class Network {
   // The host's authorities and the company's, for ConnectTls.
   Result<TlsContext> Trust(const NetworkPolicy& policy);
 
+  HelperThread& helper() { return helper_; }
+
  private:
   Task<Result<Addresses>> Resolve(const Endpoint& endpoint, const void* asker);
   Task<Result<std::unique_ptr<Stream>>> DialAny(Addresses addresses, uint16_t port);
@@ -49,6 +52,7 @@ class Network {
   std::unique_ptr<Resolver> resolver_;
   std::unique_ptr<Dialer> dialer_;
   std::map<std::string, TlsContext> trust_;  // By the company's certificates.
+  HelperThread helper_{loop_};
 };
 
 // The certificates in the policy's authority files, as PEM, without whatever else the files hold.

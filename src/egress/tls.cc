@@ -136,6 +136,18 @@ Task<Result<std::unique_ptr<Stream>>> Start(std::unique_ptr<Stream> inner, Opens
   co_return std::move(stream);
 }
 
+std::string EndPointHash(X509* certificate) {
+  int kind = NID_undef;
+  if (certificate != nullptr)
+    X509_get_signature_info(certificate, &kind, nullptr, nullptr, nullptr);
+  const EVP_MD* hash =
+      kind == NID_md5 || kind == NID_sha1 ? EVP_sha256() : EVP_get_digestbynid(kind);
+  std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
+  unsigned size = 0;
+  if (hash == nullptr || X509_digest(certificate, hash, digest.data(), &size) != 1) return {};
+  return {digest.begin(), digest.begin() + size};
+}
+
 Result<TlsContext> MakeContext(const SSL_METHOD* method) {
   // The host's openssl.cnf is for another build of the library, and may name modules to load.
   OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_CONFIG, nullptr);
@@ -212,7 +224,8 @@ Result<TlsContext> MakeServerContext() {
 }
 
 Task<Result<std::unique_ptr<Stream>>> ConnectTls(std::unique_ptr<Stream> server, TlsContext trust,
-                                                 std::string host, TlsCheck check) {
+                                                 std::string host, TlsCheck check,
+                                                 std::string* end_point) {
   Openssl<SSL> session(SSL_new(trust.get()));
   if (!session) co_return OpensslFailure(ErrorCode::kInternal, "cannot set up TLS");
   SSL_set_connect_state(session.get());
@@ -228,7 +241,11 @@ Task<Result<std::unique_ptr<Stream>>> ConnectTls(std::unique_ptr<Stream> server,
       co_return OpensslFailure(ErrorCode::kNetwork, "cannot check the server's name");
     }
   }
-  co_return co_await Start(std::move(server), std::move(session));
+  const SSL* started = session.get();
+  STOCKADE_CO_TRY(std::unique_ptr<Stream> stream,
+                  co_await Start(std::move(server), std::move(session)));
+  if (end_point != nullptr) *end_point = EndPointHash(SSL_get0_peer_certificate(started));
+  co_return stream;
 }
 
 Task<Result<std::unique_ptr<Stream>>> AcceptTls(std::unique_ptr<Stream> client,

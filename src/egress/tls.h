@@ -26,10 +26,12 @@ Result<TlsContext> MakeServerContext();
 // How much of the server's certificate is verified.
 enum class TlsCheck : uint8_t { kChainAndName, kChainOnly, kNothing };
 
-// `host` is a name, or an address without brackets.
+// `host` is a name, or an address without brackets. `end_point`, if given, gets the hash of the
+// server's certificate that channel binding uses (RFC 5929), unless its signature defines none.
 Task<Result<std::unique_ptr<Stream>>> ConnectTls(std::unique_ptr<Stream> server, TlsContext trust,
                                                  std::string host,
-                                                 TlsCheck check = TlsCheck::kChainAndName);
+                                                 TlsCheck check = TlsCheck::kChainAndName,
+                                                 std::string* end_point = nullptr);
 Task<Result<std::unique_ptr<Stream>>> AcceptTls(std::unique_ptr<Stream> client,
                                                 TlsContext identity);
 
