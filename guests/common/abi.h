@@ -20,6 +20,8 @@ enum StockadeKind {
   kStockadeDisplay = 18,
   kStockadePack = 19,
   kStockadeUnpack = 20,
+  kStockadeFetch = 23,
+  kStockadeFetched = 24,
 };
 
 struct StockadeEnvelope {

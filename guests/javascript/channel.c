@@ -33,6 +33,18 @@ NATIVE(SendCall) {
   return JS_ToUint32(ctx, &id, argv[0]) ? JS_EXCEPTION : Send(ctx, kStockadeCall, id, argv + 1);
 }
 
+// sendFetch(id, headJson, bytes): false if the message is too large.
+NATIVE(SendFetch) {
+  uint32_t id = 0;
+  size_t head_size = 0, body_size = 0;
+  if (JS_ToUint32(ctx, &id, argv[0])) return JS_EXCEPTION;
+  const char* head = JS_ToCStringLen(ctx, &head_size, argv[1]);
+  const uint8_t* body = head ? JS_GetUint8Array(ctx, &body_size, argv[2]) : NULL;
+  const bool sent = body && StockadeSend(kStockadeFetch, id, head, head_size, body, body_size) == 0;
+  JS_FreeCString(ctx, head);
+  return body ? JS_NewBool(ctx, sent) : JS_EXCEPTION;
+}
+
 // sendDone(headJson, valueJson): false if the message is too large.
 NATIVE(SendDone) {
   JSValue sent = Send(ctx, kStockadeDone, 0, argv);
@@ -40,7 +52,8 @@ NATIVE(SendDone) {
   return sent;
 }
 
-// receiveReply(milliseconds): [id, outcome, text], or undefined when the time is up.
+// receiveReply(milliseconds): [id, head, body], or undefined when the time is up. The body of a
+// Reply is text, and that of a Fetched is bytes.
 NATIVE(ReceiveReply) {
   double milliseconds = 0;
   if (JS_ToFloat64(ctx, &milliseconds, argv[0])) return JS_EXCEPTION;
@@ -49,8 +62,11 @@ NATIVE(ReceiveReply) {
   if (reply.kind == kStockadeInterrupted) return RunThrowInterrupt(ctx);
   if (reply.kind == kStockadeTimedOut) return JS_UNDEFINED;
   if (reply.head == NULL) return JS_ThrowOutOfMemory(ctx);
+  const size_t size = reply.envelope.body_size;
   const JSValue parts[] = {JS_NewUint32(ctx, reply.envelope.id), JS_NewString(ctx, reply.head),
-                           JS_NewStringLen(ctx, reply.body, reply.envelope.body_size)};
+                           reply.kind == kStockadeFetched
+                               ? JS_NewUint8ArrayCopy(ctx, (const uint8_t*)reply.body, size)
+                               : JS_NewStringLen(ctx, reply.body, size)};
   js_free(ctx, reply.head);
   if (!JS_IsException(parts[1]) && !JS_IsException(parts[2])) return JS_NewArrayFrom(ctx, 3, parts);
   JS_FreeValues(ctx, parts[1], parts[2]);
@@ -60,6 +76,7 @@ NATIVE(ReceiveReply) {
 void AddChannelNatives(JSContext* ctx, JSValueConst native) {
   static const JSCFunctionListEntry kFunctions[] = {
       JS_CFUNC_DEF("sendCall", 3, SendCall),
+      JS_CFUNC_DEF("sendFetch", 3, SendFetch),
       JS_CFUNC_DEF("sendDone", 2, SendDone),
       JS_CFUNC_DEF("receiveReply", 1, ReceiveReply),
   };

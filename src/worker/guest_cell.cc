@@ -33,6 +33,7 @@ Status GuestCell::OnMessage(Message message) {
       });
       return {};
     case MessageKind::kReply:
+    case MessageKind::kFetched:
       mailbox_.Post(std::move(message));
       return {};
     case MessageKind::kFileReply:

@@ -38,6 +38,7 @@ wasm_trap_t* Send(void* /*unused*/, wasmtime_caller_t* caller, Values values, si
   const auto body = Slice(guest.Memory(), Unsigned(values[4]), Unsigned(values[5]));
   // Any other kind would speak for the worker, and get its siblings killed.
   const bool allowed = kind == static_cast<uint32_t>(MessageKind::kCall) ||
+                       kind == static_cast<uint32_t>(MessageKind::kFetch) ||
                        kind == static_cast<uint32_t>(MessageKind::kDisplay) ||
                        kind == static_cast<uint32_t>(MessageKind::kDone);
   if (!allowed || !head || !body) return Misuse();

@@ -1,6 +1,7 @@
 """What models write in JavaScript runs, lasts between runs, and fails with errors that say why."""
 
 import json
+import socket
 import time
 from pathlib import Path
 
@@ -146,9 +147,13 @@ def test_a_missing_package_says_what_there_is(box, tier):
 
 
 def test_fetch_fails_without_a_network(box, tier):
-    error = box.run("await fetch('http://127.0.0.1:8')", "javascript").error
-    assert error.type == "TypeError"
-    assert ("ECONNREFUSED" if on_node(tier) else "no network") in error.traceback
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        url = f"http://127.0.0.1:{server.getsockname()[1]}"
+        error = box.run(f"await fetch('{url}')", "javascript").error
+    # Node finds nothing there on the guest's own loopback.
+    kind, reason = ("TypeError", "ECONNREFUSED") if on_node(tier) else ("Denied", "network.allow")
+    assert error.type == kind
+    assert reason in error.traceback
 
 
 def test_rejection_may_be_handled_after_another_await(box):

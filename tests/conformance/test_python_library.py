@@ -224,8 +224,8 @@ def test_thread_pools_do_their_work(box):
         ("import multiprocessing\nmultiprocessing.Pool(2)", "cannot start processes"),
         ("import concurrent.futures as f\nf.ProcessPoolExecutor()", "cannot start processes"),
         ("import threading\nthreading.Thread(target=print).start()", "cannot start threads"),
-        ("import socket\nsocket.socket()", "no network"),
-        ("import ssl", "no network"),
+        ("import socket\nsocket.socket()", "no sockets"),
+        ("import ssl", "no sockets"),
         ("import ctypes", "lacks that standard module"),
     ],
 )

@@ -127,7 +127,7 @@ static void AwaitRun(void) {
     if (!AwaitMessage(-1)) continue;
     int32_t kind = 0;
     if (recv(kChannel, &kind, sizeof(kind), MSG_PEEK | MSG_WAITALL) <= 0) _exit(0);
-    if (kind != kStockadeReply) return;
+    if (kind != kStockadeReply && kind != kStockadeFetched) return;
     StockadeReceive(-1, &(struct StockadeEnvelope){0});
   }
 }

@@ -5,6 +5,7 @@ import { structuredClone } from "./clone.js";
 import { console } from "./console.js";
 import { crypto } from "./crypto.js";
 import { Denied, installStackTraces, ToolError } from "./errors.js";
+import { fetchGlobals } from "./fetch/index.js";
 import { fs } from "./fs.js";
 import { inspect } from "./inspect.js";
 import { installLocaleMethods, intl } from "./intl/index.js";
@@ -30,13 +31,8 @@ Object.assign(native, {
   fromBase64: Uint8Array.fromBase64,
 });
 
-async function fetch() {
-  throw new TypeError(
-    "fetch failed: this sandbox has no network. Use a tool instead; listTools() names them",
-  );
-}
-
 const globals = {
+  ...fetchGlobals,
   ...timers,
   ...scriptScope,
   // For engine/engine.h.
@@ -46,7 +42,6 @@ const globals = {
   console,
   crypto,
   Denied,
-  fetch,
   fs,
   getToolInfo,
   global: globalThis,

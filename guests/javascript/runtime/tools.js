@@ -16,6 +16,8 @@ let names = [];
 let descriptionsJson = "[]";
 const outstanding = new Map();
 const waiting = [];
+// Those of both that have not been given up.
+const unsettled = new Set();
 let nextWaiting = 0;
 let lastId = 0;
 // Each tool and each object that holds some, with its place: see built_in_places.js.
@@ -37,45 +39,70 @@ function encodeCall(tool, values) {
 
 function sendWaiting() {
   while (nextWaiting < waiting.length && outstanding.size < MAX_OUTSTANDING) {
-    const { tool, body, call } = waiting[nextWaiting];
+    const call = waiting[nextWaiting];
     waiting[nextWaiting++] = undefined;
+    if (!unsettled.has(call)) continue;
     lastId = (lastId + 1) >>> 0;
-    if (native.sendCall(lastId, tool, body)) {
+    if (call.send(lastId)) {
       outstanding.set(lastId, call);
     } else {
-      const error = new RangeError(`The arguments of ${tool} exceed 64 MiB: pass less at a time`);
-      call.reject(raisedAt(error, call.site));
+      unsettled.delete(call);
+      call.tooLarge();
     }
   }
   if (nextWaiting === waiting.length) waiting.length = nextWaiting = 0;
 }
 
-function callTool(tool, values) {
+/**
+ * Sends a tool call or a fetch when its turn comes. `call` has `send(id)`, which is false if the
+ * message is too large, `tooLarge()` and `accept(head, body)`. Returns a way to give it up.
+ */
+export function startCall(call) {
   native.needLoop();
+  unsettled.add(call);
+  waiting.push(call);
+  sendWaiting();
+  return () => unsettled.delete(call);
+}
+
+function callTool(tool, values) {
   const site = new Error();
   return new Promise((resolve, reject) => {
-    waiting.push({ tool, body: encodeCall(tool, values), call: { resolve, reject, site } });
-    sendWaiting();
+    const fail = (error) => reject(raisedAt(error, site));
+    let body = encodeCall(tool, values);
+    startCall({
+      send(id) {
+        const sent = native.sendCall(id, tool, body);
+        body = undefined; // It may be large, and the reply slow.
+        return sent;
+      },
+      tooLarge: () =>
+        fail(new RangeError(`The arguments of ${tool} exceed 64 MiB: pass less at a time`)),
+      accept(outcome, text) {
+        try {
+          if (outcome === "ok") resolve(text === "" ? null : decode(text));
+          else fail(new (outcome === "denied" ? Denied : ToolError)(text));
+        } catch (error) {
+          reject(error);
+        }
+      },
+    });
   });
 }
 
-export function acceptReply([id, outcome, text]) {
+export function acceptReply([id, head, body]) {
   const call = outstanding.get(id);
   if (call === undefined) return;
   outstanding.delete(id);
   sendWaiting();
-  try {
-    if (outcome === "ok") call.resolve(text === "" ? null : decode(text));
-    else call.reject(raisedAt(new (outcome === "denied" ? Denied : ToolError)(text), call.site));
-  } catch (error) {
-    call.reject(error);
-  }
+  if (unsettled.delete(call)) call.accept(head, body);
 }
 
-export const callsHoldRun = () => outstanding.size > 0;
+export const callsHoldRun = () => unsettled.size > 0;
 
 export function dropCalls() {
   outstanding.clear();
+  unsettled.clear();
   waiting.length = nextWaiting = 0;
 }
 

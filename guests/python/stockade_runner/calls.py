@@ -7,10 +7,11 @@ from _thread import RLock, allocate_lock
 from collections import deque
 from collections.abc import Callable, Coroutine, Generator
 from functools import partial
+from time import monotonic
 
 from . import codec
 from .host import receive, refusal, send
-from .protocol import CALL, FOR_EVER, INTERRUPTED, MAX_MESSAGE, REPLY, TOO_LARGE
+from .protocol import CALL, FETCH, FETCHED, FOR_EVER, INTERRUPTED, MAX_MESSAGE, REPLY, TOO_LARGE
 from .tools import Denied, ToolError
 
 if sys.platform != "wasi":
@@ -30,6 +31,7 @@ class ToolCall(Coroutine["Any", "Any", "Any"]):
     """A call that has started. It is a coroutine, because asyncio.run and create_task want one."""
 
     __slots__ = ("_awaited", "_body", "_cancelled", "_name", "_status", "_steps", "_waiters")
+    _KIND = CALL
 
     def __init__(self, name: bytes, arguments: bytes) -> None:
         self._name = name
@@ -134,6 +136,24 @@ class ToolCall(Coroutine["Any", "Any", "Any"]):
             wake()
 
 
+class Fetch(ToolCall):
+    """An HTTP exchange, for the guest that has one thread and no sockets. Its name is its head."""
+
+    __slots__ = ()
+    _KIND = FETCH
+
+    def outcome(self, timeout: float | None) -> tuple[bytes, bytes]:
+        """Blocks, and returns the head and the body of Fetched."""
+        self._awaited = True
+        deadline = None if timeout is None else monotonic() + timeout
+        while self._status is None:
+            if deadline is not None and monotonic() >= deadline:
+                self._cancelled = True
+                raise TimeoutError("timed out")
+            poll(None if deadline is None else max(deadline - monotonic(), 0))
+        return self._status, self._body
+
+
 def _wake(waiter: Future[None]) -> None:
     loop = waiter.get_loop()
     try:
@@ -167,7 +187,7 @@ def _send(call: ToolCall, arguments: bytes) -> None:
         listen(_deliver)
     _last_id = (_last_id + 1) & 0x3FFFFFFF
     _outstanding[_last_id] = call
-    if not send(CALL, _last_id, call._name, arguments):
+    if not send(call._KIND, _last_id, call._name, arguments):
         del _outstanding[_last_id]
         call._settle(b"error", f"the arguments are larger than {MAX_MESSAGE}".encode())
 
@@ -177,7 +197,7 @@ def _take_reply(timeout_ns: int) -> None:
     kind, number, status, body = receive(timeout_ns)
     if kind == INTERRUPTED:
         raise KeyboardInterrupt
-    if kind == REPLY:
+    if kind in (REPLY, FETCHED):
         _deliver(number, status, body)
 
 

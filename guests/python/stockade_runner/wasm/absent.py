@@ -10,22 +10,24 @@ import socket
 import subprocess
 import sys
 import threading
-import urllib.request
 from collections.abc import Callable
 from typing import Any, NoReturn
 
 _PROCESS_FUNCTIONS = ("pipe", "popen", "system")
 _LOOKUP_FUNCTIONS = ("getaddrinfo", "gethostbyaddr", "gethostbyname", "gethostbyname_ex")
 _NO_PROCESSES = "This sandbox cannot start processes: do the work in Python, or call a tool"
-_NO_NETWORK = "This sandbox has no network or sockets: call a tool to reach anything outside"
+_NO_SOCKETS = (
+    "This tier has no sockets. urllib.request and http.client reach the hosts that the policy "
+    "allows, over HTTPS too; other clients need the process tier"
+)
 
 
 def no_processes(*args: object, **kwargs: object) -> NoReturn:
     raise OSError(errno.ENOTSUP, _NO_PROCESSES)
 
 
-def _no_network(*args: object, **kwargs: object) -> NoReturn:
-    raise OSError(errno.ENOTSUP, _NO_NETWORK)
+def _no_sockets(*args: object, **kwargs: object) -> NoReturn:
+    raise OSError(errno.ENOTSUP, _NO_SOCKETS)
 
 
 def _no_threads(*args: object, **kwargs: object) -> NoReturn:
@@ -59,7 +61,7 @@ def explain_missing_module(name: str) -> str:
     if name in ("_multiprocessing", "_posixshmem", "_posixsubprocess"):
         return _NO_PROCESSES
     if name == "_ssl":
-        return _NO_NETWORK
+        return _NO_SOCKETS
     if name.partition(".")[0] in sys.stdlib_module_names:
         return "This sandbox's Python runs in WebAssembly, and lacks that standard module"
     return (
@@ -75,15 +77,13 @@ def install() -> None:
         *((os, name, no_processes) for name in _PROCESS_FUNCTIONS),
         (multiprocessing.process.BaseProcess, "start", no_processes),
         (concurrent.futures, "ProcessPoolExecutor", _ProcessPool),
-        (socket.socket, "__init__", _no_network),
-        (socket, "socketpair", _no_network),
+        (socket.socket, "__init__", _no_sockets),
+        (socket, "socketpair", _no_sockets),
         *(
-            (module, name, _no_network)
+            (module, name, _no_sockets)
             for module in (socket, _socket)
             for name in _LOOKUP_FUNCTIONS
         ),
-        # Without ssl, urllib would call https an unknown kind of URL.
-        (urllib.request.HTTPHandler, "https_open", _no_network),
         (threading.Thread, "start", _no_threads),
         (_thread, "start_new_thread", _no_threads),
         (concurrent.futures.ThreadPoolExecutor, "submit", _submit_inline),

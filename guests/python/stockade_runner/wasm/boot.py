@@ -15,7 +15,7 @@ from types import CodeType
 from .. import lazy, runner, sources
 from ..protocol import RUN
 from ..tools import Denied
-from . import absent, time_zone
+from . import absent, time_zone, web
 from .native import make_immortal
 
 # Importing these now makes them free in every sandbox. None may draw random numbers as it loads.
@@ -44,6 +44,7 @@ def prepare() -> Callable[[], None]:
         importlib.import_module(name)
     time.tzset = time_zone.tzset
     absent.install()
+    web.install()
     _raise_denied_for_files()
     site.setquit()
     site.sethelper()
