@@ -4,10 +4,11 @@
 
 namespace stockade::agent {
 
-Agent::Agent(Fd channel, Fd oom_score)
+Agent::Agent(Fd channel, Fd oom_score, Fd packet_log)
     : uplink_(loop_, std::move(channel),
               [this](Message message) { return OnMessage(std::move(message)); }),
-      children_(loop_, settings_, std::move(oom_score)) {}
+      children_(loop_, settings_, std::move(oom_score)),
+      network_(loop_, uplink_, std::move(packet_log)) {}
 
 Status Agent::Serve() {
   STOCKADE_CHECK(calls_.Listen());
@@ -19,7 +20,10 @@ Status Agent::Serve() {
 Status Agent::OnMessage(Message message) {
   switch (message.kind) {
     case MessageKind::kConfigure:
-      return settings_.Configure(message.head);
+      STOCKADE_CHECK(settings_.Configure(message.head));
+      return network_.Configure(settings_.network);
+    case MessageKind::kTrust:
+      return network_.Trust(message.body);
     case MessageKind::kSetup:
       settings_.setup = std::move(message);
       return {};
@@ -31,6 +35,7 @@ Status Agent::OnMessage(Message message) {
     case MessageKind::kUnpack:
       return runs_.Begin(std::exchange(start_, {}), std::move(message));
     case MessageKind::kReply:
+    case MessageKind::kFetched:
       calls_.OnReply(std::move(message));
       return {};
     case MessageKind::kInterrupt:

@@ -6,6 +6,7 @@
 #include "agent/changes.h"
 #include "agent/children.h"
 #include "agent/file_server.h"
+#include "agent/network.h"
 #include "agent/process_server.h"
 #include "agent/runs.h"
 #include "agent/settings.h"
@@ -15,7 +16,7 @@ namespace stockade::agent {
 
 class Agent {
  public:
-  Agent(Fd channel, Fd oom_score);
+  Agent(Fd channel, Fd oom_score, Fd packet_log);
 
   // Returns when the sandbox is closed.
   Status Serve();
@@ -27,12 +28,13 @@ class Agent {
   Settings settings_;
   Uplink uplink_;
   Children children_;
+  Network network_;
   Calls calls_{loop_, uplink_, settings_};
   Commons commons_{loop_, settings_, uplink_, children_, calls_};
   Changes changes_;
   FileServer files_{changes_};
   ProcessServer processes_{commons_};
-  Runs runs_{commons_, processes_, changes_};
+  Runs runs_{commons_, processes_, changes_, network_};
   Message start_;
 };
 

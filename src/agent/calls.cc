@@ -91,6 +91,11 @@ void Calls::EndRun(const Conduit* runner) {
 }
 
 void Calls::Relay(const std::shared_ptr<Conduit>& caller, Message call) {
+  if (!in_run_ && call.kind == MessageKind::kFetch) {
+    SendTo(*caller, {MessageKind::kFetched, call.id,
+                     R"({"error": "fetch works only while a run is going on"})"});
+    return;
+  }
   if (!in_run_) {
     SendTo(*caller, {MessageKind::kReply, call.id, "error",
                      "tools can be called only while a run is going on"});

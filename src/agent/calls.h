@@ -1,4 +1,4 @@
-// Relays the tool calls of runners and of `tool`, under ids of the agent's own.
+// Relays the tool calls and fetches of runners and of `tool`, under ids of the agent's own.
 #ifndef STOCKADE_AGENT_CALLS_H_
 #define STOCKADE_AGENT_CALLS_H_
 

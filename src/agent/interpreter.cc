@@ -43,7 +43,7 @@ Status Interpreter::OnData(std::string_view bytes) {
   while (!bytes.empty()) {
     STOCKADE_TRY(std::optional<Message> message, reader_.Take(bytes));
     if (!message) break;
-    if (message->kind == MessageKind::kCall) {
+    if (message->kind == MessageKind::kCall || message->kind == MessageKind::kFetch) {
       commons_.calls.Relay(socket_, *std::move(message));
     } else if (message->kind == MessageKind::kDone) {
       End({std::move(message->head), std::move(message->body)});

@@ -1,4 +1,5 @@
-// stockade-agent: the first process of a sandbox on a Linux tier. Descriptor 0 is the channel.
+// stockade-agent: the first process of a sandbox on a Linux tier. Descriptor 0 is the channel,
+// and 3, if it is open, the packet filter's log.
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -29,6 +30,8 @@ int main() {
     Exit(stockade::Failure{ErrorCode::kInvalid,
                            "stockade-agent runs only as the first process of a sandbox"});
   }
+  constexpr int kPacketLog = 3;
+  Fd packet_log(fcntl(kPacketLog, F_SETFD, FD_CLOEXEC) == 0 ? kPacketLog : -1);
   Fd oom_score(open("/proc/self/oom_score_adj", O_RDWR | O_CLOEXEC));
   // From here on the guest can neither trace it nor open its memory or descriptors.
   if (prctl(PR_SET_DUMPABLE, 0) != 0 || chdir("/workspace") != 0 ||
@@ -36,6 +39,6 @@ int main() {
     Exit(stockade::ErrnoFailure(ErrorCode::kInternal, "the agent cannot set itself up"));
   }
   umask(022);
-  stockade::agent::Agent agent(Fd(STDIN_FILENO), std::move(oom_score));
+  stockade::agent::Agent agent(Fd(STDIN_FILENO), std::move(oom_score), std::move(packet_log));
   Exit(agent.Serve());
 }

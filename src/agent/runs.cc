@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "agent/interpreter.h"
+#include "agent/network.h"
 #include "agent/shell.h"
 #include "agent/shell_text.h"
 
@@ -27,8 +28,12 @@ rusage UsageOfReaped() {
 
 }  // namespace
 
-Runs::Runs(const Commons& commons, ProcessServer& processes, Changes& changes)
-    : commons_(commons), processes_(processes), changes_(changes), timer_(commons.loop) {}
+Runs::Runs(const Commons& commons, ProcessServer& processes, Changes& changes, Network& network)
+    : commons_(commons),
+      processes_(processes),
+      changes_(changes),
+      network_(network),
+      timer_(commons.loop) {}
 
 Status Runs::Begin(const Message& start, Message order) {
   if (current_) return Failure{ErrorCode::kProtocol, "a run began during another"};
@@ -142,6 +147,7 @@ void Runs::End(Ending ending) {
     runner->EndOutput();
     runner->Explain(ending);
   }
+  network_.Flush();
   for (Change& change : TakeChanges()) {
     uplink.Send({MessageKind::kChanged, 0, std::string(change.action), std::move(change.path)});
   }

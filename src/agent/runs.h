@@ -15,9 +15,11 @@
 
 namespace stockade::agent {
 
+class Network;
+
 class Runs {
  public:
-  Runs(const Commons& commons, ProcessServer& processes, Changes& changes);
+  Runs(const Commons& commons, ProcessServer& processes, Changes& changes, Network& network);
 
   // `order` is the Run, Pack or Unpack that followed `start`.
   Status Begin(const Message& start, Message order);
@@ -47,6 +49,7 @@ class Runs {
   Commons commons_;
   ProcessServer& processes_;
   Changes& changes_;
+  Network& network_;
   std::map<std::string, std::unique_ptr<Runner>> runners_;
   std::optional<Current> current_;
   std::optional<uint32_t> stopped_early_;

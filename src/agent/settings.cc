@@ -23,6 +23,7 @@ Status Settings::Configure(std::string_view head) {
   }
   python = given["python"].StringOr("");
   node = given["node"].StringOr("");
+  network = given["network"];
   output_limit = static_cast<size_t>(given["output"].IntegerOr(0));
   for (const Json& mount : *given["watch"].array()) {
     writable_mounts.emplace_back(mount.StringOr(""));

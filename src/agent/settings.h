@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/json.h"
 #include "base/result.h"
 #include "wire/message.h"
 
@@ -25,6 +26,7 @@ struct Settings {
   std::string path;
   size_t output_limit = 0;
   std::vector<std::string> writable_mounts;
+  Json network;
   std::optional<Message> setup;
 };
 

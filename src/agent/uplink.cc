@@ -16,7 +16,8 @@ void Uplink::Send(const Message& message) {
   const MessageKind kind = message.kind;
   if (kind == MessageKind::kReady) {
     channel_.Send(kControlStream, message);
-  } else if (kind == MessageKind::kFileReply || kind == MessageKind::kProcessReply) {
+  } else if (kind == MessageKind::kFileReply || kind == MessageKind::kProcessReply ||
+             kind == MessageKind::kConnect || kind == MessageKind::kDropped) {
     channel_.Send(FileStreamOf(stream_), message);
   } else {
     channel_.Send(stream_, message);
@@ -42,14 +43,25 @@ void Uplink::FlushSoon() {
   });
 }
 
-Status Uplink::OnData(std::string_view bytes) {
+Status Uplink::OnEvent(Channel::Event event) {
   using Type = Channel::Event::Type;
-  STOCKADE_TRY(std::vector<Channel::Event> events, channel_.Receive(bytes));
-  for (Channel::Event& event : events) {
-    if (event.type == Type::kOpened) stream_ = RunStreamOf(event.stream);
+  if (event.type == Type::kOpened) {
+    if (stream_ == kControlStream) stream_ = event.stream;  // Later ones are connections.
+  } else if (event.stream <= FileStreamOf(stream_)) {
     if (event.type == Type::kFinished) loop_.Stop();
-    if (event.type == Type::kMessage) STOCKADE_CHECK(on_message_(std::move(event.message)));
+    if (event.type == Type::kMessage) return on_message_(std::move(event.message));
+  } else if (event.message.kind == MessageKind::kConnected) {
+    on_connected_(event.message.id, std::make_unique<ByteStream>(byte_streams_, event.stream));
+  } else {
+    return byte_streams_.OnEvent(std::move(event));
   }
+  return {};
+}
+
+Status Uplink::OnData(std::string_view bytes) {
+  STOCKADE_TRY(std::vector<Channel::Event> events, channel_.Receive(bytes));
+  for (Channel::Event& event : events) STOCKADE_CHECK(OnEvent(std::move(event)));
+  byte_streams_.WakeWriters();
   if (!congested()) {
     for (const auto& resume : std::exchange(throttled_, {})) resume();
   }

@@ -3,21 +3,28 @@
 #define STOCKADE_AGENT_UPLINK_H_
 
 #include <functional>
+#include <memory>
+#include <utility>
 #include <vector>
 
 #include "agent/conduit.h"
 #include "base/event_loop.h"
 #include "base/result.h"
+#include "wire/byte_stream.h"
 #include "wire/channel.h"
 
 namespace stockade::agent {
 
 class Uplink {
  public:
+  using Connected = std::function<void(uint32_t connect, std::unique_ptr<ByteStream>)>;
+
   // The loop is stopped when the sandbox is closed, or `on_message` fails.
   Uplink(EventLoop& loop, Fd socket, std::function<Status(Message)> on_message);
 
   const Status& status() const { return status_; }
+
+  void OnConnected(Connected listener) { on_connected_ = std::move(listener); }
 
   // The message's kind decides its stream.
   void Send(const Message& message);
@@ -28,12 +35,15 @@ class Uplink {
 
  private:
   Status OnData(std::string_view bytes);
+  Status OnEvent(Channel::Event event);
   void FlushSoon();
   bool congested() const { return channel_.Backlog(stream_) > Channel::kWindow; }
 
   EventLoop& loop_;
   std::function<Status(Message)> on_message_;
   Channel channel_{Channel::Side::kFarEnd};
+  ByteStreams byte_streams_{loop_, channel_, [this] { FlushSoon(); }};
+  Connected on_connected_;
   Conduit socket_;
   StreamId stream_ = kControlStream;
   bool flushing_ = false;

@@ -1,6 +1,19 @@
 #include "base/waiting.h"
 
 namespace stockade {
+namespace {
+
+using Tasks = std::list<Task<Status>>;
+
+void StartAt(EventLoop& loop, const std::weak_ptr<Tasks>& weak, Tasks::iterator place) {
+  place->Start([&loop, weak, place] {
+    loop.Post([weak, place] {
+      if (const auto tasks = weak.lock()) tasks->erase(place);
+    });
+  });
+}
+
+}  // namespace
 
 void Callback::await_suspend(std::coroutine_handle<> task) {
   task_ = std::make_shared<std::coroutine_handle<>>(task);
@@ -49,15 +62,15 @@ Task<Status> Both(EventLoop& loop, Task<Status> one, Task<Status> other) {
   }
 }
 
+void TaskSet::Start(Task<Status> task) {
+  const auto place = tasks_->insert(tasks_->end(), std::move(task));
+  StartAt(loop_, tasks_, place);
+}
+
 void TaskSet::Add(Task<Status> task) {
   const auto place = tasks_->insert(tasks_->end(), std::move(task));
   loop_.Post([&loop = loop_, weak = std::weak_ptr(tasks_), place] {
-    if (weak.expired()) return;
-    place->Start([&loop, weak, place] {
-      loop.Post([weak, place] {
-        if (const auto tasks = weak.lock()) tasks->erase(place);
-      });
-    });
+    if (!weak.expired()) StartAt(loop, weak, place);
   });
 }
 

@@ -42,6 +42,7 @@ class Signal {
 
   Callback Wait();
   void Notify();
+  bool awaited() const { return wake_ != nullptr; }
 
  private:
   EventLoop& loop_;
@@ -85,6 +86,8 @@ class TaskSet {
 
   // Starts it from the event loop. Its value is dropped.
   void Add(Task<Status> task);
+  // The same, but it runs at once, up to its first wait.
+  void Start(Task<Status> task);
   size_t size() const { return tasks_->size(); }
 
  private:

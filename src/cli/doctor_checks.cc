@@ -21,6 +21,10 @@ constexpr auto kMeanings = std::to_array<Entry>({
     {"seccomp", "Only listed system calls work"},
     {"landlock", "A second wall around files"},
     {"landlock_sockets", "Sockets of the host cannot be reached, even in a mount"},
+    {"packet_filter",
+     "Under a policy that grants any, TCP to any address is judged; other packets are reported"},
+    {"no_packet_filter", "Only the proxy and names lead out; what else is sent fails unreported"},
+    {"no_name_server", "Names cannot be looked up, so clients must use the proxy variables"},
     {"private_proc", "/proc shows only its own processes"},
     {"empty_proc", "/proc is empty"},
     {"cgroup_memory", "limits.memory is measured and bounded by a cgroup"},
@@ -105,6 +109,20 @@ void NoteWeakControls(Diagnosis& diagnosis) {
          "a guest can connect to a Unix socket that lies in a mount, even a read-only one. Mount "
          "no folder that holds one, or use a kernel with Landlock 9"});
   }
+  if (has("no_packet_filter")) {
+    diagnosis.problems.push_back(
+        {"packet_filter",
+         "a guest cannot reach an allowed address without the proxy, and its other packets fail "
+         "unreported. Load the kernel modules nf_tables, nft_chain_nat, nft_redir, nft_log and "
+         "nfnetlink_log"});
+  }
+  if (has("no_name_server")) {
+    diagnosis.problems.push_back(
+        {"name_server",
+         "/proc/sys is read-only, so a guest has no ports below 1024, and clients that ignore "
+         "proxy "
+         "variables cannot look names up. In Docker, add `--security-opt systempaths=unconfined`"});
+  }
   if (has("empty_proc")) {
     diagnosis.problems.push_back(
         {"private_proc",
@@ -137,6 +155,9 @@ Diagnosis Diagnose(EventLoop& loop, Supervisor& supervisor, Tier tier) {
     const std::string name = Concat("limits.", key);
     note(name, Open(loop, supervisor, tier, Concat(name, " = ", value)));
   }
+  // Some controls come only with a grant. Nothing is run in this sandbox, so nothing is dialled.
+  const auto networked = Open(loop, supervisor, tier, R"(network.allow = ["doctor.invalid"])");
+  if (note("network", networked)) diagnosis.controls = ControlsOf(**networked);
   NoteWeakControls(diagnosis);
   return diagnosis;
 }

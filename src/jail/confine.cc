@@ -21,6 +21,7 @@
 #include "jail/filter/program.h"
 #include "jail/kernel_files.h"
 #include "jail/landlock.h"
+#include "jail/packet_filter.h"
 #include "jail/report.h"
 #include "jail/root.h"
 
@@ -48,6 +49,17 @@ Status EnterNamespaces() {
   loopback.ifr_flags = IFF_UP;
   if (ioctl(any.get(), SIOCSIFFLAGS, &loopback) != 0) return Cannot("bring up loopback");
   return {};
+}
+
+// The namespace's low ports are the guest's own, and the agent needs one for its name server.
+// Containers forbid the setting, which costs only that.
+Result<Fd> SetUpNetwork(const Spec& spec) {
+  const bool low_ports = WriteText("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
+  if (!low_ports) Announce("no_name_server");
+  if (spec.redirect_port == 0) return Fd();
+  STOCKADE_TRY(Fd log, FilterPackets(spec.redirect_port));
+  Announce(log.valid() ? "packet_filter" : "no_packet_filter");
+  return log;
 }
 
 Status Limit(int resource, rlim_t most) {
@@ -113,8 +125,9 @@ Status ApplySeccomp() {
 
 }  // namespace
 
-Status Confine(const Spec& spec, const Identity& identity, HostTrees trees, int keeper) {
+Result<Fd> Confine(const Spec& spec, const Identity& identity, HostTrees trees, int keeper) {
   STOCKADE_CHECK(EnterNamespaces());
+  STOCKADE_TRY(Fd packet_log, SetUpNetwork(spec));
   STOCKADE_CHECK(TakeOtherTrees(spec, trees));
   if (AwaitReport(keeper).kind != Report::Kind::kProceed) return Cannot("reach the keeper");
   STOCKADE_CHECK(identity.Assume());
@@ -134,7 +147,7 @@ Status Confine(const Spec& spec, const Identity& identity, HostTrees trees, int 
   Announce("seccomp");
   for (const std::string_view control : landlock) Announce(control);
   Announce(root.proc() >= 0 ? "private_proc" : "empty_proc");
-  return {};
+  return packet_log;
 }
 
 }  // namespace stockade::jail

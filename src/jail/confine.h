@@ -11,7 +11,8 @@ namespace stockade::jail {
 
 // For process 1 of new user and PID namespaces. `keeper` is its socket to its parent. After a
 // failure the process is half confined, and must exit.
-Status Confine(const Spec& spec, const Identity& identity, HostTrees trees, int keeper);
+// It gives the packet filter's log, if there is one.
+Result<Fd> Confine(const Spec& spec, const Identity& identity, HostTrees trees, int keeper);
 
 }  // namespace stockade::jail
 

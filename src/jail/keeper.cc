@@ -56,9 +56,13 @@ class FirstProcess {
 Status BecomeAgent(const Spec& spec, const Cgroup& cgroup, const Identity& identity,
                    HostTrees trees, int keeper) {
   STOCKADE_CHECK(cgroup.Join());
-  STOCKADE_CHECK(Confine(spec, identity, std::move(trees), keeper));
+  STOCKADE_TRY(const Fd packet_log, Confine(spec, identity, std::move(trees), keeper));
   if (close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC) != 0) {
     return Cannot("close descriptors");
+  }
+  if (packet_log.valid() && (dup2(packet_log.get(), kPacketLogDescriptor) < 0 ||
+                             fcntl(kPacketLogDescriptor, F_SETFD, 0) != 0)) {
+    return Cannot("hand the packet log to the agent");
   }
   std::string program = spec.program;
   std::array<char*, 2> arguments = {program.data(), nullptr};

@@ -65,7 +65,7 @@ void Visit(Visitor& visitor, Fields&... fields) {
 void VisitHead(auto& visitor, auto& spec) {
   Visit(visitor, spec.program, spec.cgroup.unified, spec.cgroup.memory, spec.cgroup.pids,
         spec.cgroup.cpu, spec.cgroup.cpu_usage, spec.memory, spec.tasks, spec.cpus, spec.disk,
-        spec.turn);
+        spec.turn, spec.redirect_port);
 }
 
 void VisitStep(auto& visitor, auto& step) {

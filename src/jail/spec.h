@@ -15,6 +15,9 @@ namespace stockade::jail {
 inline constexpr int kSpecDescriptor = 3;
 inline constexpr int kReportDescriptor = 4;  // See report.h.
 
+// For the agent: see packet_filter.h.
+inline constexpr int kPacketLogDescriptor = 3;
+
 // The guest's user and group, as it sees them.
 inline constexpr unsigned kGuestId = 1000;
 inline constexpr std::string_view kHostName = "sandbox";
@@ -64,7 +67,8 @@ struct Spec {
   uint64_t tasks = 0;
   double cpus = 0;
   uint64_t disk = 0;
-  uint64_t turn = 0;  // Spreads sandboxes over the CPUs where no cgroup shares them out.
+  uint64_t turn = 0;           // Spreads sandboxes over the CPUs where no cgroup shares them out.
+  uint16_t redirect_port = 0;  // For the packet filter, or 0 to have none.
 
   // Files and folders in the scratch tmpfs: one for each page, and those that the steps make.
   uint64_t inodes() const { return disk / 4096 + 256; }

@@ -1,5 +1,7 @@
 #include "sandbox/ending.h"
 
+#include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "base/text.h"
@@ -22,6 +24,22 @@ void FailAtLimit(std::string_view key, ByteSize limit, RunError error, RunReport
   report.Fail(RunStatus::kLimit, std::move(error));
 }
 
+// Ordinary clients know nothing of denials, so only their own words can show that one ended them.
+bool Quotes(const RunError& error, const Denial& denial) {
+  if (denial.kind != DenialKind::kNetwork && denial.kind != DenialKind::kDatabase) return false;
+  // Node's fetch gives its reason as a cause, which only the traceback shows.
+  const std::string& text = error.message == "fetch failed" ? error.traceback : error.message;
+  const auto has = [&text](std::string_view part) { return text.find(part) != std::string::npos; };
+  return has(Concat(denial.target, " was denied: ")) || has("tlsv1 alert access denied") ||
+         has("CONNECT tunnel failed, response 403") || has(Concat("ENOTFOUND ", denial.target));
+}
+
+bool EndedByNetworkDenial(const RunError& error, const RunReport& report) {
+  // The last few, since each costs a search.
+  return std::ranges::any_of(report.denials | std::views::reverse | std::views::take(32),
+                             [&error](const Denial& denial) { return Quotes(error, denial); });
+}
+
 // `outcome` has the form of a Done message's head.
 void ReadOutcome(const Json& outcome, const Limits& limits, RunReport& report) {
   const int64_t exit_code = outcome["exit_code"].IntegerOr(0);
@@ -33,7 +51,7 @@ void ReadOutcome(const Json& outcome, const Limits& limits, RunReport& report) {
                        ? RunError{"SystemExit", Concat("exited with code ", exit_code)}
                        : ReadError(outcome["error"]);
   const std::string_view cause = outcome["cause"].StringOr("");
-  if (cause == "denied" && !report.denials.empty()) {
+  if ((cause == "denied" && !report.denials.empty()) || EndedByNetworkDenial(error, report)) {
     report.Fail(RunStatus::kDenied, std::move(error));
   } else if (cause == "memory") {
     FailAtLimit("memory", limits.memory.value, std::move(error), report);

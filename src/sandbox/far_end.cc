@@ -23,7 +23,8 @@ Failure Violation(std::string what) { return {ErrorCode::kProtocol, std::move(wh
 StreamId StreamFor(StreamId cell, MessageKind kind) {
   const bool about_runs = kind != MessageKind::kFileRequest && kind != MessageKind::kFileReply &&
                           kind != MessageKind::kProcessRequest &&
-                          kind != MessageKind::kProcessReply;
+                          kind != MessageKind::kProcessReply && kind != MessageKind::kConnect &&
+                          kind != MessageKind::kDropped;
   return about_runs ? cell : FileStreamOf(cell);
 }
 
@@ -39,6 +40,7 @@ class FarEnd::FarCell final : public Cell {
     worker_->Send(StreamFor(stream_, message.kind), message);
   }
   size_t Backlog() const override { return worker_->channel_.Backlog(stream_); }
+  std::unique_ptr<ByteStream> Accept(uint32_t connect) override { return worker_->Accept(connect); }
   void Interrupt(uint32_t run) override { Signal(MessageKind::kInterrupt, run); }
   void Abort(uint32_t run) override { Signal(MessageKind::kAbort, run); }
   void Kill(std::string reason) override { worker_->Kill(std::move(reason)); }
@@ -125,7 +127,18 @@ void FarEnd::Send(StreamId stream, const Message& message) {
   }
 }
 
-void FarEnd::Flush() { connection_.Write(channel_.TakeOutput()); }
+void FarEnd::Flush() {
+  if (receiving_) return;  // All the answers to one read go out together.
+  connection_.Write(channel_.TakeOutput());
+  if (connection_.unwritten() > kMaxUnreadPerCell) Kill("it does not read what it asked for");
+}
+
+std::unique_ptr<ByteStream> FarEnd::Accept(uint32_t connect) {
+  const StreamId stream = last_stream_ += 2;
+  channel_.OpenForBytes(stream);
+  Send(stream, {MessageKind::kConnected, connect});
+  return std::make_unique<ByteStream>(byte_streams_, stream);
+}
 
 // The cells hear of it when the socket closes, so never from inside a call of their own.
 void FarEnd::Kill(std::string reason) {
@@ -145,9 +158,12 @@ void FarEnd::OnData(std::string_view bytes) {
     for (Channel::Event& event : events) STOCKADE_CHECK(OnEvent(std::move(event)));
     return {};
   };
+  receiving_ = true;
   if (const Status status = dispatch(); !status.ok()) {
     Kill(Concat("it broke the protocol (", status.failure().message, ")"));
   }
+  receiving_ = false;
+  byte_streams_.WakeWriters();
   Flush();
 }
 
@@ -157,7 +173,8 @@ Status FarEnd::OnEvent(Channel::Event event) {
 
   // The stream alone says which sandbox is speaking.
   const auto found = places_.find(RunStreamOf(event.stream));
-  if (found == places_.end()) return Violation("a stream belongs to no sandbox");
+  if (event.stream == kControlStream) return Violation("the control stream was ended");
+  if (found == places_.end()) return byte_streams_.OnEvent(std::move(event));
   const auto& [stream, place] = *found;
   if (place.listener == nullptr) {
     if (event.type == Channel::Event::Type::kFinished && event.stream == stream) {

@@ -17,6 +17,7 @@
 #include "base/fd.h"
 #include "base/json.h"
 #include "sandbox/launcher.h"
+#include "wire/byte_stream.h"
 #include "wire/channel.h"
 
 namespace stockade {
@@ -59,6 +60,7 @@ class FarEnd : public std::enable_shared_from_this<FarEnd> {
 
   void Send(StreamId stream, const Message& message);
   void Flush();
+  std::unique_ptr<ByteStream> Accept(uint32_t connect);
   void Announce(StreamId stream);
   void RemoveCell(StreamId stream);
   void Kill(std::string reason);
@@ -74,8 +76,10 @@ class FarEnd : public std::enable_shared_from_this<FarEnd> {
   Fd complaints_;  // Its standard error.
   size_t capacity_;
   Channel channel_{Channel::Side::kSupervisor};
+  ByteStreams byte_streams_{loop_, channel_, [this] { Flush(); }};
   Connection connection_;
   Timer start_limit_;
+  bool receiving_ = false;
   std::optional<Json> controls_;  // Set once it is ready.
   std::optional<std::string> killed_for_;
   std::map<StreamId, Place> places_;

@@ -23,6 +23,8 @@
 
 namespace stockade {
 
+class ByteStream;
+
 // What the host has counted for a cell since it started. Nothing here comes from the far end.
 struct HostUsage {
   std::optional<Duration> cpu;
@@ -60,6 +62,8 @@ class Cell {
   virtual void Send(const Message& message) = 0;
   // Bytes that were sent for runs, and that the far end has not yet accepted.
   virtual size_t Backlog() const = 0;
+  // Answers the Connect with that id. The stream must not outlive the cell.
+  virtual std::unique_ptr<ByteStream> Accept(uint32_t connect) = 0;
 
   // Three ways to end a run, none of which waits behind its messages. Interrupt keeps variables,
   // Abort keeps files, and Kill needs no help from the far end.

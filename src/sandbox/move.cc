@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "sandbox/ending.h"
 #include "sandbox/stages.h"
+#include "wire/byte_stream.h"
 
 namespace stockade {
 namespace {
@@ -51,7 +52,10 @@ Move::Move(Plan plan)
   }
 }
 
-void Move::OnReady(const Json& /*controls*/) { NextStep(); }
+void Move::OnReady(const Json& /*controls*/) {
+  if (outcome_.ok()) outcome_ = plan_.prepare(seat_->cell());
+  NextStep();
+}
 
 void Move::OnLost(const Failure& why) { Stop(why); }
 
@@ -91,12 +95,18 @@ void Move::BeginStep(Seat& seat, MessageKind kind, Language language) {
 
 // Packing and unpacking run guest code, so the gate is closed to both.
 Status Move::OnGuestMessage(Seat& seat, Message message) {
+  if (message.kind == MessageKind::kConnect) seat.cell().Accept(message.id).reset();
+  if (message.kind == MessageKind::kConnect || message.kind == MessageKind::kDropped) return {};
   if (!step_ || step_->seat != &seat) {
     return Failure{ErrorCode::kProtocol, "a message came outside any run"};
   }
   if (message.kind == MessageKind::kCall) {
     seat.cell().Send({MessageKind::kReply, message.id, "denied",
                       "tools cannot be called while the sandbox moves to another tier"});
+  } else if (message.kind == MessageKind::kFetch) {
+    seat.cell().Send(
+        {MessageKind::kFetched, message.id,
+         R"({"denied": "there is no network while the sandbox moves to another tier"})"});
   } else if (message.kind == MessageKind::kFileRequest) {
     seat.cell().Send({MessageKind::kFileReply, message.id, "", Encode(FileError(EACCES))});
   } else if (message.kind == MessageKind::kDone) {

@@ -29,8 +29,9 @@ class Move final : private Cell::Listener {
     std::span<const MountPoint> mounts;
     Seat& from;
     Destination to;
-    std::set<Language> languages;  // Those that have run in `from`.
-    uint32_t run;                  // The run that the move is for.
+    std::set<Language> languages;          // Those that have run in `from`.
+    uint32_t run;                          // The run that the move is for.
+    std::function<Status(Cell&)> prepare;  // For the new cell, once it is ready.
     // From the event loop, unless the move is destroyed first.
     std::function<void(Status)> done;
   };

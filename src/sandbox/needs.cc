@@ -37,6 +37,12 @@ bool StartsProcessFromOs(std::string_view name) {
          name.starts_with("execv") || name.starts_with("execl") || name.starts_with("spawn");
 }
 
+// Importing `socket` shows nothing: code that uses urllib wants it for `socket.timeout`.
+bool UsesSockets(std::string_view name) {
+  return IsOneOf(name, {"socket", "socketpair", "create_connection", "create_server", "getaddrinfo",
+                        "gethostbyname"});
+}
+
 class PythonScanner {
  public:
   Needs Scan(std::string_view code) {
@@ -54,7 +60,16 @@ class PythonScanner {
     Needs needs;
   };
 
-  enum class Statement : uint8_t { kOther, kImport, kFrom, kFromOs, kExcept, kWith, kIf };
+  enum class Statement : uint8_t {
+    kOther,
+    kImport,
+    kFrom,
+    kFromOs,
+    kFromSocket,
+    kExcept,
+    kWith,
+    kIf
+  };
 
   void OnToken(const Token& token) {
     const bool first_on_line =
@@ -73,7 +88,9 @@ class PythonScanner {
     if (token.type != Token::Type::kWord) return;
     if (IsOneOf(token.text,
                 {"ThreadPoolExecutor", "ProcessPoolExecutor", "to_thread", "run_in_executor",
-                 "create_subprocess_exec", "create_subprocess_shell"}) ||
+                 "create_subprocess_exec", "create_subprocess_shell", "open_connection",
+                 "start_server", "HTTPServer", "ThreadingHTTPServer"}) ||
+        (recent_[2].Is("socket") && recent_[1].Is(".") && UsesSockets(token.text)) ||
         (recent_[2].Is("os") && recent_[1].Is(".") && StartsProcessFromOs(token.text))) {
       blocks_[0].needs.processes = token.text.substr(0, kMaxName);
     }
@@ -108,11 +125,16 @@ class PythonScanner {
       case Statement::kFrom:
         if (word) AddModule(token.text);
         statement_ = token.Is("os") ? Statement::kFromOs : Statement::kOther;
+        if (token.Is("socket")) statement_ = Statement::kFromSocket;
         break;
       case Statement::kFromOs:
         if (word && StartsProcessFromOs(token.text)) {
           blocks_[0].needs.processes = token.text.substr(0, kMaxName);
         }
+        break;
+      case Statement::kFromSocket:
+        if (token.Is("*") || (word && UsesSockets(token.text)))
+          blocks_[0].needs.processes = "socket";
         break;
       case Statement::kExcept:
         if (blocks_.size() > 1 && (import_error || (token.Is(":") && recent_[1].Is("except")))) {
@@ -133,7 +155,8 @@ class PythonScanner {
 
   void AddModule(std::string_view name) {
     Needs& needs = blocks_.back().needs;
-    if (IsOneOf(name, {"subprocess", "threading", "_thread", "multiprocessing", "pty"})) {
+    if (IsOneOf(name, {"subprocess", "threading", "_thread", "multiprocessing", "pty",
+                       "socketserver", "ftplib", "imaplib", "poplib", "smtplib"})) {
       needs.processes = name;
     } else if (!name.empty() && name.size() <= kMaxName && modules_ < kMaxModules) {
       modules_ += needs.python_modules.emplace(name).second ? 1 : 0;

@@ -1,8 +1,10 @@
 #include "sandbox/process_service.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/text.h"
+#include "gate/redactor.h"
 #include "sandbox/deliver.h"
 #include "wire/file_protocol.h"
 
@@ -14,8 +16,11 @@ void ProcessService::Serve(Packet request, Seat* seat, Done done) {
     return;
   }
   seat->Ask({MessageKind::kProcessRequest, 0, request.head.Dump(), std::move(request.body)},
-            [this, started = Starts(request) ? started_ : 0, done = std::move(done)](
-                Result<Message> message) { return OnReply(started, std::move(message), done); });
+            [this, started = Starts(request) ? started_ : 0,
+             process = request.head["process"].IntegerOr(0),
+             done = std::move(done)](Result<Message> message) {
+              return OnReply(started, process, std::move(message), done);
+            });
 }
 
 Result<int64_t> ProcessService::AgentNumberOf(int64_t process) const {
@@ -41,7 +46,8 @@ Status ProcessService::Prepare(Packet& request) {
                                        {"command", argv.is_null() ? Json(request.body) : argv}});
 }
 
-Status ProcessService::OnReply(int64_t started, Result<Message> message, const Done& done) {
+Status ProcessService::OnReply(int64_t started, int64_t process, Result<Message> message,
+                               const Done& done) {
   if (!message.ok()) {
     Deliver(loop_, done, message.failure());
     return {};
@@ -61,8 +67,23 @@ Status ProcessService::OnReply(int64_t started, Result<Message> message, const D
     numbers_.emplace(started, (*head)["process"].IntegerOr(0));
     head->Set("process", started);
   }
-  Deliver(loop_, done, Packet{*std::move(head), std::move(message->body)});
+  std::string body = Redact(process, (*head)["stream"].StringOr(""), std::move(message->body));
+  Deliver(loop_, done, Packet{*std::move(head), std::move(body)});
   return {};
+}
+
+// Nothing is held back: a reader who saw what is late could guess a secret byte by byte, and a
+// prompt would lack its end. So of a secret that spans two reads, only the later part is hidden.
+std::string ProcessService::Redact(int64_t process, std::string_view stream, std::string bytes) {
+  if (stream == "end")
+    tails_.erase(tails_.lower_bound({process, false}), tails_.upper_bound({process, true}));
+  if (secrets_.empty() || bytes.empty()) return bytes;
+  std::string& tail = tails_[{process, stream == "stderr"}];
+  const size_t seen = tail.size();
+  bytes.insert(0, tail);
+  const size_t longest = std::ranges::max(secrets_, {}, &std::string::size).size();
+  tail = bytes.substr(bytes.size() - std::min(bytes.size(), longest));
+  return Redactor(secrets_).Redact(std::move(bytes)).substr(seen);
 }
 
 }  // namespace stockade

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "gate/network_gate.h"
 #include "sandbox/ending.h"
 #include "sandbox/stages.h"
 
@@ -50,6 +51,7 @@ Run::Run(Links links, uint32_t number, RunRequest request)
       request_(std::move(request)),
       timeout_(TimeoutOf(request_, links.limits.timeout)),
       usage_before_(links.cell.Measure()),
+      redactors_{links.gate.network().NewRedactor(), links.gate.network().NewRedactor()},
       output_(links.limits.output.value.bytes),
       deadline_(links.loop, timeout_, [this] { TimeOut(); }),
       escalation_(links.loop),
@@ -115,6 +117,15 @@ Result<bool> Run::OnMessage(Message message) {
 }
 
 void Run::OnOutput(OutputStream stream, std::string_view bytes) {
+  Redactor& redactor = redactors_.at(static_cast<size_t>(stream));
+  if (redactor.empty()) {
+    Capture(stream, bytes);
+  } else {
+    Capture(stream, redactor.Feed(bytes));
+  }
+}
+
+void Run::Capture(OutputStream stream, std::string_view bytes) {
   const std::string_view within_limit = output_.Add(stream, bytes);
   if (request_.on_output && !within_limit.empty()) request_.on_output(stream, within_limit);
 }
@@ -190,6 +201,9 @@ Result<RunReport> Run::Finish(std::map<int64_t, CallId>& unanswered) {
   for (const CallId& id : abandoned) unanswered.emplace(id.call, id);
   while (unanswered.size() > kMaxUnanswered) unanswered.erase(unanswered.begin());
 
+  for (const OutputStream stream : {OutputStream::kStdout, OutputStream::kStderr}) {
+    Capture(stream, redactors_.at(static_cast<size_t>(stream)).Flush());
+  }
   output_.MoveInto(report_);
   report_.usage.wall_ms = Milliseconds(std::chrono::steady_clock::now() - started_);
   if (cause_) {
@@ -199,6 +213,7 @@ Result<RunReport> Run::Finish(std::map<int64_t, CallId>& unanswered) {
                  {ErrorTypeOf(cause_->status), cause_->message, std::move(traceback)});
   }
   ApplyHostUsage();
+  report_.Redact(redactors_[0]);
   STOCKADE_CHECK(links_.recorder.Record("run.end", EndRecord(number_, report_)));
   if (failure_) return *failure_;
   return std::move(report_);

@@ -2,6 +2,7 @@
 #ifndef STOCKADE_SANDBOX_RUN_H_
 #define STOCKADE_SANDBOX_RUN_H_
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <map>
@@ -13,6 +14,7 @@
 #include "base/result.h"
 #include "gate/gate.h"
 #include "gate/recorder.h"
+#include "gate/redactor.h"
 #include "sandbox/deadline.h"
 #include "sandbox/launcher.h"
 #include "sandbox/output_capture.h"
@@ -64,6 +66,7 @@ class Run {
  private:
   void TimeOut();
   void OnOutput(OutputStream stream, std::string_view bytes);
+  void Capture(OutputStream stream, std::string_view bytes);
   void OnChanged(const Message& message);
   void ApplyHostUsage();
 
@@ -74,6 +77,7 @@ class Run {
   Instant started_ = std::chrono::steady_clock::now();
   HostUsage usage_before_;
   RunReport report_;
+  std::array<Redactor, 2> redactors_;  // By OutputStream.
   OutputCapture output_;
   Deadline deadline_;
   Timer escalation_;

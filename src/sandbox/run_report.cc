@@ -96,6 +96,23 @@ void RunReport::MoveFiles(const std::string& from, const std::string& to) {
   for (const std::string& path : moved) files.insert(to + path.substr(from.size()));
 }
 
+void RunReport::Redact(const Redactor& redactor) {
+  if (redactor.empty()) return;
+  const auto hide = [&redactor](auto&... texts) {
+    ((texts = redactor.Redact(std::move(texts))), ...);
+  };
+  value = redactor.RedactJson(std::move(value));
+  if (error) hide(error->type, error->message, error->traceback);
+  for (Denial& denial : denials) hide(denial.target, denial.message);
+  for (Display& display : displays) hide(display.mime, display.data);
+  for (std::string& name : left_behind) hide(name);
+  for (ToolCallSummary& call : tool_calls) {
+    hide(call.tool);
+    call.arguments = redactor.RedactJson(std::move(call.arguments));
+  }
+  for (const std::string& path : std::exchange(files, {})) files.insert(redactor.Redact(path));
+}
+
 Json RunReport::ToJson() const {
   Json::Array denied;
   for (const Denial& denial : denials) denied.push_back(denial.ToJson());

@@ -12,6 +12,7 @@
 
 #include "base/json.h"
 #include "gate/denial.h"
+#include "gate/redactor.h"
 #include "policy/policy.h"
 
 namespace stockade {
@@ -85,6 +86,8 @@ struct RunReport {
   void AddDisplay(Display display);
   // For the listed files under a folder that has been renamed.
   void MoveFiles(const std::string& from, const std::string& to);
+  // Everything but the output, which must be redacted before it is cut.
+  void Redact(const Redactor& redactor);
 
   // What `--json` prints and `Result.to_dict()` returns.
   Json ToJson() const;

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "gate/network_gate.h"
 #include "sandbox/move.h"
 #include "sandbox/run.h"
 
@@ -26,8 +27,18 @@ Sandbox::Sandbox(Parts parts)
       recorder_(std::move(parts.log), std::move(parts.id), parts.clock),
       gate_(profile_->toolset, recorder_, parts.clock, profile_->policy.network),
       files_(loop_, gate_, recorder_, mounts_, profile_->policy.limits.disk.value.bytes),
-      processes_(loop_, recorder_) {
+      processes_(loop_, recorder_, gate_.network().policy().secrets),
+      network_(loop_, parts.network, gate_.network()) {
   recorder_.Listen(owner_.on_event);
+  // Between runs there is no result to tell, and a gate that cannot log admits nothing.
+  gate_.network().Listen({.denied =
+                              [this](const Denial& denial) {
+                                if (run_) run_->report().AddDenial(denial);
+                              },
+                          .audit_failed =
+                              [this](const Failure& why) {
+                                if (run_) run_->Require(why);
+                              }});
   Launch();
 }
 
@@ -183,7 +194,16 @@ void Sandbox::Launch() {
   }
 }
 
+Status Sandbox::Prepare(const Launcher& launcher, Cell& cell) {
+  return launcher.Runs(Language::kShell) ? network_.Prepare(cell) : Status();
+}
+
 void Sandbox::OnReady(const Json& controls) {
+  if (const Status prepared = Prepare(*tiers_.front(), seat_->cell()); !prepared.ok()) {
+    DropSeat(prepared.failure());
+    FailWaiting(prepared.failure());
+    return;
+  }
   if (!opened_) {
     const std::string& path = profile_->policy.path;
     const Status recorded =
@@ -217,7 +237,13 @@ Status Sandbox::OnMessage(Message message) {
   if (message.kind == MessageKind::kFileRequest) {
     return files_.ServeGuest(message, run_.get(), seat_->cell());
   }
+  if (message.kind == MessageKind::kConnect) return network_.Connect(message, seat_->cell());
+  if (message.kind == MessageKind::kDropped) return network_.NoteDropped(message);
   if (!run_) return Failure{ErrorCode::kProtocol, "a message came outside any run"};
+  if (message.kind == MessageKind::kFetch) {
+    if (!run_->stopping()) network_.Fetch(std::move(message), seat_->cell());
+    return {};
+  }
   STOCKADE_TRY(const bool ended, run_->OnMessage(std::move(message)));
   if (ended) {
     EndRun();
@@ -236,6 +262,7 @@ void Sandbox::StartRun(RunRequest request) {
   run_ = std::make_unique<Run>(
       Run::Links{loop_, profile_->policy.limits, gate_, recorder_, owner_, seat_->cell()}, ++runs_,
       std::move(request));
+  gate_.network().SetRun(runs_);
   if (const Status started = run_->Start(); !started.ok()) {
     Deliver(loop_, std::move(run_->request().on_done), started.failure());
     run_.reset();
@@ -243,6 +270,7 @@ void Sandbox::StartRun(RunRequest request) {
 }
 
 void Sandbox::EndRun() {
+  network_.CancelFetches();
   Complete(run_->report());
   Deliver(loop_, std::move(run_->request().on_done), run_->Finish(unanswered_));
   run_.reset();
@@ -250,6 +278,7 @@ void Sandbox::EndRun() {
 
 // A run that is still going must have been stopped.
 void Sandbox::DropSeat(const Failure& why) {
+  network_.CancelAll();
   if (run_) {
     state_lost_ = true;
     EndRun();

@@ -19,6 +19,7 @@
 #include "gate/recorder.h"
 #include "sandbox/file_service.h"
 #include "sandbox/launcher.h"
+#include "sandbox/network_service.h"
 #include "sandbox/owner.h"
 #include "sandbox/process_service.h"
 #include "sandbox/profile.h"
@@ -40,6 +41,7 @@ class Sandbox final : private Cell::Listener {
   struct Parts {
     EventLoop& loop;
     const Clock& clock;
+    Network& network;
     std::vector<Launcher*> tiers;  // In the policy's order.
     std::shared_ptr<const Profile> profile;
     std::shared_ptr<AuditLog> log;
@@ -93,6 +95,7 @@ class Sandbox final : private Cell::Listener {
   Status Check(const RunRequest& request) const;
   void Advance();
   void Launch();
+  Status Prepare(const Launcher& launcher, Cell& cell);
   void Take(Turn turn);
   void StartRun(RunRequest request);
   void EndRun();
@@ -119,6 +122,7 @@ class Sandbox final : private Cell::Listener {
   Gate gate_;
   FileService files_;
   ProcessService processes_;
+  NetworkService network_;
 
   std::unique_ptr<Seat> seat_;    // Null until it is needed again, after a reset or a loss.
   std::set<Language> languages_;  // Those that have run in it.

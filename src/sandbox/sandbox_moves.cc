@@ -28,15 +28,17 @@ void Sandbox::OnRouted(Result<Destination> destination) {
   } else if (destination->launcher == nullptr) {
     Take(TakeRouted());
   } else {
-    move_ =
-        std::make_unique<Move>(Move::Plan{.loop = loop_,
-                                          .profile = profile_,
-                                          .mounts = mounts_->points(),
-                                          .from = *seat_,
-                                          .to = *std::move(destination),
-                                          .languages = languages_,
-                                          .run = runs_ + 1,
-                                          .done = [this](const Status& moved) { OnMoved(moved); }});
+    const Launcher& to = *destination->launcher;
+    move_ = std::make_unique<Move>(
+        Move::Plan{.loop = loop_,
+                   .profile = profile_,
+                   .mounts = mounts_->points(),
+                   .from = *seat_,
+                   .to = *std::move(destination),
+                   .languages = languages_,
+                   .run = runs_ + 1,
+                   .prepare = [this, &to](Cell& cell) { return Prepare(to, cell); },
+                   .done = [this](const Status& moved) { OnMoved(moved); }});
   }
   Advance();
 }

@@ -59,6 +59,7 @@ Result<std::unique_ptr<Sandbox>> Supervisor::Open(std::shared_ptr<const Profile>
   STOCKADE_TRY(std::shared_ptr<const MountTable> mounts, OpenMounts(profile->policy, tiers));
   return std::make_unique<Sandbox>(Sandbox::Parts{.loop = loop_,
                                                   .clock = clock_,
+                                                  .network = network_,
                                                   .tiers = std::move(tiers),
                                                   .profile = std::move(profile),
                                                   .log = std::move(log),

@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/event_loop.h"
 #include "base/result.h"
+#include "egress/network.h"
 #include "sandbox/launcher.h"
 #include "sandbox/owner.h"
 #include "sandbox/profile.h"
@@ -34,6 +35,7 @@ class Supervisor {
 
   EventLoop& loop_;
   Clock clock_;
+  Network network_{loop_};
   std::vector<std::unique_ptr<Launcher>> launchers_;
   std::map<std::string, std::weak_ptr<AuditLog>> logs_;
 };

@@ -25,15 +25,22 @@ std::string Encode(const Message& message) {
   return bytes;
 }
 
-Result<Message> Decode(std::string bytes) {
-  ByteReader reader(bytes);
+// `earlier` holds the parts before the last. Either way the body is copied only once.
+Result<Message> Decode(std::string earlier, std::string_view last) {
+  const bool whole = earlier.empty();
+  if (!whole) earlier += last;
+  ByteReader reader(whole ? last : earlier);
   Message message;
   message.kind = static_cast<MessageKind>(reader.Get<uint8_t>());
   message.id = reader.Get<uint32_t>();
   message.head = reader.GetSized();
   if (!reader.ok()) return Violation("a message is cut short");
-  bytes.erase(0, bytes.size() - reader.rest().size());
-  message.body = std::move(bytes);
+  if (whole) {
+    message.body = reader.rest();
+  } else {
+    earlier.erase(0, earlier.size() - reader.rest().size());
+    message.body = std::move(earlier);
+  }
   return message;
 }
 
@@ -48,6 +55,33 @@ void Channel::Open(StreamId id) {
   highest_ = id;
   streams_.try_emplace(id);
   PutFrame(FrameType::kOpen, id);
+}
+
+void Channel::OpenForBytes(StreamId id) {
+  Open(id);
+  streams_[id].for_bytes = true;
+}
+
+size_t Channel::SendBytes(StreamId id, std::string_view bytes) {
+  std::string_view rest = bytes;
+  const size_t frames = (bytes.size() / kMaxFrame) + 2;
+  output_.reserve(output_.size() + std::min(bytes.size() + (32 * frames), kWindow + 128));
+  while (!rest.empty() && HasCredit(id)) {
+    size_t& credit = streams_[id].credit;
+    const size_t size = std::min({kMessageHeaderSize + rest.size(), credit, kMaxFrame});
+    PutFrameHeader(FrameType::kLastPart, id, size);
+    output_ += Encode({MessageKind::kBytes});
+    output_ += rest.substr(0, size - kMessageHeaderSize);
+    rest.remove_prefix(size - kMessageHeaderSize);
+    credit -= size;
+  }
+  return bytes.size() - rest.size();
+}
+
+bool Channel::HasCredit(StreamId id) const {
+  const auto found = streams_.find(id);
+  return found != streams_.end() && !found->second.finished_here &&
+         found->second.credit > kMessageHeaderSize;
 }
 
 void Channel::Send(StreamId id, const Message& message) {
@@ -87,11 +121,15 @@ size_t Channel::Backlog(StreamId id) const {
 
 std::string Channel::TakeOutput() { return std::exchange(output_, {}); }
 
-void Channel::PutFrame(FrameType type, StreamId id, std::string_view payload) {
+void Channel::PutFrameHeader(FrameType type, StreamId id, size_t size) {
   ByteWriter writer(output_);
-  writer.Put(static_cast<uint32_t>(payload.size()));
+  writer.Put(static_cast<uint32_t>(size));
   writer.Put(static_cast<uint8_t>(type));
   writer.Put(id);
+}
+
+void Channel::PutFrame(FrameType type, StreamId id, std::string_view payload) {
+  PutFrameHeader(type, id, payload.size());
   output_ += payload;
 }
 
@@ -158,10 +196,12 @@ Status Channel::OnFrame(FrameType type, StreamId id, std::string_view payload,
 
   switch (type) {
     case FrameType::kPart:
-      return OnPart(id, stream, payload);
+      STOCKADE_CHECK(AdmitPart(id, stream, payload.size()));
+      stream.partial += payload;
+      return {};
     case FrameType::kLastPart: {
-      STOCKADE_CHECK(OnPart(id, stream, payload));
-      STOCKADE_TRY(Message message, Decode(std::exchange(stream.partial, {})));
+      STOCKADE_CHECK(AdmitPart(id, stream, payload.size()));
+      STOCKADE_TRY(Message message, Decode(std::exchange(stream.partial, {}), payload));
       events.push_back({Event::Type::kMessage, id, std::move(message)});
       return {};
     }
@@ -182,15 +222,15 @@ Status Channel::OnFrame(FrameType type, StreamId id, std::string_view payload,
   }
 }
 
-Status Channel::OnPart(StreamId id, Stream& stream, std::string_view payload) {
-  const size_t limit = side_ == Side::kSupervisor ? kMaxMessageFromGuest : kMaxMessageToGuest;
+Status Channel::AdmitPart(StreamId id, Stream& stream, size_t size) {
+  size_t limit = side_ == Side::kSupervisor ? kMaxMessageFromGuest : kMaxMessageToGuest;
+  if (stream.for_bytes) limit = kMaxFrame;
   if (stream.finished_there) return Violation("data came after the end of a stream");
-  if (stream.uncredited + payload.size() > kWindow) return Violation("data came without credit");
-  if (stream.partial.size() + payload.size() > kMessageHeaderSize + limit) {
+  if (stream.uncredited + size > kWindow) return Violation("data came without credit");
+  if (stream.partial.size() + size > kMessageHeaderSize + limit) {
     return Violation(Concat("a message is over the limit of ", limit, " bytes"));
   }
-  stream.partial += payload;
-  stream.uncredited += payload.size();
+  stream.uncredited += size;
   GiveCredit(id, stream);
   return {};
 }

@@ -46,7 +46,12 @@ class Channel {
 
   // Ids must increase. The calls below do nothing on a stream that is closed.
   void Open(StreamId id);
+  // For a connection: no message that comes on it may be larger than a frame.
+  void OpenForBytes(StreamId id);
   void Send(StreamId id, const Message& message);
+  // Sends as much as credit allows, as Bytes messages of a frame each, and says how much that was.
+  size_t SendBytes(StreamId id, std::string_view bytes);
+  bool HasCredit(StreamId id) const;
   // Half-closes: this side drops what it has not sent and sends no more, but still receives.
   void Finish(StreamId id);
   // Closes both directions at once.
@@ -71,16 +76,18 @@ class Channel {
     size_t credit = kWindow;
     std::string partial;
     size_t uncredited = 0;
+    bool for_bytes = false;
     bool paused = false;
     bool finished_here = false;
     bool finished_there = false;
   };
 
   void PutFrame(FrameType type, StreamId id, std::string_view payload = {});
+  void PutFrameHeader(FrameType type, StreamId id, size_t size);
   void SendWhatCreditAllows(StreamId id, Stream& stream);
   void GiveCredit(StreamId id, Stream& stream);
   Status OnFrame(FrameType type, StreamId id, std::string_view payload, std::vector<Event>& events);
-  Status OnPart(StreamId id, Stream& stream, std::string_view payload);
+  Status AdmitPart(StreamId id, Stream& stream, size_t size);
   Status OnCredit(StreamId id, Stream& stream, std::string_view payload);
 
   Side side_;

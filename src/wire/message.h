@@ -47,6 +47,8 @@ enum class MessageKind : uint8_t {
   // On a connection's own stream.
   kConnected,
   kBytes,
+  // To the agent, before its first run.
+  kTrust,
 };
 
 // Head and body together.

@@ -4,6 +4,7 @@ import re
 
 import pytest
 import servers
+from postgres_server import postgres  # noqa: F401
 
 import stockade
 

@@ -192,10 +192,14 @@ class Forge(Site):
     def __init__(self, repositories, authority=None):
         super().__init__(authority)
         self.repositories = repositories
+        self.publish(self.url)
+
+    def publish(self, url):
+        """`url` is where clients reach this server."""
         package = {"name": "greeting", "version": "1.0.0"}
         packed = tarball({"package.json": json.dumps(package), "index.js": "exports.text = 'hi'"})
         digest = base64.b64encode(hashlib.sha512(packed).digest()).decode()
-        download = {"tarball": f"{self.url}/npm/greeting.tgz", "integrity": f"sha512-{digest}"}
+        download = {"tarball": f"{url}/npm/greeting.tgz", "integrity": f"sha512-{digest}"}
         listing = {
             "name": "greeting",
             "dist-tags": {"latest": "1.0.0"},

@@ -20,7 +20,7 @@ def test_it_runs_every_tier_and_names_the_controls_that_the_log_does(caller):
     assert tiers["wasm"]["languages"] == ["python", "javascript"]
     assert tiers["process"]["languages"] == ["python", "javascript", "shell"]
     controls = tiers["process"]["controls"]
-    assert controls == caller.controls()
+    assert [name for name in controls if not name.endswith("packet_filter")] == caller.controls()
     assert {"namespaces", "read_only_root", "seccomp"} <= set(controls)
     for key in ("memory", "cpus"):
         assert (f"limits.{key}" in problems(tiers["process"])) == (f"approximate_{key}" in controls)

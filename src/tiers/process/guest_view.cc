@@ -52,7 +52,7 @@ void AddSettings(Steps& steps) {
        {kFile, "/etc/group", Concat("root:x:0:\nsandbox:x:", id, ":\nnogroup:x:65534:\n")},
        {kFile, "/etc/hostname", Concat(jail::kHostName, '\n')},
        {kFile, "/etc/hosts", Concat("127.0.0.1 localhost ", jail::kHostName, "\n::1 localhost\n")},
-       {kFile, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n"},
+       {kFile, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"},
        {kLink, "/etc/mtab", "/proc/self/mounts"},
        {kLink, "/etc/os-release", "/usr/lib/os-release"}});
 }
@@ -80,7 +80,7 @@ void AddKernelFolders(const Limits& limits, Steps& steps) {
                              {kFile, "/sys/devices/system/cpu/present", all_cpus}});
 }
 
-Json Variables(const Policy& policy, const Environment& environment) {
+Json Variables(const Policy& policy, const Environment& environment, const GuestNetwork& network) {
   std::string path;
   for (const std::string& folder : environment.path) path += folder + ':';
   path += "/.stockade/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -99,6 +99,7 @@ Json Variables(const Policy& policy, const Environment& environment) {
     variables.Set("PYTHONDONTWRITEBYTECODE", "1");
   }
   for (const auto& [name, value] : environment.variables) variables.Set(name, value);
+  for (const auto& [name, value] : network.variables) variables.Set(name, value);
   for (const auto& [name, value] : policy.variables) variables.Set(name, value);
   return variables;
 }
@@ -106,10 +107,11 @@ Json Variables(const Policy& policy, const Environment& environment) {
 }  // namespace
 
 Result<Steps> PlanRoot(const Policy& policy, const Environment& environment,
-                       const std::string& runtime_folder) {
+                       const GuestNetwork& network, const std::string& runtime_folder) {
   Steps steps;
   AddSystemFolders(steps);
   AddSettings(steps);
+  for (const auto& [path, text] : network.files) steps.push_back({kFile, path, text});
   AddKernelFolders(policy.limits, steps);
   for (const char* path : {"/workspace", "/tmp", "/var/tmp", "/dev/shm", kHome}) {
     steps.push_back({kScratch, path});
@@ -131,7 +133,8 @@ Result<Steps> PlanRoot(const Policy& policy, const Environment& environment,
   return steps;
 }
 
-Json AgentConfiguration(const Policy& policy, const Environment& environment) {
+Json AgentConfiguration(const Policy& policy, const Environment& environment,
+                        const GuestNetwork& network) {
   const auto or_null = [](const std::string& path) { return path.empty() ? Json() : Json(path); };
   Json::Array writable;
   for (const Mount& mount : policy.mounts) {
@@ -139,7 +142,8 @@ Json AgentConfiguration(const Policy& policy, const Environment& environment) {
   }
   return Json::Object{{"python", or_null(environment.python)},
                       {"node", or_null(environment.node)},
-                      {"variables", Variables(policy, environment)},
+                      {"variables", Variables(policy, environment, network)},
+                      {"network", network.settings},
                       {"output", policy.limits.output.value.bytes},
                       {"cpus", policy.limits.cpus.value},
                       {"watch", std::move(writable)}};

@@ -12,16 +12,19 @@
 #include "environment/environment.h"
 #include "jail/spec.h"
 #include "policy/policy.h"
+#include "sandbox/guest_network.h"
 
 namespace stockade {
 
 inline constexpr std::string_view kAgentPath = "/.stockade/bin/stockade-agent";
 
 Result<std::vector<jail::Step>> PlanRoot(const Policy& policy, const Environment& environment,
+                                         const GuestNetwork& network,
                                          const std::string& runtime_folder);
 
 // The head of the agent's Configure message.
-Json AgentConfiguration(const Policy& policy, const Environment& environment);
+Json AgentConfiguration(const Policy& policy, const Environment& environment,
+                        const GuestNetwork& network);
 
 }  // namespace stockade
 

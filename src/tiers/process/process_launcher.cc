@@ -8,6 +8,7 @@
 #include "tiers/process/guest_view.h"
 #include "tiers/process/jails.h"
 #include "tiers/process/limits.h"
+#include "wire/byte_stream.h"
 
 namespace stockade {
 namespace {
@@ -74,6 +75,7 @@ class ProcessCell final : public Cell, private Cell::Listener {
 
   void Send(const Message& message) override { inner_->Send(message); }
   size_t Backlog() const override { return inner_ ? inner_->Backlog() : 0; }
+  std::unique_ptr<ByteStream> Accept(uint32_t connect) override { return inner_->Accept(connect); }
   void Interrupt(uint32_t run) override { inner_->Interrupt(run); }
   void Abort(uint32_t run) override { inner_->Abort(run); }
   void Kill(std::string reason) override {
@@ -156,12 +158,13 @@ Result<std::unique_ptr<Cell>> ProcessLauncher::Launch(const std::shared_ptr<cons
 Result<Started> ProcessLauncher::Start(const Profile& profile,
                                        const std::shared_ptr<const Environment>& environment) {
   const Policy& policy = profile.policy;
-  jail::Spec spec{.program = std::string(kAgentPath)};
+  const GuestNetwork network = GuestNetwork::Plan(policy);
+  jail::Spec spec{.program = std::string(kAgentPath), .redirect_port = network.redirect_port};
   STOCKADE_TRY(std::vector<std::string> limits, PlanLimits(policy, jails().cgroups(), spec));
-  STOCKADE_TRY(spec.steps, PlanRoot(policy, *environment, folder_));
+  STOCKADE_TRY(spec.steps, PlanRoot(policy, *environment, network, folder_));
   STOCKADE_TRY(JailHandle jail, jails().Take(std::move(spec), environment));
   jail.agent().SendControl(
-      {MessageKind::kConfigure, 0, AgentConfiguration(policy, *environment).Dump()});
+      {MessageKind::kConfigure, 0, AgentConfiguration(policy, *environment, network).Dump()});
   if (const std::optional<Message> setup = profile.Setup()) jail.agent().SendControl(*setup);
   return Started{std::move(jail), std::move(limits)};
 }

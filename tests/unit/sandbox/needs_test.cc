@@ -22,6 +22,14 @@ TEST(PythonNeeds, FindsEveryFormOfImport) {
       ElementsAre("a", "b", "c", "g", "h", "i", "j", "l"));
 }
 
+TEST(PythonNeeds, UsingASocketIsANeedButImportingTheModuleIsNot) {
+  for (const char* code : {"socket.socket()", "socket.create_connection(a)", "import smtplib",
+                           "from socket import AF_INET, socket", "asyncio.open_connection(a)"}) {
+    EXPECT_NE(Python(code).processes, "") << code;
+  }
+  EXPECT_EQ(Python("import socket\nfrom socket import timeout\nsocket.timeout").processes, "");
+}
+
 TEST(PythonNeeds, LooksInsideAFence) {
   EXPECT_THAT(Modules("```python\r\n  import a\r\n```"), ElementsAre("a"));
 }

@@ -68,6 +68,21 @@ class BrokenWorker : public ::testing::Test {
   std::optional<Duration> timeout_;
 };
 
+TEST_F(BrokenWorker, IsKilledForAMalformedConnect) {
+  far_end_.Open(FileStreamOf(kFirstSandbox));
+  far_end_.TakeOutput();
+  far_end_.Send(FileStreamOf(kFirstSandbox),
+                {MessageKind::kConnect, 1, R"({"host": "example.test", "port": 65536})"});
+  ExpectKilledFor("a Connect message is malformed");
+}
+
+TEST_F(BrokenWorker, IsKilledForAMalformedReportOfDroppedPackets) {
+  far_end_.Open(FileStreamOf(kFirstSandbox));
+  far_end_.TakeOutput();
+  far_end_.Send(FileStreamOf(kFirstSandbox), {MessageKind::kDropped, 0, "{}"});
+  ExpectKilledFor("a Dropped message is malformed");
+}
+
 TEST_F(BrokenWorker, OneThatKeepsTheProtocolIsBelieved) {
   far_end_.Send(kFirstSandbox, {MessageKind::kDone, 0, "", "42"});
   far_end_.Send(kFirstSandbox, {MessageKind::kEnded, 1, "{}"});

@@ -1,0 +1,27 @@
+// How the programs of a Linux guest find the network, on whatever tier.
+#ifndef STOCKADE_SANDBOX_GUEST_NETWORK_H_
+#define STOCKADE_SANDBOX_GUEST_NETWORK_H_
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/json.h"
+#include "policy/policy.h"
+
+namespace stockade {
+
+struct GuestNetwork {
+  static GuestNetwork Plan(const Policy& policy);
+
+  Json settings;  // The "network" of the agent's Configure message.
+  std::vector<std::pair<std::string, std::string>> variables;
+  std::vector<std::pair<std::string, std::string>> files;  // Paths, and their texts.
+  // Where a packet filter is to send outward TCP. It is 0 if the policy grants nothing.
+  uint16_t redirect_port = 0;
+};
+
+}  // namespace stockade
+
+#endif  // STOCKADE_SANDBOX_GUEST_NETWORK_H_
