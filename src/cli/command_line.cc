@@ -51,11 +51,13 @@ void AddSandboxOptions(CLI::App& command, SandboxOptions& options) {
   command.add_option("--mount", overrides.mounts, "Show a host folder; read-only without :rw")
       ->type_name("HOST:GUEST[:rw]")
       ->allow_extra_args(false);
+  command.add_option("--allow", overrides.allow, "Let the guest reach a host, or a preset's hosts")
+      ->type_name("HOST[:PORT]")
+      ->allow_extra_args(false);
   AddText(command, "--timeout", "TIME", overrides.timeout, "Time limit, such as 10s");
   AddText(command, "--memory", "SIZE", overrides.memory, "Memory limit, such as 256MiB");
   AddText(command, "--cpus", "N", overrides.cpus, "Share of a CPU, such as 0.5");
   AddText(command, "--audit", "FILE", overrides.audit, "Append to this audit log");
-  AddUnavailable(command, "--allow", "guests have no network");
 }
 
 CLI::App* AddRun(CLI::App& app, RunOptions& options) {
@@ -113,6 +115,13 @@ CLI::App* AddPolicyCheck(CLI::App& policy, PolicyCheckOptions& options) {
   AddPath(check, "POLICY", options.path, "The policy file");
   check.add_flag("--json", options.json, "Print JSON");
   return &check;
+}
+
+CLI::App* AddPolicySuggest(CLI::App& policy, PolicySuggestOptions& options) {
+  CLI::App& suggest = *policy.add_subcommand("suggest", "Propose rules for a log's denials");
+  AddPath(suggest, "LOG", options.path, "The audit log");
+  suggest.add_flag("--json", options.json, "Print JSON");
+  return &suggest;
 }
 
 CLI::App* AddAuditVerify(CLI::App& audit, AuditVerifyOptions& options) {
@@ -189,6 +198,7 @@ int RunCommandLine(int argc, char** argv) {
   ExecOptions exec_options;
   BatchOptions batch_options;
   PolicyCheckOptions check_options;
+  PolicySuggestOptions suggest_options;
   AuditVerifyOptions verify_options;
   AuditShowOptions show_options;
   const CLI::App* run = AddRun(app, run_options);
@@ -196,6 +206,7 @@ int RunCommandLine(int argc, char** argv) {
   const CLI::App* batch = AddBatch(app, batch_options);
   CLI::App& policy = *app.add_subcommand("policy", "Work with policies")->require_subcommand(1);
   const CLI::App* check = AddPolicyCheck(policy, check_options);
+  const CLI::App* suggest = AddPolicySuggest(policy, suggest_options);
   CLI::App& audit = *app.add_subcommand("audit", "Work with audit logs")->require_subcommand(1);
   const CLI::App* verify = AddAuditVerify(audit, verify_options);
   AddAuditShow(audit, show_options);
@@ -231,6 +242,7 @@ int RunCommandLine(int argc, char** argv) {
     return code.ok() ? *code : ReportFailure(code.failure(), image_options.json);
   }
   if (check->parsed()) return PolicyCheckCommand(check_options);
+  if (suggest->parsed()) return PolicySuggestCommand(suggest_options);
   if (verify->parsed()) return AuditVerifyCommand(verify_options);
   if (!run->parsed() && !exec->parsed() && !batch->parsed()) return AuditShowCommand(show_options);
 

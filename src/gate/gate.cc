@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "gate/arguments.h"
 #include "gate/ledger.h"
+#include "gate/network_gate.h"
 #include "gate/sha256.h"
 #include "policy/spelling.h"
 #include "policy/value.h"
@@ -141,11 +142,15 @@ PendingCall::PendingCall(PendingCall&& other) noexcept = default;
 PendingCall& PendingCall::operator=(PendingCall&& other) noexcept = default;
 PendingCall::~PendingCall() = default;
 
-Gate::Gate(std::shared_ptr<const Toolset> toolset, Recorder& recorder, const Clock& clock)
+Gate::Gate(std::shared_ptr<const Toolset> toolset, Recorder& recorder, const Clock& clock,
+           std::shared_ptr<const NetworkPolicy> network)
     : toolset_(std::move(toolset)),
       ledger_(std::make_shared<Ledger>(toolset_)),
       recorder_(recorder),
-      clock_(clock) {}
+      clock_(clock),
+      network_(std::make_unique<NetworkGate>(std::move(network), ledger_, recorder, clock)) {}
+
+Gate::~Gate() = default;
 
 Result<Decision> Gate::Admit(int64_t run, std::string_view name, std::string_view body) {
   const Tool* tool = toolset_->Find(name);
@@ -207,6 +212,7 @@ Result<Decision> Gate::Refuse(const CallId& id, const Objection& objection, std:
   Json::Object details = *denial.ToJson().object();
   details.emplace(details.begin(), "run", id.run);
   details.emplace(details.begin() + 1, "call", id.call);
+  if (!objection.limit.is_null()) details.emplace_back("limit", objection.limit);
   STOCKADE_CHECK(recorder_.Record("denied", WithArguments(std::move(details), arguments)));
   denial.arguments = Json::Raw{std::move(arguments)};
   return denial;
@@ -228,6 +234,15 @@ Status Gate::Deny(int64_t run, const Denial& denial) {
   return recorder_.Record("denied", std::move(details));
 }
 
-Json Gate::Budgets() const { return ledger_->Remaining(); }
+Json Gate::Budgets() const {
+  Json budgets = ledger_->Remaining();
+  // Merged, so that a tool which has such a name loses nothing: their keys differ.
+  for (const auto& [name, left] : network_->Budgets()) {
+    Json entry = budgets[name];
+    for (const auto& [key, amount] : *left.object()) entry.Set(key, amount);
+    budgets.Set(name, std::move(entry));
+  }
+  return budgets;
+}
 
 }  // namespace stockade

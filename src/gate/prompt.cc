@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "gate/network_prompt.h"
 #include "gate/signatures.h"
 
 namespace stockade {
@@ -82,17 +83,17 @@ std::string DescribeTools(const Toolset& toolset, std::string_view language) {
                 writer.types(), Join(declarations, "\n"), "```\n");
 }
 
-std::string DescribeLimits(const Policy& policy, bool starts_programs) {
+std::string DescribeLimits(const Policy& policy, bool network, bool starts_programs) {
   const Limits& limits = policy.limits;
   const std::string programs =
-      starts_programs ? Concat(". You can start other programs: up to ", limits.processes.value,
+      starts_programs ? Concat("- You can start other programs: up to ", limits.processes.value,
                                " processes and threads at once.\n")
-                      : ", and no way to start other programs.\n";
+                      : "- There is no way to start other programs.\n";
   std::string text =
       Concat("\n## Limits\n\n- A run may take ", FormatDuration(limits.timeout.value), ", use ",
              FormatSize(limits.memory.value), " of memory and print ",
-             FormatSize(limits.output.value), ".\n- There is no network", programs,
-             "- /workspace (the current folder) and /tmp hold up to ",
+             FormatSize(limits.output.value), ".\n", network ? "" : "- There is no network.\n",
+             programs, "- /workspace (the current folder) and /tmp hold up to ",
              FormatSize(limits.disk.value), " of files.\n");
   for (const Mount& mount : policy.mounts) {
     text += Concat("- ", EscapeForTerminal(mount.guest.text()), " holds the user's files, ",
@@ -107,8 +108,10 @@ std::string Prompt(const Policy& policy, const Toolset& toolset, std::string_vie
                    const Offer& offer) {
   // QuickJS cannot start a program on any tier, and neither can Python if it has to stay in WASM.
   const bool reaches_linux = language == "javascript" ? offer.node : !offer.python_modules.empty();
-  return Concat(Introduce(language, offer), DescribeTools(toolset, language),
-                DescribeLimits(policy, offer.processes && (language == "shell" || reaches_linux)));
+  const std::string network = DescribeNetwork(policy, language);
+  return Concat(Introduce(language, offer), DescribeTools(toolset, language), network,
+                DescribeLimits(policy, !network.empty(),
+                               offer.processes && (language == "shell" || reaches_linux)));
 }
 
 }  // namespace stockade

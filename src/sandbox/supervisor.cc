@@ -38,7 +38,7 @@ Result<std::shared_ptr<const MountTable>> OpenMounts(const Policy& policy,
   std::vector<MountSpec> specs;
   specs.reserve(policy.mounts.size());
   for (const Mount& mount : policy.mounts) specs.push_back({mount.host, mount.guest, mount.write});
-  return MountTable::Open(std::move(specs), {policy.path, policy.audit_path},
+  return MountTable::Open(std::move(specs), {policy.path, policy.audit_path, policy.secret_files},
                           FrozenPaths(programs));
 }
 
@@ -59,6 +59,7 @@ Result<std::unique_ptr<Sandbox>> Supervisor::Open(std::shared_ptr<const Profile>
   STOCKADE_TRY(std::shared_ptr<const MountTable> mounts, OpenMounts(profile->policy, tiers));
   return std::make_unique<Sandbox>(Sandbox::Parts{.loop = loop_,
                                                   .clock = clock_,
+                                                  .network = network_,
                                                   .tiers = std::move(tiers),
                                                   .profile = std::move(profile),
                                                   .log = std::move(log),

@@ -7,6 +7,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -15,6 +16,7 @@
 #include "base/event_loop.h"
 #include "base/fd.h"
 #include "sandbox/supervisor.h"
+#include "serve/owner_surroundings.h"
 #include "serve/sandbox_prompt.h"
 #include "wire/packet.h"
 
@@ -31,6 +33,9 @@ class OwnerSession {
   void OnData(std::string_view bytes);
   // A failure is the request's answer. Otherwise the request has been, or will be, answered.
   Status Handle(int64_t id, Packet packet);
+  // For `check` and `open`, which may have to wait for a package client.
+  void HandlePolicy(int64_t id, const Packet& packet);
+  Status Check(int64_t id, const Packet& packet);
   Status HandleFor(Sandbox& sandbox, int64_t id, Packet packet);
   Status Open(int64_t id, const Packet& packet);
   Status Submit(Sandbox& sandbox, int64_t id, const Packet& packet);
@@ -47,6 +52,8 @@ class OwnerSession {
   Connection connection_;
   std::list<std::pair<std::string, std::shared_ptr<const Profile>>> profiles_;  // Latest first.
   std::map<int64_t, std::unique_ptr<Sandbox>> sandboxes_;
+  std::set<int64_t> awaited_;  // Sandboxes whose policy waits for a package client.
+  OwnerSurroundings surroundings_;
   std::map<int64_t, SandboxPrompt> prompts_;  // By request.
 };
 
