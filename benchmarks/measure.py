@@ -46,10 +46,10 @@ def first(contender: Contender) -> list[float]:
     return [time.monotonic()]
 
 
-def tree_memory(process: str) -> int:
-    """The proportional set size and the page tables of a process and all below it, in bytes."""
+def tree_total(process: str, fields: dict[str, str]) -> int:
+    """Sums a field of each of these files in /proc, over a process and all below it, in bytes."""
     total = 0
-    for name, field in (("smaps_rollup", "Pss:"), ("status", "VmPTE:")):
+    for name, field in fields.items():
         with open(f"/proc/{process}/{name}") as lines:
             total += sum(1024 * int(line.split()[1]) for line in lines if line.startswith(field))
     for other in filter(str.isdigit, os.listdir("/proc")):
@@ -59,7 +59,7 @@ def tree_memory(process: str) -> int:
         except OSError:
             continue
         if parent == process:
-            total += tree_memory(other)
+            total += tree_total(other, fields)
     return total
 
 
@@ -69,7 +69,7 @@ def idle(_: Contender) -> list[float]:
     boxes = [stockade.Sandbox() for _ in range(IDLE_SANDBOXES)]
     for number, box in enumerate(boxes):
         require(box.run(f"x = {number}").ok, "a sandbox failed")
-    memory = tree_memory(str(os.getpid()))
+    memory = tree_total(str(os.getpid()), {"smaps_rollup": "Pss:", "status": "VmPTE:"})
     require(all(box.run("x").value == n for n, box in enumerate(boxes)), "a variable was lost")
     return [memory]
 

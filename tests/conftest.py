@@ -8,6 +8,7 @@ import stockade
 
 LINUX_TIERS = ["process"]
 TIERS = ["wasm", *LINUX_TIERS]
+NO_CGROUP = "because it has no cgroup for that"
 
 
 def pytest_addoption(parser):
@@ -48,6 +49,24 @@ def pytest_collection_modifyitems(config, items):
 
     config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
     items[:] = filter(is_wanted, items)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    """An ordinary user may have no cgroup, and a stated `memory` or `cpus` is then refused."""
+    report = yield
+    refused = call.excinfo and NO_CGROUP in str(call.excinfo.value)
+    if report.failed and refused and os.geteuid() != 0 and not has_cgroups():
+        report.outcome = "skipped"
+        report.longrepr = (str(item.path), 0, "it states a limit that needs a delegated cgroup")
+    return report
+
+
+@functools.cache
+def has_cgroups():
+    events = []
+    stockade.Sandbox(tier="process", on_event=events.append).close()
+    return {"cgroup_memory", "cgroup_cpus"} <= {*events[0]["controls"]}
 
 
 @functools.cache

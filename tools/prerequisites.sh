@@ -73,7 +73,12 @@ find_missing() {
       test)
         header gmock/gmock.h libgmock-dev
         ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || need postgresql
+        program curl curl
         program git git
+        program node nodejs
+        program npm npm
+        program openssl openssl
+        PATH="$PATH:/usr/sbin" command -v ip >/dev/null || need iproute2
         ;;
       test-all)
         program busybox busybox-static
@@ -83,6 +88,7 @@ find_missing() {
         ;;
       bench)
         program bwrap bubblewrap
+        program tinyproxy tinyproxy-bin
         ;;
       lint)
         program git git
