@@ -64,7 +64,7 @@ __stockade_save() {
   IFS=' '
   builtin printf 'builtin set -o %s\n' ${__stockade_options//:/ }
   builtin printf '\0'
-} >&203 2>/dev/null
+} >&243 2>/dev/null
 
 if [[ $__stockade_on_exit ]]; then
   # The code's trap may exit, or end its own process group.

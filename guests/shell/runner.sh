@@ -17,7 +17,7 @@ __stockade_run_exit_trap() {
   builtin set -- "$1" "$__stockade_on_exit"
   __stockade_on_exit=
   __stockade_return "$1" && builtin :
-  builtin eval "$2" >&201 2>&202
+  builtin eval "$2" >&241 2>&242
 }
 
 # Reports that the last run ended with the status $1, and waits for the next.
@@ -29,15 +29,15 @@ __stockade_wait() {
     [[ ! $__stockade_on_exit ]] || __stockade_run_exit_trap "$1"
     __stockade_running=
     __stockade_status=$1
-    builtin printf 'E%d\0' "$1" >&203
+    builtin printf 'E%d\0' "$1" >&243
   fi
   builtin local IFS= TMOUT=0 LC_ALL=C
-  until builtin read -r -u 203 __stockade_code; do
+  until builtin read -r -u 243 __stockade_code; do
     (($? > 128)) || builtin return 1
   done
-  builtin read -r -d '' -u 204 __stockade_state
-  builtin read -r -d '' -u 204 __stockade_inputs
-  builtin read -r -d '' -u 204 __stockade_code
+  builtin read -r -d '' -u 244 __stockade_state
+  builtin read -r -d '' -u 244 __stockade_inputs
+  builtin read -r -d '' -u 244 __stockade_code
 }
 
 __stockade_forget() { builtin unset -n "$1" && builtin unset -v "$1"; }
@@ -45,7 +45,7 @@ __stockade_forget() { builtin unset -n "$1" && builtin unset -v "$1"; }
 # The variable is made anew, since an attribute such as -i would have the text evaluated.
 __stockade_input() {
   __stockade_forget "$1" || {
-    builtin printf 'the input "%s" is a read-only variable of the shell\n' "$1" >&202
+    builtin printf 'the input "%s" is a read-only variable of the shell\n' "$1" >&242
     builtin exit 1
   }
   builtin printf -v "$1" %s "$2"
@@ -54,7 +54,7 @@ __stockade_input() {
 __stockade_begin() {
   builtin eval "$__stockade_inputs"
   __stockade_running=1
-  builtin printf 'B\0' >&203
+  builtin printf 'B\0' >&243
   builtin return "$__stockade_status"
 }
 

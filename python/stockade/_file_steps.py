@@ -67,6 +67,9 @@ class FileSteps:
     def kind(self, path: str) -> Steps[str]:
         return str((yield from self._on_path("stat", path)).answer["result"]["type"])
 
+    def is_executable(self, path: str) -> Steps[bool]:
+        return (yield from self._on_path("stat", path)).answer["result"].get("executable") is True
+
     def entries(self, path: str) -> Steps[list[tuple[str, str]]]:
         """Names and types. Each name is safe to use as one component of a path."""
         listing = parse((yield from self._on_path("list", path)).reply.decode())
@@ -107,20 +110,23 @@ class FileSteps:
         opened = yield from self._on_path("open", path, ',"write":false')
         yield from self._use(path, int(opened.answer["result"]), copy)
 
-    def write_from(self, path: str, read: Callable[[int], bytes]) -> Steps[None]:
+    def write_from(
+        self, path: str, read: Callable[[int], bytes], *, executable: bool = False
+    ) -> Steps[None]:
         def copy(handle: int) -> Steps[None]:
             offset = 0
             while chunk := read(CHUNK_SIZE):
                 yield from self._ask("write", path, f',"handle":{handle},"offset":{offset}', chunk)
                 offset += len(chunk)
 
+        mode = ',"write":true' + (',"executable":true' if executable else "")
         try:
-            opened = yield from self._on_path("open", path, ',"write":true')
+            opened = yield from self._on_path("open", path, mode)
         except FileNotFoundError:
             if not posixpath.dirname(path) or path.endswith("/"):
                 raise
             yield from self.make_folders(posixpath.dirname(path))
-            opened = yield from self._on_path("open", path, ',"write":true')
+            opened = yield from self._on_path("open", path, mode)
         yield from self._use(path, int(opened.answer["result"]), copy)
 
     def _use(self, path: str, handle: int, work: Callable[[int], Steps[None]]) -> Steps[None]:

@@ -25,7 +25,8 @@ def upload(guest: FileSteps, host: Path, path: Path) -> Steps[None]:
         source, target, is_folder = stack.pop()
         if not is_folder:
             with open(source, "rb") as file:
-                yield from guest.write_from(target, file.read)
+                executable = bool(os.fstat(file.fileno()).st_mode & stat.S_IXUSR)
+                yield from guest.write_from(target, file.read, executable=executable)
             continue
         with os.scandir(source) as scan:
             entries = list(scan)
@@ -86,7 +87,9 @@ def _download_file(guest: FileSteps, source: str, folder: int, name: str) -> Ste
         raise file_error(errno.EEXIST, name, "A link or a special file is in the way on the host")
     # A new file, renamed at the end: a failure keeps the old one, and hard links are not followed.
     partial = f".stockade-{os.urandom(8).hex()}"
-    permissions = 0o666 if mode is None else mode & 0o777
+    if mode is None:
+        mode = 0o777 if (yield from guest.is_executable(source)) else 0o666
+    permissions = mode & 0o777
     descriptor = os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, permissions, dir_fd=folder)
     try:
         with open(descriptor, "wb") as file:

@@ -35,7 +35,7 @@ FileReply Stat(int at, const char* path, int flags) {
   };
   return {.stat = {TypeOf(about.st_mode), about.st_dev, about.st_ino, about.st_nlink,
                    static_cast<uint64_t>(about.st_size), time(about.st_atim), time(about.st_mtim),
-                   time(about.st_ctim)}};
+                   time(about.st_ctim), (about.st_mode & S_IXUSR) != 0}};
 }
 
 std::array<timespec, 2> TimesOf(const FileRequest& request) {
@@ -179,6 +179,9 @@ FileReply FileServer::Open(const FileRequest& request) {
   if (reply.stat.type != FileType::kFile || fstatfs(file.get(), &mount) != 0 ||
       mount.f_type == PROC_SUPER_MAGIC) {
     return FileError(EACCES);
+  }
+  if (request.HasAny(FileRequest::kExecutable) && fchmod(file.get(), 0755) != 0) {
+    return FileError(errno);
   }
   reply.handle = ++last_handle_;
   files_.emplace(reply.handle, OpenFile{std::move(file), request.path.text()});

@@ -28,11 +28,11 @@ Result<Command> Shell::Prepare(const Descriptors& descriptors) {
                  .descriptors = {{0, nothing_.get()},
                                  {1, nothing_.get()},
                                  {2, nothing_.get()},
-                                 {200, descriptors.input},
-                                 {201, descriptors.output},
-                                 {202, descriptors.error},
-                                 {203, descriptors.socket},
-                                 {204, script_.get()}},
+                                 {240, descriptors.input},
+                                 {241, descriptors.output},
+                                 {242, descriptors.error},
+                                 {243, descriptors.socket},
+                                 {244, script_.get()}},
                  .folder = "/.stockade/shell"};
 }
 

@@ -70,6 +70,14 @@ void MakeFolders(const std::string& folder) {
   }
 }
 
+void Make(const Place& place) {
+  if (place.temporary) {
+    mkdir(place.folder.c_str(), 0700);
+  } else {
+    MakeFolders(place.folder);
+  }
+}
+
 }  // namespace
 
 Strings PossibleCaches() {
@@ -87,15 +95,20 @@ Strings ReadableCaches(std::string_view part) {
   return folders;
 }
 
+Strings MakeCaches() {
+  Strings folders;
+  for (Place& place : Places()) {
+    Make(place);
+    if (IsTrusted(place.folder, !place.temporary)) folders.push_back(std::move(place.folder));
+  }
+  return folders;
+}
+
 Result<std::string> WritableCache(std::string_view part) {
   std::string tried;
   for (const Place& place : Places()) {
     std::string folder = Concat(place.folder, '/', part);
-    if (place.temporary) {
-      mkdir(place.folder.c_str(), 0700);
-    } else {
-      MakeFolders(place.folder);
-    }
+    Make(place);
     if (IsTrusted(place.folder, !place.temporary)) mkdir(folder.c_str(), 0755);
     if (IsTrusted(place, folder) && IsUsable(folder)) return folder;
     tried += Concat(tried.empty() ? "" : " nor ", place.folder);

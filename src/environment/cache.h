@@ -15,6 +15,8 @@ namespace stockade::environment {
 
 // The folders that may serve, whether or not they exist.
 Strings PossibleCaches();
+// Makes them, so that no guest can, and gives those that would be believed.
+Strings MakeCaches();
 // The existing folders for `part`: in the user's cache, then in the stand-in that serves where that
 // cannot be written.
 Strings ReadableCaches(std::string_view part);

@@ -44,7 +44,6 @@ Result<Answer> Work(const Request& request, const Context& context) {
   Environment view = request ? answer.packages->View(answer.python) : answer.python.whole;
   Merge(view, answer.node.whole);
   answer.command_folders = GatherCommands(view);
-  for (const std::string& cache : ReadableCaches("")) view.trusted.push_back(FolderOf(cache));
   answer.environment = std::make_shared<const Environment>(std::move(view));
   return answer;
 }

@@ -48,7 +48,8 @@ struct Environment {
 };
 
 namespace environment {
-// What `Environment::trusted` will hold, as far as that can be told without starting a program.
+// The caches, and what `Environment::trusted` will hold, as far as that can be told without
+// starting a program.
 std::vector<std::string> ForeseeTrusted();
 }  // namespace environment
 

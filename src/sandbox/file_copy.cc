@@ -60,11 +60,11 @@ void FileCopy::CopyFile(const GuestPath& path) {
   Ask(from_, {.op = FileOp::kOpen, .path = path, .flags = FileRequest::kRead},
       [this](FileReply source) {
         source_ = std::move(source);
-        Ask(to_, {.op = FileOp::kOpen, .path = current_, .flags = kReplace},
-            [this](FileReply target) {
-              target_ = std::move(target);
-              CopyFrom(0);
-            });
+        const uint32_t flags = kReplace | (source_.stat.executable ? FileRequest::kExecutable : 0);
+        Ask(to_, {.op = FileOp::kOpen, .path = current_, .flags = flags}, [this](FileReply target) {
+          target_ = std::move(target);
+          CopyFrom(0);
+        });
       });
 }
 

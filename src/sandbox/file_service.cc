@@ -38,6 +38,14 @@ Status FileService::ServeGuest(const Message& message, Run* run, Cell& cell) {
   return {};
 }
 
+Status FileService::ServeOpenFiles(const Message& message, Cell& cell) {
+  STOCKADE_TRY(const FileRequest request, DecodeFileRequest(message.body));
+  mounts_.AskAgain();
+  const FileReply reply = request.UsesHandle() ? mounts_.Handle(request) : FileError(EACCES);
+  cell.Send({MessageKind::kFileReply, message.id, "", Encode(reply)});
+  return std::exchange(recorded_, {});
+}
+
 void FileService::Relist(const FileRequest& done, RunReport& report) {
   if (done.op != FileOp::kUnlink && done.op != FileOp::kRename) return;
   report.files.erase(done.path.text());

@@ -32,6 +32,8 @@ class FileService {
 
   // `run` is null between runs, when the guest is served nothing.
   Status ServeGuest(const Message& message, Run* run, Cell& cell);
+  // For a move: only what is already open, so that buffers can be flushed.
+  Status ServeOpenFiles(const Message& message, Cell& cell);
   void ServeOwner(FileRequest request, Seat& seat, Done done);
 
   // The cell is gone, so every handle is void. After a move the files are still there, and the

@@ -49,7 +49,8 @@ FileStat ToFileStat(const struct stat& status) {
           .size = static_cast<uint64_t>(status.st_size),
           .accessed = ToNanoseconds(status.st_atim),
           .modified = ToNanoseconds(status.st_mtim),
-          .changed = ToNanoseconds(status.st_ctim)};
+          .changed = ToNanoseconds(status.st_ctim),
+          .executable = (status.st_mode & S_IXUSR) != 0};
 }
 
 std::array<timespec, 2> ToTimes(const FileRequest& request) {

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "sandbox/ending.h"
+#include "sandbox/run.h"
 #include "sandbox/stages.h"
 #include "wire/byte_stream.h"
 
@@ -108,6 +109,9 @@ Status Move::OnGuestMessage(Seat& seat, Message message) {
          R"({"denied": "there is no network while the sandbox moves to another tier"})"});
   } else if (message.kind == MessageKind::kFileRequest) {
     seat.cell().Send({MessageKind::kFileReply, message.id, "", Encode(FileError(EACCES))});
+  } else if (message.kind == MessageKind::kChanged) {
+    const Status recorded = plan_.recorder.Record("file", ChangeRecord({}, message));
+    if (outcome_.ok()) outcome_ = recorded;
   } else if (message.kind == MessageKind::kDone) {
     step_->done = std::move(message);
   } else if (message.kind == MessageKind::kEnded) {

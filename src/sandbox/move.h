@@ -15,6 +15,7 @@
 
 #include "base/event_loop.h"
 #include "base/result.h"
+#include "gate/recorder.h"
 #include "sandbox/file_copy.h"
 #include "sandbox/router.h"
 #include "sandbox/seat.h"
@@ -25,6 +26,7 @@ class Move final : private Cell::Listener {
  public:
   struct Plan {
     EventLoop& loop;
+    Recorder& recorder;
     std::shared_ptr<const Profile> profile;
     std::span<const MountPoint> mounts;
     Seat& from;

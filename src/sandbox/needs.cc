@@ -86,10 +86,12 @@ class PythonScanner {
       AddModule(token.text.substr(0, token.text.find('.')));
     }
     if (token.type != Token::Type::kWord) return;
+    if (IsOneOf(token.text, {"ThreadPoolExecutor", "to_thread", "run_in_executor"})) {
+      blocks_[0].needs.wish = token.text;
+    }
     if (IsOneOf(token.text,
-                {"ThreadPoolExecutor", "ProcessPoolExecutor", "to_thread", "run_in_executor",
-                 "create_subprocess_exec", "create_subprocess_shell", "open_connection",
-                 "start_server", "HTTPServer", "ThreadingHTTPServer"}) ||
+                {"ProcessPoolExecutor", "create_subprocess_exec", "create_subprocess_shell",
+                 "open_connection", "start_server", "HTTPServer", "ThreadingHTTPServer"}) ||
         (recent_[2].Is("socket") && recent_[1].Is(".") && UsesSockets(token.text)) ||
         (recent_[2].Is("os") && recent_[1].Is(".") && StartsProcessFromOs(token.text))) {
       blocks_[0].needs.processes = token.text.substr(0, kMaxName);
@@ -155,8 +157,10 @@ class PythonScanner {
 
   void AddModule(std::string_view name) {
     Needs& needs = blocks_.back().needs;
-    if (IsOneOf(name, {"subprocess", "threading", "_thread", "multiprocessing", "pty",
-                       "socketserver", "ftplib", "imaplib", "poplib", "smtplib"})) {
+    if (IsOneOf(name, {"threading", "_thread"})) {
+      needs.wish = name;
+    } else if (IsOneOf(name, {"subprocess", "multiprocessing", "pty", "socketserver", "ftplib",
+                              "imaplib", "poplib", "smtplib"})) {
       needs.processes = name;
     } else if (!name.empty() && name.size() <= kMaxName && modules_ < kMaxModules) {
       modules_ += needs.python_modules.emplace(name).second ? 1 : 0;
@@ -174,6 +178,7 @@ class PythonScanner {
     Needs& outer = blocks_.back().needs;
     outer.python_modules.merge(block.needs.python_modules);
     if (outer.processes.empty()) outer.processes = block.needs.processes;
+    if (outer.wish.empty()) outer.wish = block.needs.wish;
   }
 
   Window recent_;
@@ -183,7 +188,7 @@ class PythonScanner {
   size_t modules_ = 0;
 };
 
-// What guests/javascript/runtime/builtins.js lacks, and `os`, of which it has only a little.
+// What guests/javascript/runtime/builtins.js lacks.
 bool IsOnlyInNode(std::string_view name) {
   return IsOneOf(name, {"path/posix", "path/win32", "util/types"}) ||
          IsOneOf(name.substr(0, name.find('/')), {"async_hooks",
@@ -199,7 +204,6 @@ bool IsOnlyInNode(std::string_view name) {
                                                   "https",
                                                   "inspector",
                                                   "net",
-                                                  "os",
                                                   "punycode",
                                                   "querystring",
                                                   "repl",
@@ -228,6 +232,7 @@ Needs ScanJavaScript(std::string_view code) {
     if (!called && !recent[1].Is("from") && !recent[1].Is("import")) continue;
     std::string_view module = recent[0].text;
     if (module.starts_with("node:")) module.remove_prefix(5);
+    if (module == "os") needs.wish = module;
     if (IsOnlyInNode(module)) needs.node = module.substr(0, module.find('/'));
   }
   return needs;

@@ -14,12 +14,14 @@ namespace stockade {
 struct Needs {
   Language language = Language::kPython;
   // Each is empty, or the word that shows the need.
-  std::string processes;  // Child processes or threads.
+  std::string processes;  // Child processes or sockets.
   std::string node;       // A module that only Node has.
+  std::string wish;       // Threads, or Node's `os`, for which WASM has a stand-in.
   // Top-level names, without those whose absence the code handles.
   std::set<std::string> python_modules;
 
-  bool light() const { return processes.empty() && node.empty() && python_modules.empty(); }
+  bool only_wishes() const { return processes.empty() && node.empty() && python_modules.empty(); }
+  bool light() const { return only_wishes() && wish.empty(); }
 };
 
 Needs ScanNeeds(std::string_view code, Language language);

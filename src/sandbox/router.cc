@@ -15,7 +15,10 @@ struct Search {
 // Strikes out the needs that a tier meets, and names one of them.
 std::string StrikeOut(Needs& needs, const Abilities& abilities) {
   std::string met;
-  if (abilities.processes) met = std::exchange(needs.processes, {});
+  if (needs.language == Language::kJavaScript ? abilities.node : abilities.processes) {
+    met = std::exchange(needs.wish, {});
+  }
+  if (abilities.processes && !needs.processes.empty()) met = std::exchange(needs.processes, {});
   if (abilities.node && !needs.node.empty()) met = std::exchange(needs.node, {});
   std::erase_if(needs.python_modules, [&](const std::string& module) {
     const bool has = abilities.python_modules.contains(module);
@@ -30,11 +33,13 @@ void Consider(Search search, size_t index) {
   const std::shared_ptr<const Profile> profile = search.profile;
   launcher->Describe(profile, [search = std::move(search), launcher,
                                index](Result<std::shared_ptr<const Abilities>> abilities) mutable {
+    const bool optional = search.needs.only_wishes();
+    if (!abilities.ok() && optional) return search.done(Destination());
     if (!abilities.ok()) return search.done(abilities.failure());
     std::string met = StrikeOut(search.needs, **abilities);
     const bool usable = search.needs.language != Language::kPython || (*abilities)->python;
     if (index > 0 && usable && !met.empty()) {
-      return search.done(Destination{launcher, *abilities, std::move(met)});
+      return search.done(Destination{launcher, *abilities, std::move(met), optional});
     }
     if (search.needs.light() || index + 1 == search.tiers.size()) return search.done(Destination());
     Consider(std::move(search), index + 1);

@@ -18,7 +18,8 @@ namespace stockade {
 struct Destination {
   Launcher* launcher = nullptr;  // Null to stay.
   std::shared_ptr<const Abilities> abilities;
-  std::string reason;  // What the sandbox's tier lacks, such as "pandas".
+  std::string reason;     // What the sandbox's tier lacks, such as "pandas".
+  bool optional = false;  // If that tier is unavailable, the code can run where it is.
 };
 
 // `tiers` are the sandbox's own and then the later ones. It goes to the first that has something

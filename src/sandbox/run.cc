@@ -130,12 +130,15 @@ void Run::Capture(OutputStream stream, std::string_view bytes) {
   if (request_.on_output && !within_limit.empty()) request_.on_output(stream, within_limit);
 }
 
+Json ChangeRecord(const Json& run, const Message& changed) {
+  return Json::Object{{"run", run},
+                      {"action", Abbreviate(changed.head, 16)},
+                      {"path", Abbreviate(changed.body, kMaxLoggedText)}};
+}
+
 void Run::OnChanged(const Message& message) {
-  const std::string path = Abbreviate(message.body, kMaxLoggedText);
-  Require(links_.recorder.Record(
-      "file",
-      Json::Object{{"run", number_}, {"action", Abbreviate(message.head, 16)}, {"path", path}}));
-  if (message.head == "write") report_.AddFile(path);
+  Require(links_.recorder.Record("file", ChangeRecord(number_, message)));
+  if (message.head == "write") report_.AddFile(Abbreviate(message.body, kMaxLoggedText));
   if (message.head == "unlisted") ++report_.unlisted;
 }
 

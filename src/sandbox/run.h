@@ -87,6 +87,9 @@ class Run {
   std::optional<Failure> failure_;
 };
 
+// The details of the `file` record for a kChanged message. `run` is null during a move.
+Json ChangeRecord(const Json& run, const Message& changed);
+
 }  // namespace stockade
 
 #endif  // STOCKADE_SANDBOX_RUN_H_

@@ -241,6 +241,9 @@ void Sandbox::OnLost(const Failure& why) {
 }
 
 Status Sandbox::OnMessage(Message message) {
+  if (move_ && message.kind == MessageKind::kFileRequest) {
+    return files_.ServeOpenFiles(message, seat_->cell());
+  }
   if (move_) return move_->OnOldMessage(std::move(message));
   if (message.kind == MessageKind::kFileRequest) {
     return files_.ServeGuest(message, run_.get(), seat_->cell());

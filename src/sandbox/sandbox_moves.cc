@@ -31,6 +31,7 @@ void Sandbox::OnRouted(Result<Destination> destination) {
     const Launcher& to = *destination->launcher;
     move_ = std::make_unique<Move>(
         Move::Plan{.loop = loop_,
+                   .recorder = recorder_,
                    .profile = profile_,
                    .mounts = mounts_->points(),
                    .from = *seat_,
@@ -72,6 +73,10 @@ void Sandbox::OnMoved(const Status& moved) {
   } else {
     ++runs_;  // The old cell may have been told to stop the run of that number.
     state_lost_ = state_lost_ || move->state_lost();
+    if (recorded.ok() && routed_ && to.optional &&
+        moved.failure().code == ErrorCode::kTierUnavailable) {
+      Take(TakeRouted());
+    }
     RefuseRouted(!recorded.ok()
                      ? recorded.failure()
                      : Failure{moved.failure().code,

@@ -46,6 +46,7 @@ Result<FileRequest> ReadRequest(Packet packet) {
     request.flags = head["write"].IsTrue()
                         ? FileRequest::kWrite | FileRequest::kCreate | FileRequest::kTruncate
                         : FileRequest::kRead;
+    if (head["executable"].IsTrue()) request.flags |= FileRequest::kExecutable;
   }
   // The owner walks folders, and must not take a link for the folder that it leads to.
   if (request.op == FileOp::kStat) request.flags = FileRequest::kNoFollow;
@@ -76,7 +77,9 @@ Packet ReplyPacket(FileOp op, FileReply reply) {
                                                    : ResultPacket(reply.handle);
   }
   if (op == FileOp::kStat) {
-    return ResultPacket(Json::Object{{"type", NameOf(reply.stat.type)}, {"size", reply.stat.size}});
+    return ResultPacket(Json::Object{{"type", NameOf(reply.stat.type)},
+                                     {"size", reply.stat.size},
+                                     {"executable", reply.stat.executable}});
   }
   return ResultPacket({}, std::move(reply.data));
 }

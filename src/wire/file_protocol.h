@@ -54,6 +54,7 @@ struct FileRequest {
   static constexpr uint32_t kDirectory = 32;
   static constexpr uint32_t kNoFollow = 64;
   static constexpr uint32_t kAppend = 128;
+  static constexpr uint32_t kExecutable = 256;  // For kOpen. Host mounts ignore it.
 
   FileOp op = FileOp::kStat;
   uint64_t handle = 0;  // Handles are never 0, and stay below 2^53.
@@ -85,6 +86,7 @@ struct FileStat {
   uint64_t accessed = 0;  // In nanoseconds since 1970.
   uint64_t modified = 0;
   uint64_t changed = 0;
+  bool executable = false;
 
   bool operator==(const FileStat&) const = default;
 };

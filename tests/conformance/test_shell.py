@@ -261,3 +261,8 @@ def test_a_fork_bomb_is_a_limit_and_is_cleared_away(make_box):
     assert result.status == "limit"
     assert "limits.processes" in result.error.message
     assert box.run("ls | cat", "shell", timeout=10).ok
+
+
+def test_the_usual_descriptor_for_locks_is_free(box):
+    assert box.run("exec 200>/tmp/lock; flock -n 200", "shell").ok
+    assert box.run("cat", "shell", stdin="hello").stdout == "hello"

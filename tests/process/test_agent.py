@@ -162,7 +162,7 @@ def test_a_crashed_interpreter_is_named_and_replaced(box):
 
 
 def test_a_runner_that_sends_garbage_is_replaced(box):
-    result = box.run("echo stray >&203; printf '\\0' >&203; sleep 60", "shell")
+    result = box.run("echo stray >&243; printf '\\0' >&243; sleep 60", "shell")
     assert (result.status, result.error.type, result.state_lost) == ("error", "GuestError", True)
     assert box.run("echo again", "shell").stdout == "again\n"
 

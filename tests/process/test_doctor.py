@@ -44,6 +44,9 @@ def test_where_user_namespaces_are_forbidden_it_names_the_setting(caller):
     # Light code still runs, and a shell is refused with the same advice.
     both = caller.policy(tiers=["wasm", "process"])
     assert caller.value("1", both, prefix=prefix) == 1
+    pool = "import concurrent.futures as f; f.ThreadPoolExecutor().submit(int, '2').result()"
+    assert caller.value(pool, both, prefix=prefix) == 2
+    assert caller.value("require('os').EOL", both, language="javascript", prefix=prefix) == "\n"
     refused = caller.run("true", both, "shell", prefix=prefix)
     assert "user.max_user_namespaces" in refused["error"]["message"]
 

@@ -62,6 +62,15 @@ def test_sources_under_usr_are_hidden(caller):
     assert caller.value(listing, prefix=caller.unshared(setup)) == [[], ["a"]]
 
 
+def test_a_guest_cannot_make_the_cache_that_stands_in_for_the_users(caller):
+    folder = caller.write("temporary/old").parent
+    policy = caller.policy(mounts=[{"host": str(folder), "guest": "/data", "write": True}])
+    code = f"mkdir /data/other; mkdir -p /data/stockade-{caller.user}/interpreters"
+    result = caller.run(code, policy, "shell", prefix=["env", f"TMPDIR={folder}"])
+    assert "Read-only file system" in result["stderr"]
+    assert (folder / "other").is_dir()
+
+
 def test_only_the_policys_variables_arrive(caller):
     policy = caller.policy(environment={"variables": {"GIVEN": "given"}})
     result = caller.run("env; cat /proc/[0-9]*/environ", policy, "shell")

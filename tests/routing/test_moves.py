@@ -145,6 +145,42 @@ def test_a_move_that_fails_leaves_the_sandbox_as_it_was():
         assert [move["moved"] for move in moves(box)] == [False]
 
 
+@pytest.fixture
+def mounted_box(tmp_path):
+    mount = {"host": str(tmp_path), "guest": "/data", "write": True}
+    with stockade.Sandbox({"mounts": [mount]}) as made:
+        yield made
+
+
+def test_an_open_file_in_a_mount_is_flushed(mounted_box, tmp_path):
+    assert mounted_box.run("out = open('/data/out.csv', 'w'); out.write('a,b')").ok
+    assert mounted_box.run("import subprocess").left_behind == ["out"]
+    assert (tmp_path / "out.csv").read_text() == "a,b"
+
+
+def test_what_a_module_changes_when_it_is_imported_again_is_logged(mounted_box, tmp_path):
+    (tmp_path / "job.py").write_text("with open('/data/ledger', 'a') as file: file.write('x')")
+    assert mounted_box.run("import sys; sys.path.append('/data'); import job").ok
+    assert mounted_box.run("true", "shell").ok
+    records = [record for record in mounted_box.events() if record.get("path") == "/data/ledger"]
+    assert [record["run"] for record in records] == [1, None]
+    assert (tmp_path / "ledger").read_text() == "xx"
+
+
+def test_a_file_stays_executable_from_upload_to_download(box, tmp_path):
+    (tmp_path / "in").mkdir()
+    for name, mode in (("run", 0o755), ("text", 0o644)):
+        (tmp_path / "in" / name).write_text("#!/bin/sh\necho ran")
+        (tmp_path / "in" / name).chmod(mode)
+    box.files.upload(tmp_path / "in", "before")
+    assert box.run("before/run", "shell").stdout == "ran\n"
+    box.files.upload(tmp_path / "in", "after")
+    box.files.download(".", tmp_path / "out")
+    for folder in ("before", "after"):
+        found = {p.name: os.access(p, os.X_OK) for p in (tmp_path / "out" / folder).iterdir()}
+        assert found == {"run": True, "text": False}
+
+
 def test_starting_a_process_moves_the_sandbox_once(box):
     box.run("x = 7; open('f', 'w').write('kept')")
     with ThreadPoolExecutor(4) as pool:

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <iterator>
 #include <system_error>
 #include <utility>
 
 #include "base/text.h"
+#include "environment/cache.h"
 #include "tiers/process/limits.h"
 #include "tiers/process/protection.h"
 
@@ -128,6 +130,9 @@ Result<Steps> PlanRoot(const Policy& policy, const Environment& environment,
   std::ranges::stable_sort(steps, {}, &Step::guest);
   std::vector<std::string> trusted = environment.trusted;
   trusted.insert(trusted.end(), {runtime_folder, "/proc/self/exe"});
+  if (std::ranges::any_of(policy.mounts, &Mount::write)) {
+    std::ranges::move(environment::MakeCaches(), std::back_inserter(trusted));
+  }
   STOCKADE_TRY(const Steps covers, PlanProtection(policy, steps, trusted));
   steps.insert(steps.end(), covers.begin(), covers.end());
   return steps;

@@ -135,6 +135,7 @@ FileReply MemoryFs::Open(const Place& place, const FileRequest& request) {
   } else if (request.HasAny(FileRequest::kTruncate)) {
     Resize(*node, 0);
   }
+  if (request.HasAny(FileRequest::kExecutable)) node->stat.executable = true;
   ++node->handles;
   open_files_[next_handle_] = {node->stat.inode, request.HasAny(FileRequest::kRead),
                                request.HasAny(FileRequest::kWrite)};

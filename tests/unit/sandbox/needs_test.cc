@@ -60,10 +60,13 @@ TEST(PythonNeeds, AHandlerForOtherErrorsGuardsNothing) {
 }
 
 TEST(PythonNeeds, FindsProcessesAndThreads) {
-  for (const char* code : {"import subprocess", "from threading import Thread",
-                           "import os\nos.system('ls')", "from os import path, popen",
-                           "await asyncio.to_thread(f)", "futures.ThreadPoolExecutor()"}) {
+  for (const char* code :
+       {"import subprocess", "import os\nos.system('ls')", "from os import path, popen"}) {
     EXPECT_NE(Python(code).processes, "") << code;
+  }
+  for (const char* code : {"from threading import Thread", "await asyncio.to_thread(f)",
+                           "futures.ThreadPoolExecutor()"}) {
+    EXPECT_TRUE(Python(code).only_wishes() && !Python(code).light()) << code;
   }
   EXPECT_EQ(Python("import os, asyncio\nos.path.join('a')\nplatform.system()").processes, "");
 }

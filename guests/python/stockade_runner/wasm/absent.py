@@ -15,7 +15,10 @@ from typing import Any, NoReturn
 
 _PROCESS_FUNCTIONS = ("pipe", "popen", "system")
 _LOOKUP_FUNCTIONS = ("getaddrinfo", "gethostbyaddr", "gethostbyname", "gethostbyname_ex")
-_NO_PROCESSES = "This sandbox cannot start processes: do the work in Python, or call a tool"
+_NO_PROCESSES = (
+    "This sandbox cannot start processes on this tier. If its policy allows another, "
+    "`import subprocess` in the code moves it there; otherwise use Python alone, or a tool"
+)
 _NO_SOCKETS = (
     "This tier has no sockets. urllib.request and http.client reach the hosts that the policy "
     "allows, over HTTPS too; other clients need the process tier"
