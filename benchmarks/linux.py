@@ -55,7 +55,7 @@ def compare_starts(title: str, command: list[str], code: str, language: str) -> 
         "`stockade exec`": partial(execute, command),
         f"`run({code!r}, {language!r})`": partial(run, code, language),
     }
-    samples = defaultdict(list)
+    samples: dict[str, list[float]] = defaultdict(list)
     for _ in range(ROUNDS):
         for name, way in ways.items():
             samples[name] += timed(way)

@@ -1,6 +1,6 @@
 """The client of the network benchmark, the same inside a sandbox and outside. Prints seconds.
 
-Usage: download PORT BYTES, or kept PORT, or fresh PORT. It goes through $http_proxy, if that is set.
+Usage: download PORT BYTES, or kept PORT, or fresh PORT. It uses $http_proxy, if that is set.
 """
 
 import os
@@ -11,7 +11,7 @@ import time
 from urllib.parse import urlsplit
 
 REQUESTS = 500
-PROXY = urlsplit(os.environ.get("http_proxy", ""))  # noqa: SIM112
+PROXY = urlsplit(os.environ.get("http_proxy", ""))
 
 
 def connect(port: int) -> socket.socket:

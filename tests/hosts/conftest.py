@@ -1,4 +1,4 @@
-"""The suite again, on the hosts that users have. These tests need root, PyPI and Debian's packages."""
+"""The suite again, on the hosts that users have. It needs root, PyPI and Debian's packages."""
 
 import os
 import shutil

@@ -74,7 +74,9 @@ def _spell(head: bytes, body: bytes) -> tuple[bytes, bytes]:
     if head == TOO_LARGE:
         raise MemoryError("the reply does not fit in memory")
     # A call that failed inside the guest has its reason as the body.
-    reply = {"error": body.decode()} if head == b"error" else _from_json(head.decode())
+    if head == b"error":
+        raise ConnectionError(body.decode())
+    reply = _from_json(head.decode())
     if "denied" in reply:
         raise _DeniedRequest(reply["denied"])
     if "error" in reply:
@@ -182,7 +184,7 @@ class HTTPSHandler(urllib.request.AbstractHTTPHandler):
     https_request = urllib.request.AbstractHTTPHandler.do_request_
 
     def __init__(self, debuglevel: int | None = None, context: object = None) -> None:
-        super().__init__(debuglevel)
+        super().__init__(debuglevel or 0)
         self._context = context
 
     def https_open(self, request: urllib.request.Request) -> http.client.HTTPResponse:
