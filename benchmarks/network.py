@@ -84,7 +84,7 @@ def peak_mebibytes() -> float:
 
 def compare(port: int, ways: dict[str, Callable[..., float]]) -> None:
     jobs = {"download": (port, GIGABYTE), "kept": (port,), "fresh": (port,)}
-    samples = defaultdict(list)
+    samples: dict[tuple[str, str], list[float]] = defaultdict(list)
     for _ in range(ROUNDS):
         for job, arguments in jobs.items():
             for name, way in ways.items():
