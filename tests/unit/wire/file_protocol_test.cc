@@ -27,7 +27,7 @@ FileReply FullReply() {
   return {ENOSPC,
           1,
           2,
-          {FileType::kLink, 3, 4, 5, 6, 7, 8, 9},
+          {FileType::kLink, 3, 4, 5, 6, 7, 8, 9, true},
           {{"a", FileType::kFile, 10}, {"\xff", FileType::kDirectory, 11}},
           true,
           "data"};
@@ -66,7 +66,8 @@ TEST(FileProtocol, RefusesRequestsBeyondItsLimits) {
   EXPECT_THAT(Refusal(FileRequest{.op = FileOp::kRead, .size = kMaxFileData + 1}),
               HasSubstr("too large"));
   EXPECT_THAT(Refusal(FileRequest{.offset = kMaxFileSize + 1}), HasSubstr("too large"));
-  EXPECT_THAT(Refusal(FileRequest{.flags = 256}), HasSubstr("flag"));
+  EXPECT_EQ(Refusal(FileRequest{.flags = FileRequest::kExecutable}), "");
+  EXPECT_THAT(Refusal(FileRequest{.flags = FileRequest::kExecutable * 2}), HasSubstr("flag"));
   EXPECT_EQ(Refusal(FileRequest{.data = std::string(kMaxFileData, 'x')}), "");
   EXPECT_THAT(Refusal(FileRequest{.data = std::string(kMaxFileData + 1, 'x')}), HasSubstr("1 MiB"));
 
