@@ -160,20 +160,20 @@ def test_a_secret_is_hidden_in_all_of_a_result(secretive):
     hidden = "*" * len(SECRET)
     code = """
         import sys, time
+        display(type("Page", (), {"_repr_html_": lambda _: secret, "__repr__": lambda _: "p"})())
         for part in (secret[:5], secret[5:], secret[:3]):
             print(part, end="", flush=True)
             time.sleep(0.03)
         print(secret, file=sys.stderr)
         open(secret, "w").close()
-        display(type("Page", (), {"_repr_html_": lambda self: secret})())
         {secret: [secret]}
     """
     streamed = queue.SimpleQueue()
     result = secretive.run(
         code, inputs={"secret": SECRET}, on_output=lambda *piece: streamed.put(piece)
     )
-    assert (result.stdout, result.value) == (hidden + SECRET[:3], {hidden: [hidden]})
-    assert result.displays
+    assert (result.stdout, result.value) == (f"p\n{hidden}{SECRET[:3]}", {hidden: [hidden]})
+    assert [display.data for display in result.displays] == [hidden]
     assert SECRET not in str(result.to_dict())
     pieces = [streamed.get() for _ in range(streamed.qsize())]
     assert "".join(text for stream, text in pieces if stream == "stdout") == result.stdout

@@ -34,13 +34,16 @@ def records(box, event):
 
 @languages
 @pytest.mark.parametrize(("scheme", "port"), [("http", 80), ("https", 443)])
-def test_nothing_is_allowed_by_default(make_box, company, language, scheme, port):
+def test_nothing_is_allowed_by_default(make_box, company, tier, language, scheme, port):
     url, box = f"{scheme}://api.company.test/", make_box()
     result = ask(box, url, language)
     assert rule_of(result) == "network.allow"
-    assert result.denials[0].target == f"api.company.test:{port}"
+    # Node ignores the proxy variables, and is denied its lookup, which has no port.
+    looks_up = tier != "wasm" and language == "javascript"
+    target = "api.company.test" if looks_up else f"api.company.test:{port}"
+    assert result.denials[0].target == target
     logged = {(record["target"], record["rule"]) for record in records(box, "denied")}
-    assert logged == {(f"api.company.test:{port}", "network.allow")}
+    assert logged == {(target, "network.allow")}
     assert company.requests == []
 
     allowed = make_box({"network": {"allow": ["api.company.test"]}})
