@@ -196,5 +196,5 @@ def test_every_run_of_a_statement_is_logged_and_counted(make_box, postgres, tmp_
     records = [json.loads(line) for line in log.read_text().splitlines()]
     sent = [one["sql"] for one in records if one.get("action") == "statement"]
     assert sent == ["PREPARE _pg3_0 AS SELECT 7", "EXECUTE _pg3_0", "EXECUTE _pg3_0"]
-    assert [one["function"] for one in records if "function" in one] == ["purge"]
+    assert [one["function"] for one in records if "function" in one] == ["public.purge"]
     assert PASSWORD not in log.read_text()
