@@ -112,6 +112,28 @@ def test_a_signal_handler_that_raises_does_not_garble_the_channel(box):
     assert value_of(box, code) is True
 
 
+def test_an_exception_at_any_step_of_a_tool_call_lets_the_run_end(box):
+    code = """
+        import sys
+
+        def ring(frame, event, _):  # A signal's handler can run as any function is entered.
+            global left
+            if event == "call" and (left := left - 1) == 0:
+                raise TimeoutError
+
+        echo(b"")
+        for left in range(1, 30):
+            try:
+                sys.setprofile(ring)
+                echo(b"")
+            except TimeoutError:
+                pass
+            sys.setprofile(None)
+        left > 0  # The last call had fewer steps than that.
+    """
+    assert value_of(box, code) is True
+
+
 def test_an_alarm_ends_with_its_run(box):
     box.run("signal.alarm(60)")
     assert value_of(box, "signal.alarm(0)") == 0

@@ -185,10 +185,12 @@ def _send(call: ToolCall, arguments: bytes) -> None:
         return
     if not _ONE_THREAD:
         listen(_deliver)
-    _last_id = (_last_id + 1) & 0x3FFFFFFF
-    _outstanding[_last_id] = call
-    if not send(call._KIND, _last_id, call._name, arguments):
-        del _outstanding[_last_id]
+    number = _last_id = (_last_id + 1) & 0x3FFFFFFF
+    # Listed only once it is sent: a signal handler may raise first, and no reply would ever come.
+    # The caller holds the lock, so the reply cannot be delivered in between.
+    if send(call._KIND, number, call._name, arguments):
+        _outstanding[number] = call
+    else:
         call._settle(b"error", f"the arguments are larger than {MAX_MESSAGE}".encode())
 
 
