@@ -71,10 +71,12 @@ class [[nodiscard]] Task {
 }  // namespace stockade
 
 // STOCKADE_CHECK and STOCKADE_TRY, for coroutines.
+// NOLINTBEGIN(performance-unnecessary-copy-initialization): a reference could outlive an awaiter.
 #define STOCKADE_CO_CHECK(expression)                                               \
   do {                                                                              \
     if (auto checked_ = (expression); !checked_.ok()) co_return checked_.failure(); \
   } while (false)
+// NOLINTEND(performance-unnecessary-copy-initialization)
 
 #define STOCKADE_CO_TRY(target, expression) \
   STOCKADE_CO_TRY_AS(STOCKADE_JOIN(tried_, __LINE__), target, expression)

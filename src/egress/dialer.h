@@ -11,7 +11,7 @@
 #include "egress/stream.h"
 #include "policy/address.h"
 
-struct sockaddr;
+struct sockaddr;  // NOLINT(readability-identifier-naming): the system's.
 
 namespace stockade {
 

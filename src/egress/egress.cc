@@ -91,7 +91,7 @@ Task<Egress::Parcel> Egress::Fetch(Parcel request) {
 
 Result<std::string> Egress::Authorities() {
   const NetworkPolicy& policy = context_->gate.policy();
-  STOCKADE_TRY(const std::string company, CompanyAuthorities(policy));
+  STOCKADE_TRY(std::string company, CompanyAuthorities(policy));
   if (!policy.ReadsRequests()) return company;
   STOCKADE_TRY(const std::string own, context_->authority.Pem());
   return own + company;

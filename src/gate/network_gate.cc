@@ -18,7 +18,8 @@ constexpr size_t kMaxLoggedAddresses = 16;
 
 std::shared_ptr<const NetworkPolicy> OrNothing(std::shared_ptr<const NetworkPolicy> policy) {
   static const auto kNothing = std::make_shared<const NetworkPolicy>();
-  return policy != nullptr ? std::move(policy) : kNothing;
+  if (policy == nullptr) return kNothing;
+  return policy;
 }
 
 Json::Object DescribeRequest(std::string_view method, const RequestPath& path, bool tls) {

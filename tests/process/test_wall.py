@@ -49,7 +49,8 @@ def test_the_callers_files_are_absent_unless_mounted(caller):
 def test_etc_is_made_up(caller):
     listing = "import os, pwd; [os.listdir('/etc'), [user.pw_name for user in pwd.getpwall()]]"
     names, users = caller.value(listing)
-    made_up = {"passwd", "group", "hostname", "hosts", "nsswitch.conf", "mtab", "os-release"}
+    made_up = {"passwd", "group", "hostname", "hosts", "nsswitch.conf", "resolv.conf"}
+    made_up |= {"mtab", "os-release"}
     public = {"alternatives", "fonts", "ld.so.cache", "mime.types", "protocols", "services", "ssl"}
     assert made_up <= set(names) <= made_up | public
     assert users == ["root", "sandbox", "nobody"]
