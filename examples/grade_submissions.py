@@ -84,6 +84,8 @@ def write_jobs(path: Path, cases: list[list[int]]) -> None:
 
 def verdict(result: dict[str, Any], numbers: list[int]) -> str:
     if not result["ok"]:
+        if result["error"]["type"] == "MoveFailed":  # No fault of the submission's.
+            sys.exit(f"This machine cannot grade {result['id']}: {result['error']['message']}")
         return VERDICTS.get(result["status"], str(result["status"]))
     return "accepted" if result["stdout"].split() == [str(answer(numbers))] else "wrong answer"
 

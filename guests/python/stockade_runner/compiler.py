@@ -16,6 +16,8 @@ _FLAGS = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
 
 
 def compile_steps(text: str, filename: str) -> list[CodeType]:
+    if "\0" in text:  # Older Pythons would raise a ValueError.
+        raise SyntaxError("source code string cannot contain null bytes")
     # One expression or statement needs no syntax tree. Backslashes are left out, or a bad escape
     # could be warned of twice.
     if "\n" not in text.rstrip() and "\\" not in text and not _may_await_tools(text):
