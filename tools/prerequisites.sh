@@ -74,6 +74,7 @@ find_missing() {
         header gmock/gmock.h libgmock-dev
         ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || need postgresql
         program curl curl
+        program wget wget
         program git git
         program node nodejs
         program npm npm

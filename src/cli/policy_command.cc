@@ -14,7 +14,7 @@
 #include "gate/audit_reader.h"
 #include "gate/suggester.h"
 #include "policy/explain.h"
-#include "policy/explain_network.h"
+#include "policy/network_surprises.h"
 #include "policy/policy.h"
 #include "policy/write_toml.h"
 
@@ -46,8 +46,12 @@ void AddWarnings(const PolicySource& source, const Policy& policy, Json::Array& 
   for (const std::string& path : policy.network->authority_files) {
     require(path, "the certificate authority ");
   }
-  for (const std::string& surprise : FindSurprises(*policy.network))
+  for (const std::string& surprise : FindSurprises(*policy.network)) {
     warnings.emplace_back(surprise);
+  }
+  if (!policy.network->databases.empty() && policy.tiers.value == std::vector{Tier::kWasm}) {
+    warnings.emplace_back("the wasm tier cannot reach databases: add a Linux tier to tiers");
+  }
 }
 
 std::string AsToml(const Suggestion& suggestion) {

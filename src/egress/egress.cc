@@ -29,8 +29,9 @@ bool HasRoomToRefuse(const EgressContext& context) {
 // A guest looks "localhost" up by itself, so a rule that is written for that name must be found by
 // the address.
 Endpoint AsRulesKnowIt(const NetworkPolicy& policy, const Endpoint& reached) {
-  if (!IsLocalhost(reached.host) || !policy.Grants(reached)) return reached;
-  const Endpoint named{*Host::Parse("localhost"), reached.port};
+  if (!IsLocalhost(reached.host)) return reached;
+  const Endpoint named = Endpoint::Localhost(reached.port);
+  if (!policy.Grants(reached)) return policy.Grants(named) ? named : reached;
   const auto has_rule = [&policy](const Endpoint& endpoint) {
     return std::ranges::any_of(policy.rules, [&endpoint](const NetworkRule& rule) {
       return !rule.host.is_wildcard() && rule.host.Grants(endpoint);

@@ -16,6 +16,8 @@ namespace {
 constexpr int kSwitchingProtocols = 101;
 constexpr int kProxyWantsLogin = 407;
 constexpr int kMaxInterimReplies = 16;
+// For a pause in a reply whose guest may have gone.
+constexpr Duration kPatience = std::chrono::seconds(2);
 
 // With these, a server acts on another method or path than the one that was judged.
 constexpr std::array<std::string_view, 5> kOverrides = {"x-http-method", "x-http-method-override",
@@ -52,7 +54,9 @@ class Exchanger {
     const Status outcome = co_await Perform();
     STOCKADE_CO_CHECK(Record(outcome.ok() ? "" : outcome.failure().message));
     if (!outcome.ok() || status_ != kSwitchingProtocols) co_return outcome;
-    co_return co_await Splice(context_, route_, *guest_.Upgradable(), *server_, redactor_);
+    // Nothing is held back, since such a server may well echo the guest's guesses.
+    const Redactor at_once = Redactor::WithoutDelay(context_.gate.policy().secrets);
+    co_return co_await Splice(context_, route_, *guest_.Upgradable(), *server_, at_once);
   }
 
  private:
@@ -102,9 +106,7 @@ class Exchanger {
   }
 
   // A secret could not be found in a compressed body.
-  bool NeedsPlainBody() const {
-    return !guest_.TakesCodings() || (!redactor_.empty() && route_.grant().must_read_requests());
-  }
+  bool NeedsPlainBody() const { return !guest_.TakesCodings() || redactor_.awaits(); }
   // A server that does not read a body takes it for the next request, which was never judged. So
   // none may follow a body that the method has no use for, or one that the server refused.
   bool HasOddBody() const {
@@ -171,10 +173,25 @@ class Exchanger {
   // Ends only with a failure.
   Task<Status> SendAndWait(const std::string& head) {
     STOCKADE_CO_CHECK(co_await Send(head));
-    const Status waited =
-        co_await Within(context_.loop, context_.limits.reply, "the reply", guest_.UntilGone());
-    if (status_ == 0) co_return waited;
+    co_return co_await First(context_.loop, UntilOverdue(), UntilAbandoned());
+  }
+
+  Task<Status> UntilOverdue() {
+    const Status late =
+        co_await Within(context_.loop, context_.limits.reply, "the reply", Forever());
+    if (status_ == 0) co_return late;
     co_return co_await Forever();
+  }
+
+  // Only writing shows whether a guest closed both directions, so a silent server is given up.
+  Task<Status> UntilAbandoned() {
+    STOCKADE_CO_CHECK(co_await guest_.UntilClosed());
+    Timer timer(context_.loop);
+    do {
+      heard_ = false;
+      co_await Sleep(timer, status_ == 0 ? context_.limits.opening : kPatience);
+    } while (heard_ || delivering_);
+    co_return Failure{ErrorCode::kNetwork, "the guest closed the connection"};
   }
 
   // It is no failure if the server stops listening: its reply may say why.
@@ -214,6 +231,7 @@ class Exchanger {
     HttpReader reader(*server_);
     STOCKADE_CO_TRY(HttpHead head, co_await ReadFinalHead(reader));
     status_ = head.status;
+    heard_ = true;
     const bool keeps_alive = head.KeepsAlive();
     const bool has_body = !reader.at_boundary();
     if (has_body) STOCKADE_CO_CHECK(ChooseDecoding(head));
@@ -226,7 +244,10 @@ class Exchanger {
       STOCKADE_CO_TRY(std::string bytes, FromServer(co_await reader.ReadBody()));
       route_.grant().CountDownload(bytes.size());
       last = bytes.empty() || reader.at_boundary();
+      delivering_ = true;
       STOCKADE_CO_CHECK(co_await Decode(std::move(bytes), last));
+      delivering_ = false;
+      heard_ = true;
     }
     reusable_ = keeps_alive && reader.at_boundary();
     co_return Status();
@@ -238,6 +259,7 @@ class Exchanger {
     if (codings.empty() || !NeedsPlainBody()) return {};
     if (codings.size() > 1 ||
         (codings[0] != "gzip" && codings[0] != "x-gzip" && codings[0] != "deflate")) {
+      if (!redactor_.awaits()) return {};
       return BadReply("its body has a content coding that was not asked for, and cannot be read");
     }
     gunzip_.emplace();
@@ -292,6 +314,8 @@ class Exchanger {
   std::optional<Gunzip> gunzip_;
   int status_ = 0;
   bool sent_ = false;
+  bool heard_ = false;
+  bool delivering_ = false;
   bool reusable_ = false;
   bool closed_in_silence_ = false;
 };

@@ -20,8 +20,8 @@ class Requester {
   virtual Task<Status> InviteBody() { co_return Status(); }
   // The next part of the request's body; empty at its end.
   virtual Task<Result<std::string>> ReadBody() = 0;
-  // After the body. It ends only if nobody waits for the reply any more.
-  virtual Task<Status> UntilGone() = 0;
+  // After the body. It ends if the guest closes the connection, or its own direction of that.
+  virtual Task<Status> UntilClosed() = 0;
 
   // Whether it can take a body with a content coding.
   virtual bool TakesCodings() const = 0;

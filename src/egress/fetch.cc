@@ -11,6 +11,27 @@ namespace {
 
 Failure Invalid(std::string message) { return {ErrorCode::kInvalid, std::move(message)}; }
 
+// A header is bytes, so in JSON each character stands for one, as in Latin-1.
+std::string AsCharacters(std::string_view bytes) {
+  std::string text;
+  for (const unsigned char byte : bytes) {
+    if (byte >= 0x80) text += static_cast<char>(0xC0 | byte >> 6);
+    text += static_cast<char>(byte >= 0x80 ? byte & 0xBF : byte);
+  }
+  return text;
+}
+
+// `text` is valid UTF-8.
+Result<std::string> AsBytes(std::string_view text) {
+  std::string bytes;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const auto lead = static_cast<unsigned char>(text[at]);
+    if (lead > 0xC3) return Invalid("a header's value holds a character beyond Latin-1");
+    bytes += static_cast<char>(lead < 0x80 ? lead : lead << 6 | (text.at(++at) & 0x3F));
+  }
+  return bytes;
+}
+
 Result<HttpHeaders> ParseHeaders(const Json& list) {
   HttpHeaders headers;
   if (list.is_null()) return headers;
@@ -21,12 +42,19 @@ Result<HttpHeaders> ParseHeaders(const Json& list) {
         !IsToken((*pair)[0].StringOr("")) || !IsHeaderValue(*(*pair)[1].string())) {
       return Invalid("a header's name or value holds a character that HTTP does not allow");
     }
-    headers.emplace_back(*(*pair)[0].string(), Trim(*(*pair)[1].string()));
+    STOCKADE_TRY(std::string value, AsBytes(Trim(*(*pair)[1].string())));
+    headers.emplace_back(*(*pair)[0].string(), std::move(value));
   }
   return headers;
 }
 
-Result<std::pair<HttpUrl, HttpHead>> ParseRequest(const Egress::Parcel& request) {
+struct Request {
+  HttpUrl url;
+  HttpHead head;
+  bool takes_codings = false;
+};
+
+Result<Request> ParseRequest(const Egress::Parcel& request) {
   if (request.head.size() > kMaxHeadSize) return Invalid("the request's head is over 64 KiB");
   STOCKADE_TRY(const Json fields, Json::Parse(request.head));
   HttpHead head{.method = std::string(fields["method"].StringOr("")),
@@ -40,13 +68,16 @@ Result<std::pair<HttpUrl, HttpHead>> ParseRequest(const Egress::Parcel& request)
   if (head.method == "POST" || head.method == "PUT" || head.method == "PATCH") {
     head.headers.emplace_back("Content-Length", "");
   }
-  return std::pair(std::move(url), std::move(head));
+  return Request{std::move(url), std::move(head), fields["codings"].IsTrue()};
 }
 
 class Fetcher : public Requester {
  public:
-  Fetcher(EgressContext& context, std::string body)
-      : context_(context), body_(std::move(body)), held_(context.fetched_bytes) {}
+  Fetcher(EgressContext& context, std::string body, bool takes_codings)
+      : context_(context),
+        body_(std::move(body)),
+        takes_codings_(takes_codings),
+        held_(context.fetched_bytes) {}
 
   Task<Result<std::string>> ReadBody() override {
     if (read_ > 0 && read_ < body_.size()) co_await Yield(context_.loop);
@@ -54,18 +85,18 @@ class Fetcher : public Requester {
     read_ += piece.size();
     co_return piece;
   }
-  Task<Status> UntilGone() override { return Forever(); }
-  bool TakesCodings() const override { return false; }
+  Task<Status> UntilClosed() override { return Forever(); }
+  bool TakesCodings() const override { return takes_codings_; }
 
   void BeginReply(HttpHead head, bool has_body) override {
     if (has_body) promised_ = head.length.value_or(0);
     if (head.length) head.headers.emplace_back("Content-Length", std::to_string(*head.length));
     Json::Array headers;
     for (auto& [name, value] : head.headers) {
-      headers.emplace_back(Json::Array{std::move(name), std::move(value)});
+      headers.emplace_back(Json::Array{std::move(name), AsCharacters(value)});
     }
     reply_.head = Json(Json::Object{{"status", head.status},
-                                    {"reason", std::move(head.reason)},
+                                    {"reason", AsCharacters(head.reason)},
                                     {"headers", std::move(headers)}})
                       .Dump();
   }
@@ -92,6 +123,7 @@ class Fetcher : public Requester {
  private:
   EgressContext& context_;
   std::string body_;
+  bool takes_codings_;
   size_t read_ = 0;
   uint64_t promised_ = 0;
   Egress::Parcel reply_;
@@ -102,17 +134,17 @@ class Fetcher : public Requester {
 
 Task<Egress::Parcel> ServeFetch(EgressContext& context, Egress::Parcel request) {
   NetworkGate& gate = context.gate;
-  Result<std::pair<HttpUrl, HttpHead>> parsed = ParseRequest(request);
+  Result<Request> parsed = ParseRequest(request);
   if (!parsed.ok()) {
     co_return RefuseFetch(gate, kFetchTarget, DenyMalformed(gate, kFetchTarget, parsed.failure()));
   }
-  const Endpoint endpoint = parsed->first.endpoint;
+  const Endpoint endpoint = parsed->url.endpoint;
   const Result<std::unique_ptr<Route>> route = Route::Admit(context.loop, gate, endpoint);
   if (!route.ok()) co_return RefuseFetch(gate, endpoint.ToString(), route.failure());
 
-  Fetcher fetcher(context, std::move(request.body));
+  Fetcher fetcher(context, std::move(request.body), parsed->takes_codings);
   const Status outcome = co_await (*route)->Guard(
-      Exchange(context, **route, std::move(parsed->first), std::move(parsed->second), fetcher));
+      Exchange(context, **route, std::move(parsed->url), std::move(parsed->head), fetcher));
   if (!outcome.ok()) co_return RefuseFetch(gate, endpoint.ToString(), outcome.failure());
   co_return fetcher.TakeReply();
 }

@@ -103,14 +103,11 @@ Task<Result<std::string>> HttpGuest::ReadBody() {
                             reader_.ReadBody());
 }
 
-Task<Status> HttpGuest::UntilGone() {
+Task<Status> HttpGuest::UntilClosed() {
   if (!stream_.buffered().empty()) co_return co_await Forever();
   STOCKADE_CO_TRY(const bool more, co_await stream_.Fill());
   if (more) co_return co_await Forever();
-  // It may have closed only its own direction.
-  Timer timer(context_.loop);
-  co_await Sleep(timer, context_.limits.opening);
-  co_return Failure{ErrorCode::kNetwork, "the guest closed the connection"};
+  co_return Status();
 }
 
 void HttpGuest::BeginReply(HttpHead head, bool has_body) {

@@ -26,7 +26,7 @@ class HttpGuest : public Requester {
 
   Task<Status> InviteBody() override;
   Task<Result<std::string>> ReadBody() override;
-  Task<Status> UntilGone() override;
+  Task<Status> UntilClosed() override;
   bool TakesCodings() const override { return true; }
   void BeginReply(HttpHead head, bool has_body) override;
   Task<Status> WriteReply(std::string_view bytes, bool last) override;

@@ -93,6 +93,9 @@ Result<size_t> FindHeadEnd(std::string_view bytes, size_t from) {
     const char before = at == 0 ? '\n' : bytes[at - 1];
     if ((c == '\n') != (before == '\r')) return Malformed("a line does not end in CRLF");
     if (before == '\n' && (c == ' ' || c == '\t')) return Malformed("a line starts with a space");
+    if (c == '\n' && at == bytes.find('\n') && bytes.rfind("HTTP/", at) == std::string_view::npos) {
+      return Malformed("this is another protocol, and only HTTP can pass here");
+    }
     if (c == '\n' && at >= 2 && bytes[at - 2] == '\n') return at + 1;
     if (c != '\r' && c != '\n' && !IsHeaderValue({&c, 1})) {
       return Malformed("the head holds a control character");
@@ -117,6 +120,13 @@ Task<Result<HttpHead>> HttpReader::ReadReply(bool bodiless) {
   parser_ = std::make_unique<BeastParser<false>>();
   STOCKADE_CO_TRY(HttpHead head, co_await ReadHead());
   if (head.status < 100) co_return Malformed("bad status");
+  // Some servers say it twice. The guest is told once.
+  if (const std::vector<std::string_view> lengths = head.Values("content-length");
+      lengths.size() == 2 && lengths[0] == lengths[1]) {
+    std::string length(lengths[0]);
+    head.Remove("content-length");
+    head.headers.emplace_back("Content-Length", std::move(length));
+  }
   STOCKADE_CO_CHECK(ChooseFraming(head, Framing::kUntilEnd));
   if (bodiless || head.status < 200 || head.status == 204 || head.status == 304) {
     framing_ = Framing::kLength;

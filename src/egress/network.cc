@@ -41,7 +41,7 @@ Addresses NamedLoopback(const NetworkPolicy& policy, const Endpoint& endpoint) {
   if (endpoint.host.text() != "localhost") return {};
   Addresses named = {*IpAddress::Parse("127.0.0.1"), *IpAddress::Parse("::1")};
   std::erase_if(named, [&](const IpAddress& address) {
-    return !policy.NamesInternal(address, endpoint.port);
+    return !policy.LetsNamesReach(address, endpoint.port);
   });
   return named;
 }

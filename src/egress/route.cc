@@ -11,10 +11,6 @@ constexpr size_t kMaxQuoted = 100;
 
 }  // namespace
 
-bool IsLocalhost(const Host& host) {
-  return host.text() == "localhost" || host.text() == "127.0.0.1" || host.text() == "::1";
-}
-
 Failure DenyMalformed(NetworkGate& gate, std::string_view target, const Failure& fault) {
   Failure denial = gate.Deny(DenialKind::kNetwork, target, "protocol", fault.message);
   if (denial.code == ErrorCode::kDenied) denial.code = ErrorCode::kInvalid;
@@ -62,7 +58,7 @@ Failure Route::Deny(std::string_view rule, std::string_view reason) {
 
 std::optional<std::string> Route::NarrowingRule() const {
   for (const NetworkRule& rule : gate_.policy().rules) {
-    if (!rule.host.Restricts(endpoint())) continue;
+    if (!rule.Restricts(endpoint())) continue;
     if (!rule.methods.empty()) return rule.allowance.rule + ".methods";
     if (!rule.paths.empty()) return rule.allowance.rule + ".paths";
   }

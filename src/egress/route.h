@@ -11,9 +11,6 @@
 
 namespace stockade {
 
-// "localhost", 127.0.0.1 or ::1.
-bool IsLocalhost(const Host& host);
-
 // Denies bytes that make no sense, or that come too slowly, as `fault` says. The failure is
 // kInvalid, unless the log could not be written.
 Failure DenyMalformed(NetworkGate& gate, std::string_view target, const Failure& fault);

@@ -23,8 +23,6 @@ Task<Status> PumpDown(Route& route, Stream& server, Stream& guest, Redactor reda
     if (!redactor.empty()) bytes = redactor.Feed(bytes);
     STOCKADE_CO_CHECK(co_await guest.Write(bytes));
   }
-  const std::string rest = redactor.Flush();
-  if (!rest.empty()) STOCKADE_CO_CHECK(co_await guest.Write(rest));
   co_return co_await guest.Finish();
 }
 

@@ -10,7 +10,7 @@ namespace stockade {
 Task<Status> PumpUp(EgressContext& context, Route& route, Stream& guest, Stream& server);
 Task<Status> PumpDown(Route& route, Stream& server, Stream& guest, Redactor redactor = Redactor());
 
-// Both at once.
+// Both at once. The redactor must hold nothing back.
 Task<Status> Splice(EgressContext& context, Route& route, Stream& guest, Stream& server,
                     Redactor redactor = Redactor());
 

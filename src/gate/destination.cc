@@ -47,7 +47,7 @@ void SetHeader(HttpHeaders& headers, const std::string& name, const std::string&
 Destination::Destination(const NetworkPolicy& policy, Endpoint endpoint)
     : policy_(policy), endpoint_(std::move(endpoint)) {
   for (const NetworkRule& rule : policy.rules) {
-    if (rule.host.Restricts(endpoint_)) rules_.push_back(&rule);
+    if (rule.Restricts(endpoint_)) rules_.push_back(&rule);
   }
   for (const MirrorLogin& login : policy.logins) {
     if (login.server == endpoint_) logins_.push_back(&login);
@@ -55,12 +55,11 @@ Destination::Destination(const NetworkPolicy& policy, Endpoint endpoint)
 }
 
 bool Destination::ReadsRequests() const {
-  return !logins_.empty() || std::ranges::any_of(rules_, &NetworkRule::ReadsRequests);
-}
-
-bool Destination::MayBeInternal() const {
-  const std::optional<IpAddress>& address = endpoint_.host.address();
-  return address ? policy_.NamesInternal(*address, endpoint_.port) : policy_.IsMirror(endpoint_);
+  // Headers go only to the ports that their rule grants.
+  const auto reads = [this](const NetworkRule* rule) {
+    return rule->JudgesRequests() || (!rule->headers.empty() && rule->host.Grants(endpoint_));
+  };
+  return !logins_.empty() || std::ranges::any_of(rules_, reads);
 }
 
 std::optional<Objection> Destination::CheckEndpoint() const {
@@ -85,7 +84,9 @@ std::optional<Objection> Destination::CheckAddress(const IpAddress& address,
     return Objection{"network.allow", Concat(subject, "another address")};
   }
   const AddressClass kind = Classify(address, own);
-  if (kind != AddressClass::kPublic && !policy_.NamesInternal(address, endpoint_.port) &&
+  const bool named = endpoint_.host.address() ? policy_.NamesInternal(address, endpoint_.port)
+                                              : policy_.LetsNamesReach(address, endpoint_.port);
+  if (kind != AddressClass::kPublic && !named &&
       !(HoldsOrdinaryServers(kind) && policy_.IsMirror(endpoint_))) {
     return Objection{"network.internal", Concat(subject, Describe(kind),
                                                 ". An internal address is allowed only if the ",

@@ -21,7 +21,6 @@ class Destination {
   const Endpoint& endpoint() const { return endpoint_; }
   const std::vector<const NetworkRule*>& rules() const { return rules_; }
   bool ReadsRequests() const;
-  bool MayBeInternal() const;
 
   std::optional<Objection> CheckEndpoint() const;
   std::optional<Objection> CheckAddress(const IpAddress& address,

@@ -40,6 +40,14 @@ Json::Object DescribeSql(std::string_view sql) {
   return details;
 }
 
+// In the words that drivers use.
+bool EndsTransaction(std::string_view sql) {
+  sql = Trim(sql);
+  if (sql.ends_with(';')) sql.remove_suffix(1);
+  return sql.size() <= sizeof "rollback" &&
+         (ToLower(sql) == "commit" || ToLower(sql) == "rollback");
+}
+
 }  // namespace
 
 NetworkGate::NetworkGate(std::shared_ptr<const NetworkPolicy> policy,
@@ -144,11 +152,14 @@ Result<SessionGrant> NetworkGate::AdmitSession(std::string_view database) {
 Status NetworkGate::AdmitQuery(SessionGrant& session, std::string_view sql) {
   Passage& passage = *session.passage_;
   if (passage.forbidden) return *passage.forbidden;
-  if (auto objection = CheckAllowances(passage)) {
+  const bool ends = EndsTransaction(sql);
+  const std::optional<Objection> objection = CheckAllowances(passage);
+  if (objection && !(ends && passage.may_end)) {
     return Refuse(passage, *objection, DescribeSql(sql));
   }
   STOCKADE_CHECK(Record(passage, "statement", DescribeSql(sql)));
-  Charge(passage);
+  passage.may_end = !ends;
+  if (!objection) Charge(passage);
   return {};
 }
 

@@ -60,9 +60,6 @@ class ConnectionGrant : public OpenGrant {
   // If so, only admitted requests may be sent, and TLS must be ended here. Otherwise it may be
   // tunnelled untouched, which counts as one request.
   bool must_read_requests() const;
-  // Whether the policy lets it lead to an internal address: the endpoint is one that a rule names,
-  // or a preset's mirror. AdmitAddress has the last word.
-  bool may_be_internal() const;
 
  private:
   friend class NetworkGate;
@@ -133,7 +130,7 @@ class NetworkGate {
   const NetworkPolicy& policy() const { return *policy_; }
   // For results and whole texts.
   Redactor NewRedactor() const { return Redactor(policy_->secrets); }
-  // For a stream that goes to the guest.
+  // For a reply that goes to the guest. It awaits the secrets that are sent there.
   Redactor NewRedactor(const ConnectionGrant& connection) const;
 
   // Comes before any lookup, which would itself carry data out.
@@ -154,7 +151,8 @@ class NetworkGate {
   Status AdmitUpload(OpenGrant& grant, uint64_t bytes);
 
   Result<SessionGrant> AdmitSession(std::string_view database);
-  // For a statement that has passed the checks of its text, before it is sent.
+  // For a statement that has passed the checks of its text, before it is sent. No budget keeps a
+  // COMMIT or a ROLLBACK from following another statement.
   Status AdmitQuery(SessionGrant& session, std::string_view sql);
   // For one that has not. `function` names the function at fault, if allowing it would help.
   Failure DenyQuery(SessionGrant& session, std::string_view sql, std::string_view reason,

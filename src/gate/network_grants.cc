@@ -21,7 +21,6 @@ void OpenGrant::NoteError(std::string_view message) {
 
 const Endpoint& ConnectionGrant::endpoint() const { return passage().destination->endpoint(); }
 bool ConnectionGrant::must_read_requests() const { return passage().destination->ReadsRequests(); }
-bool ConnectionGrant::may_be_internal() const { return passage().destination->MayBeInternal(); }
 
 const Database& SessionGrant::database() const { return *passage().database; }
 

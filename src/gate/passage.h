@@ -38,6 +38,7 @@ struct Passage {
   int64_t number = 0;  // From 1, once it is admitted.
   int64_t requests = 0;
   bool prepaid = false;  // Its next request was counted when it was admitted.
+  bool may_end = false;  // Of a session: its last statement did not end a transaction.
   Traffic total;
   Traffic before_request;
   std::vector<std::string> addresses;

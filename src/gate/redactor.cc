@@ -20,34 +20,37 @@ void Mask(std::span<const std::string> secrets, std::string_view text, std::stri
   }
 }
 
-// The size of the longest end of `text` that is the start of `secret`, short of all of it.
-size_t OpenEnd(std::string_view text, std::string_view secret) {
-  for (size_t size = std::min(text.size() + 1, secret.size()); size-- > 1;) {
-    if (text.ends_with(secret.substr(0, size))) return size;
+// The size of the longest end of `text` that is the start of a secret, short of all of it.
+size_t OpenEnd(std::string_view text, std::span<const std::string> secrets) {
+  size_t longest = 0;
+  for (const std::string_view secret : secrets) {
+    for (size_t size = std::min(text.size() + 1, secret.size()); size-- > longest + 1;) {
+      if (text.ends_with(secret.substr(0, size))) longest = size;
+    }
   }
-  return 0;
+  return longest;
 }
 
 }  // namespace
 
 std::string Redactor::Feed(std::string_view bytes) {
   if (empty()) return std::string(bytes);
-  held_ += bytes;
-  std::string masked = std::move(held_masked_);
+  const size_t passed = open_.size() - held_.size();
+  std::string masked = open_.substr(0, passed) + held_;
   masked += bytes;
-  Mask(secrets_, held_, masked);
+  open_ += bytes;
+  Mask(secrets_, open_, masked);
 
-  size_t open = 0;
-  for (const std::string& secret : awaited_) open = std::max(open, OpenEnd(held_, secret));
-  held_ = held_.substr(held_.size() - open);
-  held_masked_ = masked.substr(masked.size() - open);
-  masked.resize(masked.size() - open);
+  held_ = masked.substr(masked.size() - OpenEnd(open_, awaited_));
+  open_ = open_.substr(open_.size() - OpenEnd(open_, secrets_));
+  masked.resize(masked.size() - held_.size());
+  masked.erase(0, passed);
   return masked;
 }
 
 std::string Redactor::Flush() {
-  held_.clear();
-  return std::exchange(held_masked_, {});
+  open_.clear();
+  return std::exchange(held_, {});
 }
 
 std::string Redactor::Redact(std::string text) const {

@@ -20,11 +20,14 @@ class Redactor {
   explicit Redactor(std::span<const std::string> secrets)
       : Redactor(secrets, {secrets.begin(), secrets.end()}) {}
   // Only the start of an `awaited` secret is held back. Whoever both feeds a stream and sees what
-  // comes out could tell a secret from that, a byte at a time.
+  // comes out could tell a secret from that, a byte at a time. Of any other secret that spans two
+  // feeds, only the later part is hidden.
   Redactor(std::span<const std::string> secrets, std::vector<std::string> awaited)
       : secrets_(secrets), awaited_(std::move(awaited)) {}
+  static Redactor WithoutDelay(std::span<const std::string> secrets) { return {secrets, {}}; }
 
   bool empty() const { return secrets_.empty(); }
+  bool awaits() const { return !awaited_.empty(); }
 
   // What is safe to pass on so far. Only an end that could begin a secret is held back.
   std::string Feed(std::string_view bytes);
@@ -41,8 +44,8 @@ class Redactor {
 
   std::span<const std::string> secrets_;
   std::vector<std::string> awaited_;
-  std::string held_;
-  std::string held_masked_;
+  std::string open_;  // The end of the stream, as far as it could begin a secret.
+  std::string held_;  // The end of that which was not passed on, masked.
 };
 
 }  // namespace stockade

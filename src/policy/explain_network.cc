@@ -42,9 +42,17 @@ void ExplainHosts(const NetworkPolicy& policy, Lines& lines) {
     lines.push_back(Concat("  ", WithPorts(rule.host), " (", rule.allowance.rule, ')'));
     AddIndented(lines, "    ", rule.Describe());
   }
+  for (const HostPattern& pattern : policy.internal) {
+    lines.push_back(Concat("  Allowed names may lead to ", pattern.ToString()));
+  }
   const Lines overall = policy.allowance.Describe();
   if (!overall.empty()) lines.emplace_back("  Over all hosts:");
   AddIndented(lines, "    ", overall);
+  const auto counts = [](const Allowance& its) { return its.max_requests || its.rate; };
+  if (counts(policy.allowance) ||
+      std::ranges::any_of(policy.rules, counts, &NetworkRule::allowance)) {
+    lines.emplace_back("  A tunnel counts as one request; a rule with https_only counts each");
+  }
 }
 
 void ExplainUpstream(const NetworkPolicy& policy, Lines& lines) {
@@ -62,14 +70,6 @@ void ExplainUpstream(const NetworkPolicy& policy, Lines& lines) {
   for (const auto& [name, value] : policy.guest_variables) {
     lines.push_back(Concat("  ", name, '=', value));
   }
-}
-
-void CheckLocalhost(const NetworkPolicy& policy, const HostPattern& pattern, Lines& surprises) {
-  if (pattern.is_wildcard() || !pattern.MatchesHost(*Host::Parse("localhost"))) return;
-  const uint16_t port = pattern.has_port() ? pattern.first_port() : kHttpPort;
-  if (policy.NamesInternal(IpAddress::Parse("127.0.0.1").value_or(IpAddress()), port)) return;
-  surprises.push_back(Concat(pattern.ToString(), " leads to an internal address, so it is denied ",
-                             "unless you also allow \"127.0.0.1:", port, '"'));
 }
 
 }  // namespace
@@ -98,9 +98,12 @@ Json SummariseNetwork(const NetworkPolicy& policy) {
     rules.emplace_back(
         Json::Object{{"host", rule.host.ToString()}, {"restrictions", AsArray(rule.Describe())}});
   }
+  Json::Array internal;
+  for (const HostPattern& pattern : policy.internal) internal.emplace_back(pattern.ToString());
   const auto& variables = policy.guest_variables;
   return Json::Object{{"allow", std::move(allow)},
                       {"rules", std::move(rules)},
+                      {"internal", std::move(internal)},
                       {"restrictions", AsArray(policy.allowance.Describe())},
                       {"http_proxy", ShowProxy(policy, policy.http_proxy)},
                       {"https_proxy", ShowProxy(policy, policy.https_proxy)},
@@ -116,27 +119,6 @@ Json SummariseDatabases(const NetworkPolicy& policy) {
                                         {"restrictions", AsArray(database.Describe())}});
   }
   return databases;
-}
-
-Lines FindSurprises(const NetworkPolicy& policy) {
-  Lines surprises;
-  for (const AllowedHost& entry : policy.allow) {
-    if (!entry.mirror) CheckLocalhost(policy, entry.pattern, surprises);
-  }
-  const auto narrows = [](const NetworkRule& rule) {
-    return !rule.methods.empty() || !rule.paths.empty();
-  };
-  for (auto rule = policy.rules.begin(); rule != policy.rules.end(); ++rule) {
-    CheckLocalhost(policy, rule->host, surprises);
-    const auto earlier = std::find_if(policy.rules.begin(), rule, [&](const NetworkRule& other) {
-      return other.host == rule->host && narrows(other);
-    });
-    if (earlier == rule || !narrows(*rule)) continue;
-    surprises.push_back(Concat("a request to ", rule->host.ToString(), " must pass both ",
-                               earlier->allowance.rule, " and ", rule->allowance.rule,
-                               R"(; to allow either, write one rule with paths such as "GET /a")"));
-  }
-  return surprises;
 }
 
 }  // namespace stockade

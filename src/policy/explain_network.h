@@ -16,9 +16,6 @@ std::vector<std::string> ExplainNetwork(const NetworkPolicy& policy);
 Json SummariseNetwork(const NetworkPolicy& policy);
 Json SummariseDatabases(const NetworkPolicy& policy);
 
-// What is valid, but unlikely to do what its author means.
-std::vector<std::string> FindSurprises(const NetworkPolicy& policy);
-
 }  // namespace stockade
 
 #endif  // STOCKADE_POLICY_EXPLAIN_NETWORK_H_

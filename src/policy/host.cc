@@ -77,6 +77,10 @@ std::string Host::InUrl() const {
   return address_ && !address_->is_v4() ? Concat('[', text_, ']') : text_;
 }
 
+bool IsLocalhost(const Host& host) {
+  return host.text() == "localhost" || host.text() == "127.0.0.1" || host.text() == "::1";
+}
+
 Result<uint16_t> ParsePort(std::string_view text) {
   const unsigned port = ParseDecimal(text, UINT16_MAX).value_or(0);
   if (port == 0) return Invalid(text, "is not a port from 1 to 65535");
@@ -96,6 +100,8 @@ Result<Endpoint> Endpoint::Parse(std::string_view authority, uint16_t default_po
   if (endpoint.port == 0) return Invalid(authority, "has no port");
   return endpoint;
 }
+
+Endpoint Endpoint::Localhost(uint16_t port) { return {*Host::Parse("localhost"), port}; }
 
 std::string Endpoint::ToString() const { return Concat(host.InUrl(), ':', port); }
 

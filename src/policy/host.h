@@ -37,12 +37,17 @@ class Host {
   std::optional<IpAddress> address_;
 };
 
+// "localhost", 127.0.0.1 or ::1.
+bool IsLocalhost(const Host& host);
+
 // From 1 to 65535, in decimal.
 Result<uint16_t> ParsePort(std::string_view text);
 
 struct Endpoint {
   // "HOST:PORT", or "HOST" if there is a default.
   static Result<Endpoint> Parse(std::string_view authority, uint16_t default_port = 0);
+
+  static Endpoint Localhost(uint16_t port);  // By that name.
 
   std::string ToString() const;  // "example.com:443", "[::1]:80"
   bool operator==(const Endpoint&) const = default;

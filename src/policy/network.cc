@@ -8,7 +8,7 @@
 namespace stockade {
 namespace {
 
-constexpr unsigned kMaxLoopbackPorts = 64;
+constexpr int kMaxLoopbackPorts = 64;
 
 template <typename Test>
 bool AnyPattern(const NetworkPolicy& policy, const Test& test) {
@@ -22,7 +22,23 @@ bool IsThisMachine(const Host& host) {
   return host.text() == "localhost" || host.text().ends_with(".localhost");
 }
 
+bool GivesInternal(const HostPattern& host, const IpAddress& address, uint16_t port) {
+  const std::optional<IpRange>& range = host.range();
+  if (!range || !host.has_port() || !host.Grants({Host(address), port})) return false;
+  return range->IsSingle() ||
+         (HoldsOrdinaryServers(Classify(*range)) && HoldsOrdinaryServers(Classify(address)));
+}
+
 }  // namespace
+
+bool HasFewPorts(const HostPattern& pattern) {
+  return pattern.last_port() - pattern.first_port() < kMaxLoopbackPorts;
+}
+
+bool NetworkRule::Restricts(const Endpoint& endpoint) const {
+  return host.Restricts(endpoint) ||
+         (IsLocalhost(endpoint.host) && host.Restricts(Endpoint::Localhost(endpoint.port)));
+}
 
 bool HoldsOrdinaryServers(AddressClass kind) {
   return kind == AddressClass::kLoopback || kind == AddressClass::kPrivate ||
@@ -48,13 +64,12 @@ bool NetworkPolicy::Grants(const Endpoint& endpoint) const {
 }
 
 bool NetworkPolicy::NamesInternal(const IpAddress& address, uint16_t port) const {
-  const Endpoint endpoint{Host(address), port};
-  return AnyPattern(*this, [&endpoint, &address](const HostPattern& host) {
-    const std::optional<IpRange>& range = host.range();
-    if (!range || !host.has_port() || !host.Grants(endpoint)) return false;
-    return range->IsSingle() ||
-           (HoldsOrdinaryServers(Classify(*range)) && HoldsOrdinaryServers(Classify(address)));
-  });
+  return AnyPattern(*this, [&](const auto& host) { return GivesInternal(host, address, port); });
+}
+
+bool NetworkPolicy::LetsNamesReach(const IpAddress& address, uint16_t port) const {
+  const auto gives = [&](const HostPattern& host) { return GivesInternal(host, address, port); };
+  return NamesInternal(address, port) || std::ranges::any_of(internal, gives);
 }
 
 bool NetworkPolicy::IsMirror(const Endpoint& endpoint) const {
@@ -72,13 +87,13 @@ std::vector<Endpoint> NetworkPolicy::LoopbackEndpoints() const {
   const Host v4 = *Host::Parse("127.0.0.1");
   const Host v6 = *Host::Parse("::1");
   const auto add = [&](const HostPattern& pattern) {
-    const unsigned first = pattern.first_port();
-    if (!pattern.has_port() || pattern.last_port() - first >= kMaxLoopbackPorts) return;
-    for (unsigned port = first; port <= pattern.last_port(); ++port) {
+    if (!pattern.has_port() || !HasFewPorts(pattern) || pattern.is_wildcard()) return;
+    for (unsigned port = pattern.first_port(); port <= pattern.last_port(); ++port) {
       for (const Host& host : {v4, v6}) {
         const Endpoint endpoint{host, static_cast<uint16_t>(port)};
-        const bool named = pattern.range() && pattern.Grants(endpoint) &&
-                           NamesInternal(*host.address(), endpoint.port);
+        const bool named = pattern.range() ? pattern.Grants(endpoint) &&
+                                                 NamesInternal(*host.address(), endpoint.port)
+                                           : pattern.Grants(Endpoint::Localhost(endpoint.port));
         if (named && std::ranges::count(endpoints, endpoint) == 0) endpoints.push_back(endpoint);
       }
     }

@@ -27,10 +27,11 @@ struct AllowedHost {
 };
 
 struct NetworkRule {
+  // A rule for "localhost" holds for its addresses too.
+  bool Restricts(const Endpoint& endpoint) const;
+  bool JudgesRequests() const { return tls_only || !methods.empty() || !paths.empty(); }
   // Whether it can be enforced only by reading each request.
-  bool ReadsRequests() const {
-    return tls_only || !methods.empty() || !paths.empty() || !headers.empty();
-  }
+  bool ReadsRequests() const { return JudgesRequests() || !headers.empty(); }
   // One short sentence, without its full stop, for each restriction. None holds a header's value.
   std::vector<std::string> Describe() const;
 
@@ -62,16 +63,21 @@ struct UpstreamProxy {
 // Whether a range or a preset may lead to such an address. The other internal ones must be named.
 bool HoldsOrdinaryServers(AddressClass kind);
 
+// A Linux guest's agent listens on each granted port of the loopback, so there cannot be many.
+bool HasFewPorts(const HostPattern& pattern);
+
 // Default-constructed, it allows nothing.
 struct NetworkPolicy {
   bool GrantsHosts() const { return !allow.empty() || !rules.empty(); }
   bool Grants(const Endpoint& endpoint) const;
   // Whether an entry gives this port with this very address, or with a wholly internal range.
   bool NamesInternal(const IpAddress& address, uint16_t port) const;
+  // The same, with the entries of `internal`.
+  bool LetsNamesReach(const IpAddress& address, uint16_t port) const;
   bool IsMirror(const Endpoint& endpoint) const;
   // Whether TLS is ended for any host, so that guests must trust the sandbox's own authority.
   bool ReadsRequests() const;
-  // The granted endpoints at 127.0.0.1 and ::1, of entries with at most 64 ports.
+  // The endpoints at 127.0.0.1 and ::1 that are granted, or whose port is at "localhost".
   std::vector<Endpoint> LoopbackEndpoints() const;
   const Database* FindDatabase(std::string_view name) const;
   // Null to dial directly. `plain_http` is for a request in the clear, as against any tunnel.
@@ -79,7 +85,8 @@ struct NetworkPolicy {
 
   std::vector<AllowedHost> allow;
   std::vector<NetworkRule> rules;
-  Allowance allowance;  // Over all hosts.
+  std::vector<HostPattern> internal;  // Where allowed names may lead. It grants nothing itself.
+  Allowance allowance;                // Over all hosts.
   std::vector<MirrorLogin> logins;
   std::vector<Database> databases;
 

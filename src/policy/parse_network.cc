@@ -139,15 +139,29 @@ Result<NetworkRule> ParseRule(const Node& entry, Secrets& secrets) {
   return rule;
 }
 
+Result<HostPattern> ParseInternal(std::string_view text) {
+  STOCKADE_TRY(HostPattern pattern, ParseGrant(text));
+  if (pattern.range() && pattern.has_port()) return pattern;
+  return Invalid(Concat(Quoted(text), R"( is not an address or a range with a port, such as )",
+                        R"("10.20.0.0/16:443"; a name belongs in network.allow)"));
+}
+
 Status ParseTable(const Node& table, NetworkDraft& draft) {
-  STOCKADE_CHECK(table.ExpectKeys({"allow", "rules", "max_requests", "max_upload", "rate", "marks",
-                                   "unless_marked", "proxy", "no_proxy", "certificate_authority"}));
+  STOCKADE_CHECK(
+      table.ExpectKeys({"allow", "rules", "internal", "max_requests", "max_upload", "rate", "marks",
+                        "unless_marked", "proxy", "no_proxy", "certificate_authority"}));
   STOCKADE_TRY(draft.policy.allowance, Allowance::Parse(table));
   if (const Node* allow = table.Find("allow")) {
     STOCKADE_TRY(const std::vector<const Node*> items, ListStrings(*allow, kMaxAllowed));
     for (const Node* item : items) {
       const Status allowed = Allow(item->text, draft);
       if (!allowed.ok()) return item->Error(allowed.failure().message);
+    }
+  }
+  if (const Node* internal = table.Find("internal")) {
+    STOCKADE_TRY(const std::vector<const Node*> items, ListStrings(*internal, kMaxAllowed));
+    for (const Node* item : items) {
+      STOCKADE_TRY(draft.policy.internal.emplace_back(), item->Parsed(ParseInternal));
     }
   }
   const Node* rules = table.Find("rules");

@@ -15,6 +15,16 @@ constexpr const char* kOwnHosts = "localhost,127.0.0.1,::1,0.0.0.0,sandbox,.loca
 constexpr const char* kBundle = "/dev/shm/.stockade-authorities.pem";
 constexpr uint16_t kFirstOwnPort = 61001;  // Above those that Linux gives to clients.
 constexpr size_t kMaxPorts = 64;
+// The root is read-only, so apt keeps its lists among the guest's files. For a host in no_proxy it
+// would send its CONNECT to that host itself.
+constexpr const char* kAptSettings = R"(Dir::State "/var/tmp";
+Dir::State::status "/dev/null";
+Dir::Cache "/var/tmp";
+Dir::Cache::pkgcache "";
+Dir::Etc::preferencesparts "/dev/null";
+Acquire::https::Proxy::localhost "DIRECT";
+Acquire::https::Proxy::127.0.0.1 "DIRECT";
+)";
 
 // For an agent that must listen on each. Single ports come before ranges.
 Json::Array GrantedPorts(const NetworkPolicy& policy) {
@@ -34,6 +44,29 @@ Json::Array GrantedPorts(const NetworkPolicy& policy) {
     }
   }
   return {ports.begin(), ports.end()};
+}
+
+// A shell drops variables with names like those of a scope's registry.
+void ConfigureNpm(const NetworkPolicy& network, GuestNetwork& plan) {
+  constexpr std::string_view kPrefix = "npm_config_";
+  constexpr const char* kFile = "/etc/npmrc";
+  std::string scopes;
+  for (const auto& [name, url] : network.guest_variables) {
+    if (!name.starts_with(Concat(kPrefix, '@'))) continue;
+    scopes += Concat(name.substr(kPrefix.size()), '=', Json(url).Dump(), '\n');
+  }
+  if (scopes.empty()) return;
+  plan.files.emplace_back(kFile, std::move(scopes));
+  plan.variables.emplace_back("npm_config_globalconfig", kFile);
+}
+
+void ConfigureApt(const NetworkPolicy& network, GuestNetwork& plan) {
+  if (network.apt_sources.empty()) return;
+  std::string sources;
+  for (const std::string& line : network.apt_sources) sources += line + '\n';
+  plan.files.emplace_back("/etc/apt/sources.list", std::move(sources));
+  plan.files.emplace_back("/etc/apt/apt.conf.d/50stockade", kAptSettings);
+  plan.host_folders.emplace_back("/etc/apt/trusted.gpg.d");
 }
 
 }  // namespace
@@ -68,21 +101,24 @@ GuestNetwork GuestNetwork::Plan(const Policy& policy) {
   for (const Database& database : network.databases) {
     const uint16_t port = free_port();
     add_door(kLoopback, port, {{"database", database.name}});
-    set({database.variable.c_str()},
-        Concat("postgresql://sandbox@", kLoopback, ':', port, '/', database.name));
+    plan.variables.push_back(plan.database_urls.emplace_back(
+        database.variable,
+        Concat("postgresql://sandbox@", kLoopback, ':', port, '/', database.name)));
   }
   if (network.GrantsHosts() || !network.databases.empty()) plan.redirect_port = free_port();
   if (network.ReadsRequests() || !network.authority_files.empty()) {
     set({"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "GIT_SSL_CAINFO",
          "NODE_EXTRA_CA_CERTS", "AWS_CA_BUNDLE"},
         kBundle);
+    plan.files.emplace_back("/etc/wgetrc", Concat("ca_certificate = ", kBundle, '\n'));
+    plan.files.emplace_back("/etc/apt/apt.conf.d/50stockade-trust",
+                            Concat("Acquire::https::CaInfo \"", kBundle, "\";\n"));
   }
   for (const auto& [name, value] : network.guest_variables) set({name.c_str()}, value);
 
   plan.files.emplace_back("/etc/resolv.conf", Concat("nameserver ", kNameServer, '\n'));
-  std::string sources;
-  for (const std::string& line : network.apt_sources) sources += line + '\n';
-  if (!sources.empty()) plan.files.emplace_back("/etc/apt/sources.list", std::move(sources));
+  ConfigureNpm(network, plan);
+  ConfigureApt(network, plan);
 
   plan.settings = Json::Object{{"listen", std::move(doors)},
                                {"dns", kNameServer},

@@ -17,7 +17,10 @@ struct GuestNetwork {
 
   Json settings;  // The "network" of the agent's Configure message.
   std::vector<std::pair<std::string, std::string>> variables;
+  // Those of them that WASM guests get too, since they may read one before they move.
+  std::vector<std::pair<std::string, std::string>> database_urls;
   std::vector<std::pair<std::string, std::string>> files;  // Paths, and their texts.
+  std::vector<std::string> host_folders;                   // To be shown, if the host has them.
   // Where a packet filter is to send outward TCP. It is 0 if the policy grants nothing.
   uint16_t redirect_port = 0;
 };

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "base/text.h"
-#include "gate/redactor.h"
 #include "sandbox/deliver.h"
 #include "wire/file_protocol.h"
 
@@ -72,18 +71,15 @@ Status ProcessService::OnReply(int64_t started, int64_t process, Result<Message>
   return {};
 }
 
-// Nothing is held back: a reader who saw what is late could guess a secret byte by byte, and a
-// prompt would lack its end. So of a secret that spans two reads, only the later part is hidden.
+// Nothing is held back: a prompt would lack its end, and its reader may be guessing.
 std::string ProcessService::Redact(int64_t process, std::string_view stream, std::string bytes) {
-  if (stream == "end")
-    tails_.erase(tails_.lower_bound({process, false}), tails_.upper_bound({process, true}));
+  if (stream == "end") {
+    redactors_.erase({process, false});
+    redactors_.erase({process, true});
+  }
   if (secrets_.empty() || bytes.empty()) return bytes;
-  std::string& tail = tails_[{process, stream == "stderr"}];
-  const size_t seen = tail.size();
-  bytes.insert(0, tail);
-  const size_t longest = std::ranges::max(secrets_, {}, &std::string::size).size();
-  tail = bytes.substr(bytes.size() - std::min(bytes.size(), longest));
-  return Redactor(secrets_).Redact(std::move(bytes)).substr(seen);
+  const std::pair key(process, stream == "stderr");
+  return redactors_.try_emplace(key, Redactor::WithoutDelay(secrets_)).first->second.Feed(bytes);
 }
 
 }  // namespace stockade

@@ -12,6 +12,7 @@
 #include "base/event_loop.h"
 #include "base/result.h"
 #include "gate/recorder.h"
+#include "gate/redactor.h"
 #include "sandbox/seat.h"
 #include "wire/packet.h"
 
@@ -37,7 +38,7 @@ class ProcessService {
   // The cell is gone, with its processes.
   void Forget() {
     numbers_.clear();
-    tails_.clear();
+    redactors_.clear();
   }
 
  private:
@@ -49,7 +50,7 @@ class ProcessService {
   Recorder& recorder_;
   std::span<const std::string> secrets_;
   std::map<int64_t, int64_t> numbers_;
-  std::map<std::pair<int64_t, bool>, std::string> tails_;  // Of each process's two streams.
+  std::map<std::pair<int64_t, bool>, Redactor> redactors_;  // Of each process's two streams.
   int64_t started_ = 0;
 };
 

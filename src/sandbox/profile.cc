@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "base/text.h"
+#include "policy/network.h"
+#include "sandbox/guest_network.h"
 
 namespace stockade {
 
@@ -28,10 +30,14 @@ Result<std::shared_ptr<const Profile>> Profile::Make(Policy policy, const Json& 
 }
 
 std::optional<Message> Profile::Setup() const {
-  const auto& variables = policy.variables;
-  if (variables.empty() && toolset->empty()) return std::nullopt;
-  const Json head = Json::Object{{"variables", Json::Object(variables.begin(), variables.end())},
-                                 {"tools", toolset->names()}};
+  Json variables = Json::Object();
+  if (policy.network && !policy.network->databases.empty()) {
+    const GuestNetwork network = GuestNetwork::Plan(policy);
+    for (const auto& [name, url] : network.database_urls) variables.Set(name, url);
+  }
+  for (const auto& [name, value] : policy.variables) variables.Set(name, value);
+  if (variables.object()->empty() && toolset->empty()) return std::nullopt;
+  const Json head = Json::Object{{"variables", std::move(variables)}, {"tools", toolset->names()}};
   return Message{MessageKind::kSetup, 0, head.Dump(), toolset->descriptions()};
 }
 

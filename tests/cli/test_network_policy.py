@@ -55,7 +55,8 @@ def network_of(cli, preset):
 def test_check_explains_the_network_without_its_secrets(cli):
     cli.environment["API_TOKEN"] = "canary-token"
     cli.environment["SALES_DSN"] = "postgresql://canary:canary-password@canary.test/canary"
-    assert check(cli, VERSION_1.read_text())["warnings"] == []
+    [warning] = check(cli, VERSION_1.read_text())["warnings"]
+    assert "the upstream proxy looks names up" in warning
     text = cli("policy", "check", "policy.toml").stdout.decode()
     assert "canary" not in text
     for line in (
@@ -82,6 +83,34 @@ def test_check_warns_of_rules_that_would_surprise(cli):
     assert '"127.0.0.1:81"' in first
     assert "must pass both" in second
     assert check(cli, "network.allow = ['localhost:81', '127.0.0.1:81']")["warnings"] == []
+
+
+RULE = "network.rules = [{host = 'wiki.test', methods = 'GET'}]\n"
+PROXY = "network.proxy = 'http://proxy.test:3128'\n"
+DATABASE = "databases.d.url = 'postgresql://reader@db.test/d'\n"
+
+
+@pytest.mark.parametrize(
+    ("both", "odd", "plain", "words"),
+    [
+        (RULE, "network.allow = '10.0.0.1:443'", "network.internal = '10.0.0.1:443'", "not hold"),
+        (PROXY, "network.allow = '*.a.test'", "network.allow = 'a.test'", "looks names up"),
+        ("", "network.allow = '127.0.0.1:*'", "network.allow = '127.0.0.1:1-64'", "many ports"),
+        (DATABASE, "tiers = ['wasm']", "tiers = ['process']", "cannot reach databases"),
+    ],
+)
+def test_check_warns_of_grants_that_do_more_or_less_than_they_seem(cli, both, odd, plain, words):
+    [warning] = check(cli, both + odd)["warnings"]
+    assert words in warning
+    assert check(cli, both + plain)["warnings"] == []
+
+
+@pytest.mark.parametrize("entry", ["wiki.test:443", "10.0.0.1", "203.0.113.7"])
+def test_internal_takes_only_addresses_with_ports(cli, entry):
+    done = cli("policy", "check", cli.write("p.toml", f"network.internal = '{entry}'"))
+    assert done.returncode != 0
+    assert b"p.toml:1: network.internal" in done.stderr
+    assert b"port" in done.stderr
 
 
 def test_pypi_follows_pips_settings(cli):

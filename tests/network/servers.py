@@ -219,7 +219,7 @@ class Forge(Site):
             return 200, [("Content-Type", kind)], body
         if request.path.startswith("/git/"):
             return self.ask_git(request)
-        if request.path.startswith(("/simple/", "/npm/")):
+        if request.path.startswith(("/simple/", "/npm/", "/apt/")):
             return 404, [], b""
         return super().respond(request)
 

@@ -138,6 +138,14 @@ def test_a_background_process_connects_between_runs(make_box, site):
     assert b"".join(box.start(f"curl -s {site.url}")) == b"hello"
 
 
+@pytest.mark.tiers("linux", reason="the sandbox moves there")
+def test_a_databases_url_is_the_same_before_a_move(make_box):
+    box = make_box({"databases": {"sales": {"url": "postgresql://me@127.0.0.1:1/s"}}}, tier=None)
+    before = box.run("import os; os.environ['DATABASE_URL_SALES']")
+    after = box.run("printf %s $DATABASE_URL_SALES", "shell")
+    assert (before.tier, before.value) == ("wasm", after.stdout)
+
+
 @linux
 def test_the_policys_variables_win_and_a_databases_has_no_credentials(make_box):
     database = {"url": "postgresql://reader:hunter2-canary@127.0.0.1:1/sales"}

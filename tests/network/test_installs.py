@@ -1,6 +1,7 @@
 """Real pip, npm and git, against the tests' own index and repository."""
 
 import base64
+import hashlib
 import shutil
 import subprocess
 import sys
@@ -47,6 +48,7 @@ def test_one_rule_serves_every_client(shell, forge, company_proxy, narrowing):
     run = shell(rules=[{"host": "forge.company.test", **narrowing}], proxy=company_proxy.url)
     for command, expected in {
         f"curl -sS {url}": "hello",
+        f"wget -qO- {url}": "hello",
         f"python -c 'import requests; print(requests.get(\"{url}\").text)'": "hello\n",
         f"node -e 'fetch(\"{url}\").then((r) => r.text()).then(console.log)'": "hello\n",
         f"{PIP} --index-url {url}/simple greeting && {USE_WHEEL}": "hi\n",
@@ -87,6 +89,34 @@ def test_the_npm_preset_follows_the_hosts_npm(shell, forge, tmp_path):
     (tmp_path / "user.npmrc").write_text(settings)
     assert output_of(shell(allow=["npm"])(f"{NPM} greeting >&2 && {USE_PACKAGE}")) == "hi\n"
     assert {seen.headers["Authorization"] for seen in forge.requests} == {f"Bearer {PASSWORD}"}
+
+
+@needs_npm
+def test_a_scopes_registry_outlasts_a_plain_shell(shell, forge, tmp_path):
+    (tmp_path / "user.npmrc").write_text(f"registry={forge.url}/a/\n@acme:registry={forge.url}/b/")
+    run = shell(allow=["npm"])
+    assert output_of(run("sh -c 'npm config get @acme:registry'")) == f"{forge.url}/b/\n"
+
+
+@pytest.mark.skipif(not shutil.which("apt-get"), reason="apt is not installed")
+def test_the_apt_preset_follows_the_hosts_apt(shell, forge, tmp_path, monkeypatch):
+    package = b"the package"
+    index = "Package: greeting\nVersion: 1\nArchitecture: all\nFilename: g.deb\n"
+    index += f"Size: {len(package)}\nSHA256: {hashlib.sha256(package).hexdigest()}\n"
+    forge.files["/apt/./Packages"] = ("text/plain", index.encode())
+    forge.files["/apt/g.deb"] = ("text/plain", package)
+    (tmp_path / "sources.list").write_text(f"deb {forge.url}/apt ./\n")
+    settings = f'Dir::Etc "{tmp_path}"; Dir::Etc::sourceparts "/dev/null";'
+    (tmp_path / "host.conf").write_text(settings)
+    monkeypatch.setenv("APT_CONFIG", str(tmp_path / "host.conf"))
+
+    run = shell(allow=["apt"])
+    assert "does not have a Release file" in run("apt-get update").stderr
+    output_of(run("apt-get update --allow-insecure-repositories"))
+    output_of(run("apt-get download --allow-unauthenticated greeting"))
+    assert output_of(run("cat greeting_1_all.deb")) == "the package"
+    keys = sorted(path.name for path in Path("/etc/apt/trusted.gpg.d").iterdir())
+    assert sorted(output_of(run("ls -A /etc/apt/trusted.gpg.d")).split()) == keys
 
 
 def test_paths_let_git_clone_and_keep_it_from_sending_a_pack(shell, forge):

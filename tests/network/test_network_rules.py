@@ -3,6 +3,7 @@
 import base64
 import json
 import subprocess
+import urllib.parse
 
 import pytest
 from asking import ask, rule_of, text_of
@@ -211,3 +212,35 @@ def test_a_suggested_policy_lets_the_denied_run_pass(make_box, company, executab
     box = make_box(proposal)
     assert [text_of(ask(box, url)) for url in urls] == ["hello"] * 2
     assert rule_of(ask(box, "https://api.company.test/")) == "network.allow"
+
+
+@languages
+def test_internal_lets_a_name_lead_to_an_address(make_box, site, language):
+    url, allow = f"http://localhost:{site.port}/", f"localhost:{site.port}"
+    assert rule_of(ask(make_box({"network": {"allow": allow}}), url, language)) == (
+        "network.internal"
+    )
+    box = make_box({"network": {"allow": allow, "internal": site.host}})
+    assert text_of(ask(box, url, language)) == "hello"
+
+
+@languages
+def test_headers_cross_as_bytes(make_box, site, language):
+    box = make_box({"network": {"allow": site.host}})
+    result = ask(box, f"{site.url}/headers?x-name=caf%C3%A9", language, headers={"x-own": "thé"})
+    assert result.value["headers"]["x-name"] == "café"
+    assert site.requests[0].headers["x-own"] == "thé"
+
+
+def test_a_redirect_may_lead_to_a_path_in_utf_8(make_box, site):
+    box = make_box({"network": {"allow": site.host}})
+    as_latin_1 = urllib.parse.quote("/é".encode().decode("latin-1"))
+    for language in ("python", "javascript"):
+        assert text_of(ask(box, f"{site.url}/redirect?to={as_latin_1}", language)) == "hello"
+        assert site.requests[-1].target == "/%C3%A9"
+
+
+def test_urllib_gets_a_compressed_body_as_it_was_sent(make_box, site):
+    code = "import gzip, urllib.request; gzip.decompress(urllib.request.urlopen(url).read())"
+    box = make_box({"network": {"allow": site.host}})
+    assert box.run(code, inputs={"url": f"{site.url}/gzip"}).value == b"hello"

@@ -114,6 +114,9 @@ Result<Steps> PlanRoot(const Policy& policy, const Environment& environment,
   AddSystemFolders(steps);
   AddSettings(steps);
   for (const auto& [path, text] : network.files) steps.push_back({kFile, path, text});
+  for (const std::string& path : network.host_folders) {
+    if (std::error_code error; fs::exists(path, error)) steps.push_back({kBind, path, path});
+  }
   AddKernelFolders(policy.limits, steps);
   for (const char* path : {"/workspace", "/tmp", "/var/tmp", "/dev/shm", kHome}) {
     steps.push_back({kScratch, path});

@@ -292,6 +292,37 @@ TEST_F(Http, SlowPeersAreCutOff) {
               IsRefusal(504, "failed", "the reply timed out"));
 }
 
+TEST_F(Http, AQuietStreamEndsWithItsGuest) {
+  Start(kAllowApi);
+  Peer guest = Proxy();
+  guest.Say(Get("http://api.test/"));
+  Peer server = Accept();
+  server.HearHead();
+  server.Say("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\none");
+  guest.HearUntil("one");
+  guest.Finish();
+  server.Say("two");
+  EXPECT_EQ(guest.Hear(3), "two");
+  EXPECT_THAT(server.HearAll(), HasSubstr("reset"));
+  EXPECT_THAT(Log(), HasSubstr("the guest closed the connection"));
+}
+
+TEST_F(Http, AnotherProtocolIsRefusedAtItsFirstLine) {
+  Start(kAllowApi);
+  EXPECT_THAT(Direct("api.test", 80).Say("SSH-2.0-client\r\n").HearAll(),
+              IsRefusal(400, "malformed", "another protocol"));
+}
+
+TEST_F(Http, AReplyMayRepeatItsLength) {
+  Start(kAllowApi);
+  Peer guest = Proxy();
+  guest.Say(Get("http://api.test/"));
+  Peer server = Accept();
+  server.HearHead();
+  server.Say("HTTP/1.1 200 OK\r\nContent-Length: 2\r\nContent-Length: 2\r\n\r\nok");
+  EXPECT_EQ(guest.HearUntil("ok"), kOk);
+}
+
 TEST_F(Http, ConnectionsBeyondTheLimitAreDenied) {
   limits.connections = 1;
   Start(kAllowApi);

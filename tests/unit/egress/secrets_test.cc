@@ -77,6 +77,31 @@ TEST_F(Secrets, CannotHideInAContentCoding) {
   EXPECT_THAT(guest.HearAll(), IsRefusal(502, "failed", "content coding"));
 }
 
+TEST_F(Secrets, LeaveTheCodingsOfOtherHostsAlone) {
+  names["other.test"] = {"93.184.216.1"};
+  Start(Concat(kSecretRule, "[[network.rules]]\nhost = 'other.test'\nmethods = ['GET']"));
+  Peer guest = Direct("other.test", 80);
+  guest.Say("GET / HTTP/1.1\r\nHost: other.test\r\nAccept-Encoding: br\r\n\r\n");
+  Peer server = Accept();
+  EXPECT_THAT(server.HearHead(), HasSubstr("Accept-Encoding: br"));
+  server.Say(Coded("br", "packed"));
+  EXPECT_EQ(guest.HearUntil("packed"), Coded("br", "packed"));
+}
+
+TEST_F(Secrets, CannotBeGuessedFromWhatAnUpgradedConnectionHoldsBack) {
+  Start(kSecretRule);
+  const std::string upgrade = "Connection: Upgrade\r\nUpgrade: websocket\r\n";
+  Peer guest = ConnectInside();
+  guest.Say(Get("/", upgrade));
+  Peer server = AcceptTls();
+  server.HearHead();
+  server.Say(Concat("HTTP/1.1 101 Go\r\n", upgrade, "\r\n", kSecret, " canary-"));
+  guest.HearHead();
+  EXPECT_EQ(guest.HearUntil("-"), kStars + " canary-");
+  server.Say("4711.");
+  EXPECT_EQ(guest.HearUntil("."), "****.");
+}
+
 TEST_F(Secrets, ARuleForLocalhostIsFoundByItsAddress) {
   Start(
       "allow = ['127.0.0.1:8000']\n[[network.rules]]\nhost = 'localhost:8000'\n"

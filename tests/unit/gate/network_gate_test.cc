@@ -98,8 +98,6 @@ TEST(NetworkGate, AnInternalAddressMustBeNamedWithItsPort) {
   for (const char* address : {"10.1.2.3", "::ffff:127.0.0.1", "203.0.113.99", "100.100.100.200"}) {
     EXPECT_EQ(box.Resolve("a.test:6", address), "network.internal") << address;
   }
-  EXPECT_TRUE(Must(box.Open("10.1.2.3:5")).may_be_internal());
-  EXPECT_FALSE(Must(box.Open("a.test:5")).may_be_internal());
   EXPECT_EQ(box.Connect("10.1.2.4:5"), "network.internal");
   EXPECT_EQ(box.Resolve("203.0.113.99:5", "203.0.113.99"), "network.internal");
   EXPECT_EQ(box.Resolve("203.0.113.1:5", "203.0.113.2"), "network.allow");
@@ -152,6 +150,45 @@ TEST(NetworkGate, ASecretGoesOnlyToItsOwnHost) {
   const std::string prompt = DescribeNetwork(box.policy, "python");
   EXPECT_NE(prompt.find("- a.test: The header A is added outside"), std::string::npos) << prompt;
   EXPECT_EQ(prompt.find("canary"), std::string::npos);
+}
+
+TEST(NetworkGate, InternalLetsNamesReachAnAddressThatItDoesNotGrant) {
+  Box box("network = {allow = ['a.test:5-6', '0.0.0.0/0:5'], internal = '10.1.0.0/16:5'}");
+  EXPECT_EQ(box.Resolve("a.test:5", "10.1.2.3"), "ok");
+  EXPECT_EQ(box.Resolve("a.test:6", "10.1.2.3"), "network.internal");
+  EXPECT_EQ(box.Resolve("a.test:5", "10.2.2.3"), "network.internal");
+  EXPECT_EQ(box.Connect("10.1.2.3:5"), "network.internal");
+  EXPECT_EQ(box.Connect("b.test:5"), "network.allow");
+}
+
+TEST(NetworkGate, ARuleForLocalhostHoldsForItsAddresses) {
+  Box box(R"(network = {allow = ["127.0.0.1:5-6", "[::1]:5"], rules = [
+               {host = "localhost:5", methods = "GET"}]})");
+  for (const char* endpoint : {"localhost:5", "127.0.0.1:5", "[::1]:5"}) {
+    EXPECT_EQ(box.Request(endpoint, "GET", "/"), "ok");
+    EXPECT_EQ(box.Request(endpoint, "PUT", "/"), "network.rules[0].methods");
+  }
+  EXPECT_EQ(box.Request("127.0.0.1:6", "PUT", "/"), "ok");
+}
+
+TEST(NetworkGate, HeadersLeaveThePortsThatTheyAreNotSentToAlone) {
+  Box box(R"(network = {allow = ["a.test:22", "b.test:22"], rules = [
+               {host = "a.test", headers = {A = "b"}}, {host = "b.test", methods = "GET"}]})");
+  EXPECT_FALSE(Must(box.Open("a.test:22")).must_read_requests());
+  EXPECT_TRUE(Must(box.Open("a.test:443")).must_read_requests());
+  EXPECT_TRUE(Must(box.Open("b.test:22")).must_read_requests());
+}
+
+TEST(NetworkGate, ASpentBudgetStillLetsATransactionEndOnce) {
+  Box box("databases.d = {url = 'postgresql://u@db.test/d', max_requests = 1}");
+  SessionGrant session = Must(box.network.AdmitSession("d"));
+  const auto query = [&](const char* sql) {
+    return box.Outcome(box.network.AdmitQuery(session, sql));
+  };
+  EXPECT_EQ(query("SELECT 1"), "ok");
+  EXPECT_EQ(query("COMMIT; SELECT 1"), "databases.d.max_requests");
+  EXPECT_EQ(query("Rollback;"), "ok");
+  EXPECT_EQ(query("COMMIT"), "databases.d.max_requests");
 }
 
 TEST(NetworkGate, AMirrorMayBeInternalAndItsLoginOnlyReads) {

@@ -170,7 +170,7 @@ TEST_F(NetworkTable, ListsTheLoopbackPortsThatItNames) {
            .LoopbackEndpoints()) {
     listed.push_back(endpoint.ToString());
   }
-  EXPECT_EQ(Join(listed), "127.0.0.1:5, 127.0.0.1:6, [::1]:7");
+  EXPECT_EQ(Join(listed), "127.0.0.1:5, 127.0.0.1:6, [::1]:7, 127.0.0.1:10, [::1]:10");
 }
 
 TEST(AllowOption, AddsToThePolicyAndSurvivesTheWire) {

@@ -12,6 +12,9 @@ const ORIGIN_HEADERS = ["authorization", "cookie", "host", "proxy-authorization"
 const BODY_HEADERS = ["encoding", "language", "length", "location", "type"];
 
 const failed = (reason) => new TypeError(`fetch failed: ${reason}`);
+/** Each of a header's characters is a byte, which a URL's parser would encode again. */
+const escapeBytes = (text) =>
+  text.replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`);
 
 /** Resolves to the head and the body of Fetched. */
 function exchange({ method, url, headers, body }, signal, site) {
@@ -68,7 +71,7 @@ async function fetch(input, init) {
     if (!REDIRECTS.includes(reply.status) || request.redirect === "manual") return response;
     if (request.redirect === "error") throw raisedAt(failed("unexpected redirect"), site);
     if (!response.headers.has("location")) return response;
-    redirect(hop, reply.status, response.headers.get("location"));
+    redirect(hop, reply.status, escapeBytes(response.headers.get("location")));
   }
   throw raisedAt(failed(`more than ${MAX_REDIRECTS} redirects`), site);
 }

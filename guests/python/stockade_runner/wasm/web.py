@@ -45,13 +45,6 @@ def _unsupported(what: str) -> OSError:
     return OSError(errno.ENOTSUP, f"This sandbox makes HTTP connections for you, and has no {what}")
 
 
-def _text(data: bytes | bytearray) -> str:
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data.decode("latin-1")
-
-
 class _Reply(io.RawIOBase):
     """The bytes that a server would have sent. The first read waits for them."""
 
@@ -82,7 +75,7 @@ def _spell(head: bytes, body: bytes) -> tuple[bytes, bytes]:
     if "error" in reply:
         raise ConnectionError(reply["error"])
     fields = "".join(f"{name}: {value}\r\n" for name, value in reply["headers"])
-    return f"HTTP/1.1 {reply['status']} {reply['reason']}\r\n{fields}\r\n".encode(), body
+    return f"HTTP/1.1 {reply['status']} {reply['reason']}\r\n{fields}\r\n".encode("latin-1"), body
 
 
 class _Socket:
@@ -111,15 +104,16 @@ class _Socket:
         if not found:
             return False
         self._unread = rest
-        line, *fields = head.split(b"\r\n")
-        method, target, _version = _text(line).split(" ")
+        line, *fields = head.decode("latin-1").split("\r\n")
+        method, target, _version = line.split(" ")
         if not target.startswith("/"):
             raise _unsupported(f"proxies: a request's target must be a path, not {target!r}")
-        headers = [_text(field).partition(":")[::2] for field in fields]
+        headers = [field.partition(":")[::2] for field in fields]
         values = {name.lower(): value for name, value in headers}
         chunked = "transfer-encoding" in values
         self._length = None if chunked else int(values.get("content-length", 0))
-        fetch = {"method": method, "url": self._origin + target, "headers": headers}
+        url = self._origin + target
+        fetch = {"method": method, "url": url, "headers": headers, "codings": True}
         self._head = _to_json(fetch).encode()
         return True
 
