@@ -233,7 +233,7 @@ Result<int> ExecCommand(const ExecOptions& options) {
     return Failure{ErrorCode::kInvalid, Concat("the argument \"", word, "\" is not valid UTF-8")};
   }
   EventLoop loop;
-  STOCKADE_TRY(const auto runner, Runner::Make(loop, options.sandbox));
+  STOCKADE_TRY(const auto runner, Runner::Make(loop, options.sandbox, /*linux_only=*/true));
   return Execution(loop, *runner, options).Run();
 }
 

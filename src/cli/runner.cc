@@ -23,9 +23,13 @@ Result<Policy> LoadPolicy(const SandboxOptions& options) {
 
 }  // namespace
 
-Result<std::unique_ptr<Runner>> Runner::Make(EventLoop& loop, const SandboxOptions& options) {
+Result<std::unique_ptr<Runner>> Runner::Make(EventLoop& loop, const SandboxOptions& options,
+                                             bool linux_only) {
   STOCKADE_TRY(Policy policy, LoadPolicy(options));
   if (options.tier) STOCKADE_CHECK(ParseTier(*options.tier));
+  if (linux_only && !options.tier && policy.tiers.value.size() > 1) {
+    std::erase(policy.tiers.value, Tier::kWasm);
+  }
 
   std::unique_ptr<Runner> runner(new Runner);
   Json tools;

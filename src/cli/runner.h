@@ -22,7 +22,9 @@ class Runner {
   using Approver = std::function<void(const ToolRequest&, std::function<void(bool)> on_answer)>;
 
   // Loads the policy and the tools.
-  static Result<std::unique_ptr<Runner>> Make(EventLoop& loop, const SandboxOptions& options);
+  // With `linux_only`, sandboxes do not start in WASM just to move at once.
+  static Result<std::unique_ptr<Runner>> Make(EventLoop& loop, const SandboxOptions& options,
+                                              bool linux_only = false);
 
   // `on_done` comes once the sandbox is closed, and only if this succeeds. Its failure is kInvalid
   // if the request itself is at fault.
