@@ -176,8 +176,10 @@ def test_a_worker_killed_while_idle_is_replaced(make_box, tier, guest):
     for each in (box, stranger):
         guest.value(each, "x = 1")
     box.files.write("gone.txt", "x")
+    # An agent's channel stays open until its keeper has cleared up.
+    (holder,) = (pid for pid in children(own_supervisor()) if worker in {pid, *descendants(pid)})
     os.kill(worker, signal.SIGKILL)
-    wait_until(lambda: not os.path.exists(f"/proc/{worker}"))
+    wait_until(lambda: not os.path.exists(f"/proc/{holder}"))
     result = guest.run(box, "1 + 1")
     assert (result.value, result.state_lost) == (2, True)
     assert not guest.run(box, "1").state_lost

@@ -253,7 +253,8 @@ def test_stockades_own_files_cannot_be_made_writable(caller):
     policy = caller.policy(mounts=[mount(installation, write=True)])
     check = "import os; [os.statvfs('/data' + path).f_flag & os.ST_RDONLY for path in {}]"
     paths = ["", "/bin/stockade", "/lib/stockade/stockade-jail"]
-    assert caller.value(check.format(paths), policy) == [0, 1, 1]
+    on_the_host = os.statvfs(installation).f_flag & os.ST_RDONLY
+    assert caller.value(check.format(paths), policy) == [on_the_host, 1, 1]
     policy = caller.policy(mounts=[mount(installation / "lib/stockade/guest", write=True)])
     assert "outside any sandbox" in caller.run("1", policy)["error"]["message"]
 
