@@ -134,6 +134,23 @@ def test_an_exception_at_any_step_of_a_tool_call_lets_the_run_end(box):
     assert value_of(box, code) is True
 
 
+def test_an_exception_as_the_first_call_starts_leaves_one_reader(box):
+    code = """
+        def ring(frame, event, function):  # A signal's handler can run as a C function returns.
+            if event == "c_return" and len(os.listdir("/proc/self/task")) > 1:
+                raise TimeoutError
+
+        try:
+            sys.setprofile(ring)
+            echo(b"")
+        except TimeoutError:
+            echo(b"")
+            result = len(os.listdir("/proc/self/task"))
+        result
+    """
+    assert value_of(box, code) == 2
+
+
 def test_an_alarm_ends_with_its_run(box):
     box.run("signal.alarm(60)")
     assert value_of(box, "signal.alarm(0)") == 0

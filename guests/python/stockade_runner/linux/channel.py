@@ -28,7 +28,8 @@ _PIECE = 1 << 16
 
 _owner = 0
 _input: BinaryIO
-_inbox: SimpleQueue[Message] | None = None
+_inbox: SimpleQueue[Message]
+_listener: list[int] = []  # The reading thread's id, once there is one.
 _sending = RLock()
 _in_run = False
 
@@ -100,14 +101,14 @@ def _write(message: memoryview) -> None:
 def receive(timeout_ns: int, /) -> Message:
     """Waits for what the runner is to do next, however long that takes."""
     global _in_run
-    message = _read() if _inbox is None else _inbox.get()
+    message = _inbox.get() if _listener else _read()
     _in_run = message[0] not in (SETUP, REPLY)
     return message
 
 
 def listen(on_reply: Callable[[int, bytes, bytes], None]) -> None:
     """Has replies delivered from now on. Call it during a run, and from one thread at a time."""
-    if _inbox is None:
+    if not _listener:
         uninterruptible(_start_listening, on_reply)
 
 
@@ -115,9 +116,9 @@ def _start_listening(on_reply: Callable[[int, bytes, bytes], None]) -> None:
     global _inbox
     from _queue import SimpleQueue
 
-    inbox: SimpleQueue[Message] = SimpleQueue()
-    start_new_thread(_listen, (on_reply, inbox))
-    _inbox = inbox
+    _inbox = SimpleQueue()
+    # As in _write: a handler that raised before the record of it would cause a second thread.
+    _listener.extend(map(start_new_thread, [_listen], [(on_reply, _inbox)]))
 
 
 def _listen(on_reply: Callable[[int, bytes, bytes], None], inbox: SimpleQueue[Message]) -> None:
