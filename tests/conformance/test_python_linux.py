@@ -100,6 +100,7 @@ def test_a_thread_outlasts_its_run_but_its_call_does_not(box):
 
 
 def test_a_signal_handler_that_raises_does_not_garble_the_channel(box):
+    box.run("echo(b'')")  # It imports modules, and CPython warns of an exception during that.
     code = (
         "def ring(*_):\n    if armed: raise TimeoutError\n"
         "armed, data = False, bytes(2_000_000)\nsignal.signal(signal.SIGALRM, ring)\n"
