@@ -9,11 +9,13 @@
 #include <thread>
 
 #include "base/fd.h"
+#include "base/text.h"
 #include "environment/cache.h"
 #include "environment/command_folders.h"
 #include "environment/package_sets.h"
 #include "environment/survey.h"
 #include "environment/view.h"
+#include "gate/sha256.h"
 
 namespace stockade {
 namespace environment {
@@ -21,21 +23,29 @@ namespace {
 
 using Request = std::optional<Strings>;  // The packages, if the policy states them.
 
+// These change when a package is installed, upgraded or removed.
+std::string StateOfSystem() {
+  return StateOf({"/etc/ld.so.cache", "/etc/ssl/certs", "/usr/bin", "/usr/lib", "/usr/local/bin",
+                  "/usr/local/lib", "/var/lib/dpkg/status", "/var/lib/pacman/local",
+                  "/var/lib/rpm/rpmdb.sqlite"});
+}
+
 struct Answer {
   std::shared_ptr<const Environment> environment;
   Survey python;
   Survey node;
   std::optional<PackageSet> packages;
   Strings command_folders;
+  std::string system;
 
   bool IsCurrent() const {
     return python.IsCurrent() && node.IsCurrent() && (!packages || packages->IsCurrent()) &&
-           std::ranges::all_of(command_folders, Exists);
+           std::ranges::all_of(command_folders, Exists) && system == StateOfSystem();
   }
 };
 
 Result<Answer> Work(const Request& request, const Context& context) {
-  Answer answer;
+  Answer answer{.system = StateOfSystem()};
   STOCKADE_TRY(answer.python, SurveyPython(context));
   STOCKADE_TRY(answer.node, SurveyNode(context));
   if (request) {
@@ -44,6 +54,8 @@ Result<Answer> Work(const Request& request, const Context& context) {
   Environment view = request ? answer.packages->View(answer.python) : answer.python.whole;
   Merge(view, answer.node.whole);
   answer.command_folders = GatherCommands(view);
+  view.stamp = Sha256(Concat(ToJson(view).Dump(), answer.system, StateOf(answer.python.sources),
+                             StateOf(answer.node.sources)));
   answer.environment = std::make_shared<const Environment>(std::move(view));
   return answer;
 }

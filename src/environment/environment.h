@@ -27,6 +27,15 @@ struct Environment {
     std::string target;
   };
 
+  // The host's folder that holds environment.image's files, to be shown in place of the host's
+  // system. Empty without an image. Its links mean nothing on the host: see image::RootFolder.
+  std::string image_root;
+  // The id, as "sha256:…", of an image that came from an engine, which may since have dropped it.
+  std::string engine_image;
+  // Hexadecimal, and another whenever the files that are shown have changed: a key for copies of
+  // them. Of the host's system it notices what is installed or removed, not a file edited by hand.
+  std::string stamp;
+
   // Beyond the system's folders.
   std::vector<Bind> binds;
   std::vector<Link> links;

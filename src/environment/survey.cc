@@ -62,6 +62,8 @@ Json Written(const Survey& survey) {
 
 }  // namespace
 
+std::string StateOf(const Strings& paths) { return StampOf(paths).text; }
+
 bool Survey::IsCurrent() const { return sources.empty() || StampOf(sources).text == stamp; }
 
 Result<Survey> Remembered(const std::string& program, const Context& context,

@@ -24,6 +24,9 @@ struct Survey {
   bool IsCurrent() const;
 };
 
+// The state of these files and folders themselves, not of what lies in them.
+std::string StateOf(const Strings& paths);
+
 // The path of the guests' Python, or empty.
 std::string FindPython();
 
