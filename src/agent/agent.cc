@@ -4,8 +4,8 @@
 
 namespace stockade::agent {
 
-Agent::Agent(Fd channel, Fd oom_score, Fd packet_log)
-    : uplink_(loop_, std::move(channel),
+Agent::Agent(Fd channel, Fd output, Fd oom_score, Fd packet_log)
+    : uplink_(loop_, std::move(channel), std::move(output),
               [this](Message message) { return OnMessage(std::move(message)); }),
       children_(loop_, settings_, std::move(oom_score)),
       network_(loop_, uplink_, std::move(packet_log)) {}

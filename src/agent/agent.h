@@ -16,7 +16,7 @@ namespace stockade::agent {
 
 class Agent {
  public:
-  Agent(Fd channel, Fd oom_score, Fd packet_log);
+  Agent(Fd channel, Fd output, Fd oom_score, Fd packet_log);
 
   // Returns when the sandbox is closed.
   Status Serve();

@@ -12,6 +12,7 @@
 #include <csignal>
 #include <utility>
 
+#include "base/child_process.h"
 #include "base/text.h"
 
 namespace stockade::agent {
@@ -23,14 +24,6 @@ Fd WatchForExits() {
   sigaddset(&signals, SIGCHLD);
   sigprocmask(SIG_SETMASK, &signals, nullptr);
   return Fd(signalfd(-1, &signals, SFD_CLOEXEC));
-}
-
-std::vector<char*> Pointers(const std::vector<std::string>& texts) {
-  std::vector<char*> pointers;
-  pointers.reserve(texts.size() + 1);
-  for (const std::string& text : texts) pointers.push_back(const_cast<char*>(text.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
 }
 
 // Gives an errno, or 0.

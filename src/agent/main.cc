@@ -1,5 +1,5 @@
 // stockade-agent: the first process of a sandbox on a Linux tier. Descriptor 0 is the channel,
-// and 3, if it is open, the packet filter's log.
+// and 3, if it is open, the packet filter's log. With `--stdio` it writes the channel to 1.
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -22,7 +22,7 @@ namespace {
 
 }  // namespace
 
-int main() {
+int main(int count, char** words) {
   using stockade::ErrorCode;
   using stockade::Fd;
   // As the first process it gets no signal from the guest, and all that it can signal is the guest.
@@ -30,6 +30,7 @@ int main() {
     Exit(stockade::Failure{ErrorCode::kInvalid,
                            "stockade-agent runs only as the first process of a sandbox"});
   }
+  const std::string_view option = count > 1 ? words[1] : "";
   constexpr int kPacketLog = 3;
   Fd packet_log(fcntl(kPacketLog, F_SETFD, FD_CLOEXEC) == 0 ? kPacketLog : -1);
   Fd oom_score(open("/proc/self/oom_score_adj", O_RDWR | O_CLOEXEC));
@@ -39,6 +40,7 @@ int main() {
     Exit(stockade::ErrnoFailure(ErrorCode::kInternal, "the agent cannot set itself up"));
   }
   umask(022);
-  stockade::agent::Agent agent(Fd(STDIN_FILENO), std::move(oom_score), std::move(packet_log));
+  stockade::agent::Agent agent(Fd(STDIN_FILENO), Fd(option == "--stdio" ? STDOUT_FILENO : -1),
+                               std::move(oom_score), std::move(packet_log));
   Exit(agent.Serve());
 }

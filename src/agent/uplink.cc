@@ -4,13 +4,15 @@
 
 namespace stockade::agent {
 
-Uplink::Uplink(EventLoop& loop, Fd socket, std::function<Status(Message)> on_message)
+Uplink::Uplink(EventLoop& loop, Fd socket, Fd output, std::function<Status(Message)> on_message)
     : loop_(loop),
       on_message_(std::move(on_message)),
       socket_(loop, std::move(socket), [this](std::string_view bytes) {
         status_ = OnData(bytes);
         if (bytes.empty() || !status_.ok()) loop_.Stop();
-      }) {}
+      }) {
+  if (output.valid()) output_.emplace(loop, std::move(output), nullptr);
+}
 
 void Uplink::Send(const Message& message) {
   const MessageKind kind = message.kind;
@@ -39,7 +41,7 @@ void Uplink::FlushSoon() {
   if (std::exchange(flushing_, true)) return;
   loop_.Post([this] {
     flushing_ = false;
-    socket_.Write(channel_.TakeOutput());
+    (output_ ? *output_ : socket_).Write(channel_.TakeOutput());
   });
 }
 

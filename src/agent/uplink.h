@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -19,8 +20,9 @@ class Uplink {
  public:
   using Connected = std::function<void(uint32_t connect, std::unique_ptr<ByteStream>)>;
 
-  // The loop is stopped when the sandbox is closed, or `on_message` fails.
-  Uplink(EventLoop& loop, Fd socket, std::function<Status(Message)> on_message);
+  // The loop is stopped when the sandbox is closed, or `on_message` fails. `output` is valid
+  // only if the channel is two pipes, and `socket` is then the other.
+  Uplink(EventLoop& loop, Fd socket, Fd output, std::function<Status(Message)> on_message);
 
   const Status& status() const { return status_; }
 
@@ -45,6 +47,7 @@ class Uplink {
   ByteStreams byte_streams_{loop_, channel_, [this] { FlushSoon(); }};
   Connected on_connected_;
   Conduit socket_;
+  std::optional<Conduit> output_;
   StreamId stream_ = kControlStream;
   bool flushing_ = false;
   std::vector<std::function<void()>> throttled_;

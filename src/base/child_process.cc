@@ -15,6 +15,14 @@
 
 namespace stockade {
 
+std::vector<char*> Pointers(const std::vector<std::string>& texts) {
+  std::vector<char*> pointers;
+  pointers.reserve(texts.size() + 1);
+  for (const std::string& text : texts) pointers.push_back(const_cast<char*>(text.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
 Result<ChildProcess> ChildProcess::Spawn(Options options) {
   const auto failure = [&options](int number) {
     errno = number;
@@ -59,14 +67,8 @@ Result<ChildProcess> ChildProcess::Spawn(Options options) {
   posix_spawnattr_setflags(&attributes,
                            POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
-  std::vector<char*> arguments;
-  arguments.reserve(options.arguments.size() + 1);
-  for (std::string& argument : options.arguments) arguments.push_back(argument.data());
-  arguments.push_back(nullptr);
-  std::vector<char*> variables;
-  variables.reserve(options.variables.size() + 1);
-  for (std::string& variable : options.variables) variables.push_back(variable.data());
-  variables.push_back(nullptr);
+  const std::vector<char*> arguments = Pointers(options.arguments);
+  const std::vector<char*> variables = Pointers(options.variables);
 
   pid_t id = 0;
   const int error = posix_spawnp(&id, arguments[0], &actions, &attributes, arguments.data(),

@@ -12,6 +12,9 @@
 
 namespace stockade {
 
+// As exec takes them, with a null at the end. They point into `texts`.
+std::vector<char*> Pointers(const std::vector<std::string>& texts);
+
 class ChildProcess {
  public:
   static constexpr int kNullDevice = -1;

@@ -55,7 +55,7 @@ Status EnterNamespaces() {
 // Containers forbid the setting, which costs only that.
 Result<Fd> SetUpNetwork(const Spec& spec) {
   const bool low_ports = WriteText("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
-  if (!low_ports) Announce("no_name_server");
+  if (!low_ports && !spec.runtime) Announce("no_name_server");
   if (spec.redirect_port == 0) return Fd();
   STOCKADE_TRY(Fd log, FilterPackets(spec.redirect_port));
   Announce(log.valid() ? "packet_filter" : "no_packet_filter");
@@ -135,9 +135,10 @@ Result<Fd> Confine(const Spec& spec, const Identity& identity, HostTrees trees, 
   STOCKADE_TRY(const Root root, Root::Build(spec, trees));
   STOCKADE_CHECK(root.Enter());
   STOCKADE_CHECK(SetResourceLimits(spec));
-  STOCKADE_CHECK(DropCapabilities());
+  if (!spec.runtime) STOCKADE_CHECK(DropCapabilities());
   STOCKADE_CHECK(DieWithKeeper(keeper, root));
   if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) return Cannot("set no_new_privs");
+  if (spec.runtime) return packet_log;
   STOCKADE_TRY(const std::vector<std::string_view> landlock, ApplyLandlock(spec));
   STOCKADE_CHECK(ApplySeccomp());
 

@@ -15,7 +15,6 @@
 #include "base/sys_jail.h"
 #include "base/text.h"
 #include "jail/kernel_files.h"
-#include "jail/spec.h"
 
 namespace stockade::jail {
 namespace {
@@ -71,12 +70,12 @@ std::string Remedy(int error) {
 
 Failure NamespacesForbidden() {
   const int error = errno;
-  Failure failure = Cannot("use the namespaces that the process tier needs");
+  Failure failure = Cannot("use the namespaces that this tier needs");
   failure.message += Concat(". ", Remedy(error));
   return failure;
 }
 
-Result<Identity> Identity::Find() {
+Result<Identity> Identity::Find(unsigned inner) {
   struct stat status{};
   if (LinkTarget("/proc/self") != Concat(getpid()) || stat("/proc", &status) != 0) {
     return Failure{ErrorCode::kTierUnavailable,
@@ -85,6 +84,7 @@ Result<Identity> Identity::Find() {
   // /proc belongs to the host's root, whatever number that has in our own user namespace. Where it
   // has none, it shows as nobody's.
   Identity identity;
+  identity.inner_ = inner;
   identity.replaces_root_ = status.st_uid == geteuid() && geteuid() != kNobody;
   identity.user_ = identity.replaces_root_ ? kNobody : geteuid();
   identity.group_ = identity.replaces_root_ ? kNobody : getegid();
@@ -104,13 +104,12 @@ Status Identity::WriteMaps(pid_t process, uid_t user, gid_t group) const {
   return failure;
 }
 
-Status Identity::Map(pid_t child) const { return WriteMaps(child, kGuestId, kGuestId); }
+Status Identity::Map(pid_t child) const { return WriteMaps(child, inner_, inner_); }
 
-// The capabilities in the new namespace stay, because none of these ids is its root.
+// The capabilities in the new namespace stay, because the id that is given up is not its root.
 Status Identity::Assume() const {
-  if ((replaces_root_ && setgroups(0, nullptr) != 0) ||
-      setresgid(kGuestId, kGuestId, kGuestId) != 0 ||
-      setresuid(kGuestId, kGuestId, kGuestId) != 0) {
+  if ((replaces_root_ && setgroups(0, nullptr) != 0) || setresgid(inner_, inner_, inner_) != 0 ||
+      setresuid(inner_, inner_, inner_) != 0) {
     return Cannot("become the guest's user");
   }
   return {};

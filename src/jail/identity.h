@@ -11,7 +11,8 @@ namespace stockade::jail {
 
 class Identity {
  public:
-  static Result<Identity> Find();
+  // `inner` is its user and group within the sandbox.
+  static Result<Identity> Find(unsigned inner);
 
   bool replaces_root() const { return replaces_root_; }
 
@@ -26,6 +27,7 @@ class Identity {
   Status WriteMaps(pid_t process, uid_t user, gid_t group) const;
 
   bool replaces_root_ = false;
+  unsigned inner_ = 0;
   uid_t user_ = 0;
   gid_t group_ = 0;
 };

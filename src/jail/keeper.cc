@@ -14,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/child_process.h"
 #include "base/sys_jail.h"
 #include "base/text.h"
 #include "jail/cgroup.h"
@@ -64,10 +65,10 @@ Status BecomeAgent(const Spec& spec, const Cgroup& cgroup, const Identity& ident
                              fcntl(kPacketLogDescriptor, F_SETFD, 0) != 0)) {
     return Cannot("hand the packet log to the agent");
   }
-  std::string program = spec.program;
-  std::array<char*, 2> arguments = {program.data(), nullptr};
-  execve(program.c_str(), arguments.data(), &arguments.back());
-  return Cannot(Concat("start ", program, " (if it is missing, install Stockade again)"));
+  std::vector<char*> arguments = Pointers(spec.arguments);
+  arguments.insert(arguments.begin(), const_cast<char*>(spec.program.c_str()));
+  execve(spec.program.c_str(), arguments.data(), Pointers(spec.variables).data());
+  return Cannot(Concat("start ", spec.program, " (if it is missing, install Stockade again)"));
 }
 
 // True if the supervisor has let go, or the other descriptor is ready, within the time.
@@ -77,6 +78,8 @@ bool AwaitEnd(int other, std::optional<Duration> time) {
   std::array<pollfd, 2> ends = {{{kReportDescriptor, POLLIN, 0}, {other, POLLIN, 0}}};
   return TEMP_FAILURE_RETRY(poll(ends.data(), ends.size(), milliseconds)) != 0;
 }
+
+bool CountsTasks(const Spec& spec) { return spec.cgroup.pids.empty() && !spec.runtime; }
 
 // Nothing counts the forks that an rlimit refuses, so a full table has to stand for them.
 Duration CheckTasks(const Spec& spec, const Processes& processes) {
@@ -92,9 +95,11 @@ void Guard(const Spec& spec, const FirstProcess& first, const Processes& process
     std::function<Duration()> run;
     Instant due;
   };
-  std::vector<Check> checks = {{[&] { return memory.Check(); }}};
+  // Without a cgroup, polling is all that bounds a runtime too.
+  const bool polls = !spec.runtime || spec.cgroup.memory.empty();
+  std::vector<Check> checks = {{[&] { return polls ? memory.Check() : std::chrono::hours(1); }}};
   if (mounts.needed()) checks.push_back({[&] { return mounts.Check(processes); }});
-  if (spec.cgroup.pids.empty()) checks.push_back({[&] { return CheckTasks(spec, processes); }});
+  if (CountsTasks(spec)) checks.push_back({[&] { return CheckTasks(spec, processes); }});
 
   Duration wait = std::chrono::milliseconds(10);
   while (!AwaitEnd(first.handle().get(), wait)) {
@@ -107,7 +112,7 @@ void Guard(const Spec& spec, const FirstProcess& first, const Processes& process
 }
 
 Result<int> Run(const Spec& spec, Cgroup& cgroup) {
-  STOCKADE_TRY(const Identity identity, Identity::Find());
+  STOCKADE_TRY(const Identity identity, Identity::Find(spec.user()));
   STOCKADE_TRY(HostTrees trees, TakeTreesAsRoot(spec, identity));
   STOCKADE_TRY(auto sockets, MakeReportSockets());
   auto& [ours, theirs] = sockets;
@@ -138,7 +143,7 @@ Result<int> Run(const Spec& spec, Cgroup& cgroup) {
   std::optional<Report> scratch = TakeReport(ours.get());
   if (!scratch || scratch->kind != Report::Kind::kScratch) return first.End();  // It has said why.
   Fd proc = AwaitReport(ours.get()).descriptor;
-  if (spec.cgroup.pids.empty()) {
+  if (CountsTasks(spec)) {
     SendReport(kReportDescriptor, Report::Kind::kProc, Concat(child), proc.get());
   }
   Guard(spec, first, Processes(std::move(proc), child), std::move(scratch->descriptor), mounts);

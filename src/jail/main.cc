@@ -1,4 +1,5 @@
-// stockade-jail: the wall of the process tier. Read keeper.cc, and then confine.cc.
+// stockade-jail: the wall of the process tier, and the place in which other tiers' runtimes run.
+// Read keeper.cc, and then confine.cc.
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -27,7 +28,7 @@ Status CheckKernel() {
     return {};
   }
   return Failure{ErrorCode::kTierUnavailable,
-                 Concat("the process tier needs Linux 5.14 or later, and this is ",
+                 Concat("this tier needs Linux 5.14 or later, and this is ",
                         std::string_view(system.release))};
 }
 

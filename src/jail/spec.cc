@@ -12,6 +12,10 @@ class Writer {
   void operator()(const std::string& field) {
     text_.append(field, 0, field.find('\0')).push_back('\0');
   }
+  void operator()(const std::vector<std::string>& fields) {
+    (*this)(fields.size());
+    for (const std::string& field : fields) (*this)(field);
+  }
   void operator()(double field) { (*this)(std::to_string(field)); }
   template <typename Number>
   void operator()(Number field) {
@@ -28,6 +32,11 @@ class Reader {
   explicit Reader(std::string_view text) : rest_(text) {}
 
   void operator()(std::string& field) { field = Next(); }
+  void operator()(std::vector<std::string>& fields) {
+    for (const auto count = NextNumber<uint64_t>(); ok_ && fields.size() < count;) {
+      fields.emplace_back(Next());
+    }
+  }
   void operator()(double& field) { field = NextNumber<double>(); }
   template <typename Number>
   void operator()(Number& field) {
@@ -65,7 +74,7 @@ void Visit(Visitor& visitor, Fields&... fields) {
 void VisitHead(auto& visitor, auto& spec) {
   Visit(visitor, spec.program, spec.cgroup.unified, spec.cgroup.memory, spec.cgroup.pids,
         spec.cgroup.cpu, spec.cgroup.cpu_usage, spec.memory, spec.tasks, spec.cpus, spec.disk,
-        spec.turn, spec.redirect_port);
+        spec.turn, spec.redirect_port, spec.arguments, spec.variables, spec.runtime, spec.patient);
 }
 
 void VisitStep(auto& visitor, auto& step) {

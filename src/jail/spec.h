@@ -60,6 +60,13 @@ struct Spec {
   std::string Dump() const;
 
   std::string program;  // A guest path. It becomes process 1.
+  std::vector<std::string> arguments;
+  std::vector<std::string> variables;  // NAME=VALUE.
+  // The program is no guest, but a trusted runtime that builds a wall of its own. It is root in its
+  // user namespace, with capabilities there, and has no Landlock, seccomp or memory guard.
+  bool runtime = false;
+  // The supervisor sets no limit on the time to start, since the program has its own.
+  bool patient = false;
   std::vector<Step> steps;
   CgroupPaths cgroup;
   // The runtimes' share is included.
@@ -70,6 +77,7 @@ struct Spec {
   uint64_t turn = 0;           // Spreads sandboxes over the CPUs where no cgroup shares them out.
   uint16_t redirect_port = 0;  // For the packet filter, or 0 to have none.
 
+  unsigned user() const { return runtime ? 0 : kGuestId; }
   // Files and folders in the scratch tmpfs: one for each page, and those that the steps make.
   uint64_t inodes() const { return disk / 4096 + 256; }
 };

@@ -71,11 +71,18 @@ std::string Explain(const Policy& policy) {
                          mount.write ? ", writable" : ", read-only"));
   }
   for (const std::string& line : ExplainNetwork(NetworkOf(policy))) AddLine(text, line);
+  if (!policy.image.empty()) AddLine(text, Concat("Image: ", policy.image));
+  if (!policy.docker_runtime.empty()) {
+    AddLine(text, Concat("On the docker tier, the runtime: ", policy.docker_runtime));
+  }
+  if (policy.emulate)
+    AddLine(text, "On the microvm tier: emulation, which is no security boundary");
   if (policy.packages.stated) {
     AddLine(text, policy.packages.value.empty() ? "Packages: none" : "Packages:");
     for (const std::string& package : policy.packages.value) AddLine(text, Concat("  ", package));
   } else if (policy.tiers.value != std::vector{Tier::kWasm}) {
-    AddLine(text, "Packages: those of the caller's Python (default)");
+    const char* whose = policy.image.empty() ? "the caller's Python" : "the image";
+    AddLine(text, Concat("Packages: those of ", whose, " (default)"));
   }
   if (!policy.variables.empty()) AddLine(text, "Variables:");
   for (const auto& [name, value] : policy.variables) AddLine(text, Concat("  ", name, '=', value));
@@ -88,6 +95,7 @@ Json Summarise(const Policy& policy) {
   const Names tiers = TierNames(policy);
   const Limits& limits = policy.limits;
   const Json::Array packages(policy.packages.value.begin(), policy.packages.value.end());
+  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   Json::Object tools;
   for (const auto& rule : policy.tools.value) {
     const std::vector<std::string> lines = rule->Describe();
@@ -111,8 +119,11 @@ Json Summarise(const Policy& policy) {
                       {"network", SummariseNetwork(NetworkOf(policy))},
                       {"databases", SummariseDatabases(NetworkOf(policy))},
                       {"packages", policy.packages.stated ? Json(packages) : Json()},
+                      {"image", or_null(policy.image)},
+                      {"docker", Json::Object{{"runtime", or_null(policy.docker_runtime)}}},
+                      {"microvm", Json::Object{{"emulate", policy.emulate}}},
                       {"variables", Json::Object(policy.variables.begin(), policy.variables.end())},
-                      {"audit", policy.audit_path.empty() ? Json() : Json(policy.audit_path)}};
+                      {"audit", or_null(policy.audit_path)}};
 }
 
 }  // namespace stockade

@@ -10,6 +10,7 @@
 #include "policy/mounts.h"
 #include "policy/node.h"
 #include "policy/parse_network.h"
+#include "policy/parse_walls.h"
 #include "policy/requirement.h"
 #include "policy/surroundings.h"
 #include "policy/tool_rule.h"
@@ -108,8 +109,11 @@ Result<std::vector<std::shared_ptr<const ToolRule>>> ParseTools(const Node& tabl
   return rules;
 }
 
-Status ParseEnvironment(const Node& table, Policy& policy) {
-  STOCKADE_CHECK(CheckKeys(table, {"variables", "packages"}, {"image", "preload"}));
+Status ParseEnvironment(const Node& table, std::string_view directory, Policy& policy) {
+  STOCKADE_CHECK(CheckKeys(table, {"variables", "packages", "image"}, {"preload"}));
+  if (const Node* image = table.Find("image")) {
+    STOCKADE_TRY(policy.image, ParseImage(*image, directory));
+  }
   if (const Node* list = table.Find("packages")) {
     STOCKADE_TRY(const std::vector<std::string> written, list->Strings());
     const Status parsed = State(policy.packages, ParseRequirements(written));
@@ -150,7 +154,9 @@ Status ParseSection(const Node& node, std::string_view directory, Policy& policy
   if (node.key == "tiers") return State(policy.tiers, ParseTiers(node));
   if (node.key == "limits") return ParseLimits(node, policy.limits);
   if (node.key == "tools") return State(policy.tools, ParseTools(node));
-  if (node.key == "environment") return ParseEnvironment(node, policy);
+  if (node.key == "environment") return ParseEnvironment(node, directory, policy);
+  if (node.key == "docker") return ParseDocker(node, policy);
+  if (node.key == "microvm") return ParseMicrovm(node, policy);
   if (node.key == "audit") return ParseAudit(node, directory, policy);
   if (node.key == "mounts") {
     STOCKADE_TRY(policy.mounts, ParseMounts(node, directory));
@@ -204,8 +210,8 @@ Result<Policy> Policy::Parse(const PolicySource& source, const Surroundings& sur
   STOCKADE_CHECK(CheckVersion(root->Find("version")));
   STOCKADE_CHECK(CheckKeys(*root,
                            {"version", "tiers", "limits", "tools", "mounts", "network", "databases",
-                            "secrets", "environment", "audit"},
-                           {"mcp", "docker", "microvm", "monitor"}));
+                            "secrets", "environment", "audit", "docker", "microvm"},
+                           {"mcp", "monitor"}));
   Policy policy;
   if (source.path.starts_with('/')) {
     policy.path = source.path;
@@ -220,6 +226,11 @@ Result<Policy> Policy::Parse(const PolicySource& source, const Surroundings& sur
     return root->Find("environment")
         ->Find("packages")
         ->Error("the wasm tier has no packages; add \"process\" to tiers, or remove this key");
+  }
+  if (!policy.image.empty() && policy.tiers.value == std::vector{Tier::kWasm}) {
+    return root->Find("environment")
+        ->Find("image")
+        ->Error("the wasm tier has no image; add \"process\" to tiers, or remove this key");
   }
   STOCKADE_CHECK(ApplyOverrides(source.overrides, policy));
   STOCKADE_CHECK(ParseNetwork(*root, source, surroundings, policy));

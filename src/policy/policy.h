@@ -68,7 +68,11 @@ struct Policy {
   // Requirements, in the one spelling of ParseRequirement and sorted. Stated, they are all that the
   // guest has, even if there are none.
   Setting<std::vector<std::string>> packages;
-  std::string audit_path;  // Absolute; empty for memory only.
+  // An image's name, or the absolute path of an archive or a folder. Empty for the host's system.
+  std::string image;
+  std::string docker_runtime;  // Empty for the engine's default.
+  bool emulate = false;        // Whether a micro-VM may run without KVM.
+  std::string audit_path;      // Absolute; empty for memory only.
   // With the databases. Null if the policy says nothing of either.
   std::shared_ptr<const NetworkPolicy> network;
   std::vector<std::string> secret_files;  // Absolute. No mount may show them.

@@ -85,7 +85,8 @@ FarEnd::FarEnd(EventLoop& loop, const Options& options, ChildProcess process, Fd
       capacity_(options.capacity),
       connection_(loop, std::move(socket), [this](std::string_view bytes) { OnData(bytes); }),
       start_limit_(loop) {
-  start_limit_.Set(kAnswerLimit, [this] { Kill("it did not start in time"); });
+  if (!options.patient)
+    start_limit_.Set(kAnswerLimit, [this] { Kill("it did not start in time"); });
 }
 
 std::unique_ptr<Cell> FarEnd::AddCell(Cell::Listener& listener) {

@@ -31,6 +31,7 @@ class FarEnd : public std::enable_shared_from_this<FarEnd> {
     std::vector<std::string> arguments;
     std::vector<int> more_descriptors;  // 3 and up.
     size_t capacity = 1;
+    bool patient = false;  // The program is trusted to limit the time that its start takes.
   };
 
   static Result<std::shared_ptr<FarEnd>> Start(EventLoop& loop, Options options);

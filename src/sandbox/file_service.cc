@@ -25,14 +25,15 @@ FileService::FileService(EventLoop& loop, Gate& gate, Recorder& recorder,
               {.denied = [this](const FileDenial& denial) { RecordDenial(denial); },
                .admit = [this](const HostChange& change) { return RecordChange(change); }}) {}
 
-Status FileService::ServeGuest(const Message& message, Run* run, Cell& cell) {
+Status FileService::ServeGuest(const Message& message, Run* run, bool anytime, Cell& cell) {
   STOCKADE_TRY(const FileRequest request, DecodeFileRequest(message.body));
   if (run != nullptr && std::exchange(last_run_, run->number()) != run->number())
     mounts_.AskAgain();
   asking_ = run;
-  const FileReply reply = run != nullptr ? mounts_.Handle(request) : FileError(EINTR);
+  const FileReply reply = run != nullptr || anytime ? mounts_.Handle(request) : FileError(EINTR);
   asking_ = nullptr;
-  if (run != nullptr) run->Require(std::exchange(recorded_, {}));
+  const Status recorded = std::exchange(recorded_, {});
+  if (run != nullptr) run->Require(recorded);
   if (run != nullptr && reply.error == 0) Relist(request, run->report());
   cell.Send({MessageKind::kFileReply, message.id, "", Encode(reply)});
   return {};

@@ -30,8 +30,9 @@ class FileService {
   FileService(EventLoop& loop, Gate& gate, Recorder& recorder,
               std::shared_ptr<const MountTable> mounts, uint64_t quota);
 
-  // `run` is null between runs, when the guest is served nothing.
-  Status ServeGuest(const Message& message, Run* run, Cell& cell);
+  // `run` is null between runs, when the guest is served only if `anytime`, as one with background
+  // processes is.
+  Status ServeGuest(const Message& message, Run* run, bool anytime, Cell& cell);
   // For a move: only what is already open, so that buffers can be flushed.
   Status ServeOpenFiles(const Message& message, Cell& cell);
   void ServeOwner(FileRequest request, Seat& seat, Done done);

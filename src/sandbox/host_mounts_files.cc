@@ -90,6 +90,10 @@ FileReply HostMounts::OpenRegularFile(const Target& target, const FileRequest& r
     if (const int error = Truncate(file, 0)) return FileError(error);
     status.st_size = 0;
   }
+  if (file.writable && request.HasAny(FileRequest::kExecutable) && !(status.st_mode & S_IXUSR)) {
+    if (const int error = AdmitOnce(file)) return FileError(error);
+    fchmod(file.fd.get(), (status.st_mode & 0777) | ((status.st_mode & 0444) >> 2U));
+  }
   open_files_.emplace(next_handle_, std::move(file));
   return {.handle = next_handle_++, .stat = host_io::ToFileStat(status)};
 }

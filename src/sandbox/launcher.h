@@ -8,7 +8,6 @@
 #include <memory>
 #include <optional>
 #include <set>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -19,11 +18,11 @@
 #include "sandbox/language.h"
 #include "sandbox/profile.h"
 #include "wire/message.h"
-#include "wire/mount_points.h"
 
 namespace stockade {
 
 class ByteStream;
+class MountTable;
 
 // What the host has counted for a cell since it started. Nothing here comes from the far end.
 struct HostUsage {
@@ -88,7 +87,7 @@ class Launcher {
   virtual void Describe(const std::shared_ptr<const Profile>& profile, Described done) = 0;
   // Messages may be sent once the listener has heard OnReady.
   virtual Result<std::unique_ptr<Cell>> Launch(const std::shared_ptr<const Profile>& profile,
-                                               std::span<const MountPoint> mounts,
+                                               const std::shared_ptr<const MountTable>& mounts,
                                                Cell::Listener& listener) = 0;
 };
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "sandbox/ending.h"
+#include "sandbox/host_mounts_table.h"
 #include "sandbox/run.h"
 #include "sandbox/stages.h"
 #include "wire/byte_stream.h"
@@ -39,7 +40,7 @@ Move::Move(Plan plan)
   for (const Language language : plan_.languages) {
     if (language == Language::kShell) continue;
     const bool python = language == Language::kPython;
-    if (StateFolder(plan_.mounts).empty() || (python && !plan_.to.abilities->python)) {
+    if (StateFolder(plan_.mounts->points()).empty() || (python && !plan_.to.abilities->python)) {
       left_behind_.push_back(Concat("(all of ", python ? "Python" : "JavaScript", "'s variables)"));
     } else {
       to_pack_.push_back(language);
@@ -70,10 +71,11 @@ void Move::NextStep() {
     BeginStep(plan_.from, MessageKind::kPack, to_unpack_.back());
   } else if (!copy_) {
     timer_.Set(kCopyLimit, [this] { Stop({ErrorCode::kInternal, "copying took too long"}); });
-    copy_ = std::make_shared<FileCopy>(plan_.from, *seat_, plan_.mounts, [this](Status copied) {
-      outcome_ = std::move(copied);
-      NextStep();
-    });
+    copy_ = std::make_shared<FileCopy>(plan_.from, *seat_, plan_.mounts->points(),
+                                       [this](Status copied) {
+                                         outcome_ = std::move(copied);
+                                         NextStep();
+                                       });
     std::shared_ptr(copy_)->Start();
   } else if (unpacked_ < to_unpack_.size()) {
     BeginStep(*seat_, MessageKind::kUnpack, to_unpack_[unpacked_++]);
@@ -86,7 +88,7 @@ void Move::BeginStep(Seat& seat, MessageKind kind, Language language) {
   step_ = {&seat, language};
   const Json start = Json::Object{{"language", NameOf(language)}, {"cpu_ns", allowed_.count()}};
   seat.cell().Send({MessageKind::kStart, plan_.run, start.Dump()});
-  seat.cell().Send({kind, plan_.run, StateFile(plan_.mounts, language)});
+  seat.cell().Send({kind, plan_.run, StateFile(plan_.mounts->points(), language)});
   timer_.Set(allowed_, [this] {
     Stop({ErrorCode::kInvalid,
           Concat("carrying its variables took more than ", FormatDuration(allowed_))});
@@ -158,8 +160,9 @@ void Move::Finish() {
     step_.reset();
     seat_.reset();
     for (const Language language : std::exchange(to_unpack_, {})) {
-      const FileRequest remove{.op = FileOp::kUnlink,
-                               .path = *GuestPath::Parse(StateFile(plan_.mounts, language))};
+      const FileRequest remove{
+          .op = FileOp::kUnlink,
+          .path = *GuestPath::Parse(StateFile(plan_.mounts->points(), language))};
       plan_.from.Ask({MessageKind::kFileRequest, 0, "", Encode(remove)},
                      [](const Result<Message>& /*reply*/) { return Status(); });
     }

@@ -28,7 +28,7 @@ class Move final : private Cell::Listener {
     EventLoop& loop;
     Recorder& recorder;
     std::shared_ptr<const Profile> profile;
-    std::span<const MountPoint> mounts;
+    std::shared_ptr<const MountTable> mounts;
     Seat& from;
     Destination to;
     std::set<Language> languages;          // Those that have run in `from`.

@@ -24,6 +24,10 @@ Result<std::shared_ptr<const Profile>> Profile::Make(Policy policy, const Json& 
     return Failure{ErrorCode::kTierUnavailable,
                    "the wasm tier has no environment.packages: use the process tier"};
   }
+  if (!policy.image.empty() && tiers == std::vector{Tier::kWasm}) {
+    return Failure{ErrorCode::kTierUnavailable,
+                   "the wasm tier has no environment.image: use the process tier"};
+  }
   STOCKADE_TRY(std::shared_ptr<const Toolset> toolset, Toolset::Bind(policy, tools));
   return std::make_shared<const Profile>(
       Profile{std::move(policy), std::move(toolset), std::move(tiers)});

@@ -194,7 +194,7 @@ void Sandbox::Take(Turn turn) {
 }
 
 void Sandbox::Launch() {
-  auto seat = Seat::Launch(*tiers_.front(), profile_, mounts_->points(), *this);
+  auto seat = Seat::Launch(*tiers_.front(), profile_, mounts_, *this);
   if (seat.ok()) {
     seat_ = *std::move(seat);
   } else {
@@ -246,7 +246,7 @@ Status Sandbox::OnMessage(Message message) {
   }
   if (move_) return move_->OnOldMessage(std::move(message));
   if (message.kind == MessageKind::kFileRequest) {
-    return files_.ServeGuest(message, run_.get(), seat_->cell());
+    return files_.ServeGuest(message, run_.get(), tier() != Tier::kWasm, seat_->cell());
   }
   if (message.kind == MessageKind::kConnect) return network_.Connect(message, seat_->cell());
   if (message.kind == MessageKind::kDropped) return network_.NoteDropped(message);

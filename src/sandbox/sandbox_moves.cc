@@ -33,7 +33,7 @@ void Sandbox::OnRouted(Result<Destination> destination) {
         Move::Plan{.loop = loop_,
                    .recorder = recorder_,
                    .profile = profile_,
-                   .mounts = mounts_->points(),
+                   .mounts = mounts_,
                    .from = *seat_,
                    .to = *std::move(destination),
                    .languages = languages_,

@@ -6,7 +6,7 @@ namespace stockade {
 
 Result<std::unique_ptr<Seat>> Seat::Launch(Launcher& launcher,
                                            const std::shared_ptr<const Profile>& profile,
-                                           std::span<const MountPoint> mounts,
+                                           const std::shared_ptr<const MountTable>& mounts,
                                            Cell::Listener& listener) {
   auto seat = std::make_unique<Seat>(listener);
   STOCKADE_TRY(seat->cell_, launcher.Launch(profile, mounts, *seat));

@@ -24,7 +24,7 @@ class Seat final : private Cell::Listener {
 
   static Result<std::unique_ptr<Seat>> Launch(Launcher& launcher,
                                               const std::shared_ptr<const Profile>& profile,
-                                              std::span<const MountPoint> mounts,
+                                              const std::shared_ptr<const MountTable>& mounts,
                                               Cell::Listener& listener);
 
   // Use Launch.

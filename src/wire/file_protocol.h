@@ -54,7 +54,7 @@ struct FileRequest {
   static constexpr uint32_t kDirectory = 32;
   static constexpr uint32_t kNoFollow = 64;
   static constexpr uint32_t kAppend = 128;
-  static constexpr uint32_t kExecutable = 256;  // For kOpen. Host mounts ignore it.
+  static constexpr uint32_t kExecutable = 256;  // For kOpen.
 
   FileOp op = FileOp::kStat;
   uint64_t handle = 0;  // Handles are never 0, and stay below 2^53.

@@ -49,6 +49,11 @@ enum class MessageKind : uint8_t {
   kBytes,
   // To the agent, before its first run.
   kTrust,
+  // Where mounts are copied: a change on the host, and the agent's word that it has them all.
+  kCopy,
+  kCopied,
+  // From an agent that guards limits itself.
+  kGuarded,
 };
 
 // Head and body together.

@@ -1,1 +1,1 @@
-stockade_library(process_tier stockade_sandbox stockade_environment stockade_jail)
+stockade_library(process_tier stockade_linux_tiers)

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "sandbox/far_end.h"
+#include "sandbox/host_mounts_table.h"
 
 namespace stockade {
 namespace {
@@ -69,9 +70,9 @@ class WasmLauncher final : public Launcher {
   }
 
   Result<std::unique_ptr<Cell>> Launch(const std::shared_ptr<const Profile>& profile,
-                                       std::span<const MountPoint> mounts,
+                                       const std::shared_ptr<const MountTable>& mounts,
                                        Cell::Listener& listener) override {
-    std::string configuration = Configuration(profile->policy.limits, mounts);
+    std::string configuration = Configuration(profile->policy.limits, mounts->points());
     for (Entry& entry : workers_) {
       if (entry.profile == profile && entry.configuration == configuration &&
           entry.worker->HasRoom()) {

@@ -139,8 +139,7 @@ TEST(Policy, NamesTheLineAndTheNearestSpelling) {
 }
 
 TEST(Policy, RefusesWhatItDoesNotEnforce) {
-  for (const char* text : {"[mcp.x]", "[docker]", "[microvm]", "[monitor]",
-                           "environment.image = 'x'", "environment.preload = []"}) {
+  for (const char* text : {"[mcp.x]", "[monitor]", "environment.preload = []"}) {
     ExpectProblems({{text, "this release of Stockade does not enforce this key"}});
   }
   ExpectProblems({{"version = 2\nnovelty = 1", "reads version 1, not 2"}});

@@ -1,4 +1,4 @@
-#include "tiers/process/own_cgroups.h"
+#include "tiers/linux/own_cgroups.h"
 
 #include <gtest/gtest.h>
 

@@ -1,6 +1,6 @@
 // How a policy's limits become the jail's on this host.
-#ifndef STOCKADE_TIERS_PROCESS_LIMITS_H_
-#define STOCKADE_TIERS_PROCESS_LIMITS_H_
+#ifndef STOCKADE_TIERS_LINUX_LIMITS_H_
+#define STOCKADE_TIERS_LINUX_LIMITS_H_
 
 #include <cstdint>
 #include <string>
@@ -9,18 +9,22 @@
 #include "base/result.h"
 #include "jail/spec.h"
 #include "policy/policy.h"
-#include "tiers/process/own_cgroups.h"
+#include "tiers/linux/own_cgroups.h"
 
 namespace stockade {
 
 // Sets the spec's limits, and names the controls that will keep them. Fails with kTierUnavailable
 // for a stated limit that could only be approximated.
-Result<std::vector<std::string>> PlanLimits(const Policy& policy, const OwnCgroups& cgroups,
-                                            jail::Spec& spec);
+Result<std::vector<std::string>> PlanLimits(Tier tier, const Policy& policy,
+                                            const OwnCgroups& cgroups, jail::Spec& spec);
+
+// With the share of the agent and the idle runners.
+uint64_t MemoryWithRunners(const Limits& limits);
+uint64_t TasksWithRunners(const Limits& limits);
 
 // How many CPUs a guest is told that it has.
 int64_t GuestCpuCount(const Limits& limits);
 
 }  // namespace stockade
 
-#endif  // STOCKADE_TIERS_PROCESS_LIMITS_H_
+#endif  // STOCKADE_TIERS_LINUX_LIMITS_H_

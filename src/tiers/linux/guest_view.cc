@@ -1,4 +1,4 @@
-#include "tiers/process/guest_view.h"
+#include "tiers/linux/guest_view.h"
 
 #include <unistd.h>
 
@@ -10,8 +10,8 @@
 
 #include "base/text.h"
 #include "environment/cache.h"
-#include "tiers/process/limits.h"
-#include "tiers/process/protection.h"
+#include "tiers/linux/limits.h"
+#include "tiers/linux/protection.h"
 
 namespace stockade {
 namespace {
@@ -38,14 +38,14 @@ void AddSystemFolders(Steps& steps) {
   }
 }
 
-void AddSettings(Steps& steps) {
+void AddSettings(unsigned guest_id, Steps& steps) {
   // Public tables, without which programs cannot find their libraries, commands or fonts.
   std::error_code error;
   for (const char* path : {"/etc/alternatives", "/etc/fonts", "/etc/ld.so.cache", "/etc/mime.types",
                            "/etc/protocols", "/etc/services", "/etc/ssl/certs"}) {
     if (fs::exists(path, error)) steps.push_back({kBind, path, path});
   }
-  const std::string id = Concat(jail::kGuestId);
+  const std::string id = Concat(guest_id);
   steps.insert(
       steps.end(),
       {{kFile, "/etc/passwd",
@@ -109,10 +109,11 @@ Json Variables(const Policy& policy, const Environment& environment, const Guest
 }  // namespace
 
 Result<Steps> PlanRoot(const Policy& policy, const Environment& environment,
-                       const GuestNetwork& network, const std::string& runtime_folder) {
+                       const GuestNetwork& network, const std::string& runtime_folder,
+                       const RootOptions& options) {
   Steps steps;
   AddSystemFolders(steps);
-  AddSettings(steps);
+  AddSettings(options.guest_id, steps);
   for (const auto& [path, text] : network.files) steps.push_back({kFile, path, text});
   for (const std::string& path : network.host_folders) {
     if (std::error_code error; fs::exists(path, error)) steps.push_back({kBind, path, path});
@@ -125,9 +126,15 @@ Result<Steps> PlanRoot(const Policy& policy, const Environment& environment,
   for (const auto& [host, guest] : environment.binds) steps.push_back({kBind, guest, host});
   for (const auto& [guest, target] : environment.links) steps.push_back({kLink, guest, target});
   for (const std::string& guest : environment.hidden) steps.push_back({kHide, guest});
-  for (const Mount& mount : policy.mounts) {
-    STOCKADE_TRY(Step step, PlanMount(mount));
-    steps.push_back(std::move(step));
+  if (options.copies == nullptr) {
+    for (const Mount& mount : policy.mounts) {
+      STOCKADE_TRY(Step step, PlanMount(mount));
+      steps.push_back(std::move(step));
+    }
+  } else {
+    for (const Copy& copy : *options.copies) {
+      if (copy.is_file) steps.push_back({kLink, copy.guest, copy.store + "/file"});
+    }
   }
   // A folder comes before what lies in it, and at the same path the later step covers the earlier.
   std::ranges::stable_sort(steps, {}, &Step::guest);
@@ -138,6 +145,11 @@ Result<Steps> PlanRoot(const Policy& policy, const Environment& environment,
   }
   STOCKADE_TRY(const Steps covers, PlanProtection(policy, steps, trusted));
   steps.insert(steps.end(), covers.begin(), covers.end());
+  return steps;
+}
+
+Steps Beneath(std::string_view folder, Steps steps) {
+  for (Step& step : steps) step.guest.insert(0, folder);
   return steps;
 }
 

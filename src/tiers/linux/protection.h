@@ -1,8 +1,8 @@
 // Keeps what a guest must not touch out of its reach, where that lies in a folder that it is shown:
 // the policy, the audit log, the host's own programs, the ways to them and to other mounts, and
 // the kernel's controls.
-#ifndef STOCKADE_TIERS_PROCESS_PROTECTION_H_
-#define STOCKADE_TIERS_PROCESS_PROTECTION_H_
+#ifndef STOCKADE_TIERS_LINUX_PROTECTION_H_
+#define STOCKADE_TIERS_LINUX_PROTECTION_H_
 
 #include <string>
 #include <vector>
@@ -23,4 +23,4 @@ Result<std::vector<jail::Step>> PlanProtection(const Policy& policy,
 
 }  // namespace stockade
 
-#endif  // STOCKADE_TIERS_PROCESS_PROTECTION_H_
+#endif  // STOCKADE_TIERS_LINUX_PROTECTION_H_

@@ -1,6 +1,7 @@
-// The supervisor's hold on one stockade-jail, which it trusts, unlike the agent inside it.
-#ifndef STOCKADE_TIERS_PROCESS_JAIL_HANDLE_H_
-#define STOCKADE_TIERS_PROCESS_JAIL_HANDLE_H_
+// The supervisor's hold on the program that raises one wall, which it trusts, unlike the agent
+// inside: stockade-jail, or another that takes a spec and reports as that does.
+#ifndef STOCKADE_TIERS_LINUX_JAIL_HANDLE_H_
+#define STOCKADE_TIERS_LINUX_JAIL_HANDLE_H_
 
 #include <cstdint>
 #include <memory>
@@ -43,6 +44,7 @@ class JailHandle {
   std::shared_ptr<FarEnd> agent_;
   Fd reports_;
   jail::CgroupPaths cgroup_;
+  bool has_cgroups_ = false;
   uint64_t max_tasks_ = 0;
   std::optional<jail::Processes> processes_;  // Only where no cgroup counts refused forks.
 
@@ -54,4 +56,4 @@ class JailHandle {
 
 }  // namespace stockade
 
-#endif  // STOCKADE_TIERS_PROCESS_JAIL_HANDLE_H_
+#endif  // STOCKADE_TIERS_LINUX_JAIL_HANDLE_H_

@@ -1,4 +1,4 @@
-#include "tiers/process/jails.h"
+#include "tiers/linux/jails.h"
 
 #include <algorithm>
 #include <chrono>
@@ -26,10 +26,11 @@ uint64_t RandomNumber() {
 
 }  // namespace
 
-Jails::Jails(EventLoop& loop, std::string program)
+Jails::Jails(EventLoop& loop, std::string program, OwnCgroups cgroups, bool spares)
     : loop_(loop),
       program_(std::move(program)),
-      cgroups_(OwnCgroups::Claim()),
+      cgroups_(std::move(cgroups)),
+      spares_(spares),
       last_number_(RandomNumber()),
       spare_timer_(loop),
       clearing_(loop) {}
@@ -47,6 +48,7 @@ Jails::~Jails() {
 }
 
 Result<JailHandle> Jails::Take(jail::Spec spec, const std::shared_ptr<const void>& files) {
+  if (!spares_) return Start(std::move(spec));
   std::string text = spec.Dump();
   // A mount must show what is at its path now, so it is never made ahead.
   const bool repeated =

@@ -1,4 +1,4 @@
-#include "tiers/process/own_cgroups.h"
+#include "tiers/linux/own_cgroups.h"
 
 #include <sys/stat.h>
 #include <sys/xattr.h>
@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "jail/cgroup.h"
 #include "jail/kernel_files.h"
-#include "tiers/process/mount_info.h"
+#include "tiers/linux/mount_info.h"
 
 namespace stockade {
 namespace {

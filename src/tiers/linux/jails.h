@@ -1,7 +1,7 @@
 // A supervisor's jails before and after their use. Starting one and ending one each take the
 // kernel milliseconds, for which no caller should wait.
-#ifndef STOCKADE_TIERS_PROCESS_JAILS_H_
-#define STOCKADE_TIERS_PROCESS_JAILS_H_
+#ifndef STOCKADE_TIERS_LINUX_JAILS_H_
+#define STOCKADE_TIERS_LINUX_JAILS_H_
 
 #include <cstdint>
 #include <list>
@@ -12,14 +12,15 @@
 #include "base/event_loop.h"
 #include "base/result.h"
 #include "jail/spec.h"
-#include "tiers/process/jail_handle.h"
-#include "tiers/process/own_cgroups.h"
+#include "tiers/linux/jail_handle.h"
+#include "tiers/linux/own_cgroups.h"
 
 namespace stockade {
 
 class Jails {
  public:
-  Jails(EventLoop& loop, std::string program);
+  // With `spares`, a jail is started ahead when the same is asked for twice in a row.
+  Jails(EventLoop& loop, std::string program, OwnCgroups cgroups, bool spares);
   ~Jails();
 
   const OwnCgroups& cgroups() const { return cgroups_; }
@@ -38,6 +39,7 @@ class Jails {
   EventLoop& loop_;
   std::string program_;
   OwnCgroups cgroups_;
+  bool spares_;
   uint64_t last_number_;
 
   // What the last caller wanted, and a spare for the next that wants the same.
@@ -52,4 +54,4 @@ class Jails {
 
 }  // namespace stockade
 
-#endif  // STOCKADE_TIERS_PROCESS_JAILS_H_
+#endif  // STOCKADE_TIERS_LINUX_JAILS_H_

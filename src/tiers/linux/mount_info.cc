@@ -1,4 +1,4 @@
-#include "tiers/process/mount_info.h"
+#include "tiers/linux/mount_info.h"
 
 #include <algorithm>
 #include <charconv>

@@ -1,4 +1,4 @@
-#include "tiers/process/limits.h"
+#include "tiers/linux/limits.h"
 
 #include <sched.h>
 
@@ -15,24 +15,24 @@ namespace {
 constexpr uint64_t kRuntimeMemory = Mebibytes(32).bytes;
 constexpr uint64_t kRuntimeTasks = 16;
 
-Failure Unenforceable(std::string_view key, const OwnCgroups& cgroups) {
+Failure Unenforceable(Tier tier, std::string_view key, const OwnCgroups& cgroups) {
   return {ErrorCode::kTierUnavailable,
-          Concat("the process tier cannot enforce limits.", key,
+          Concat("the ", NameOf(tier), " tier cannot enforce limits.", key,
                  " here, because it has no cgroup for that. ", cgroups.remedy,
                  ". Or leave the limit out, and its default is approximated")};
 }
 
 }  // namespace
 
-Result<std::vector<std::string>> PlanLimits(const Policy& policy, const OwnCgroups& cgroups,
-                                            jail::Spec& spec) {
+Result<std::vector<std::string>> PlanLimits(Tier tier, const Policy& policy,
+                                            const OwnCgroups& cgroups, jail::Spec& spec) {
   const Limits& limits = policy.limits;
   const jail::CgroupPaths& has = cgroups.parents;
-  if (limits.memory.stated && has.memory.empty()) return Unenforceable("memory", cgroups);
-  if (limits.cpus.stated && has.cpu.empty()) return Unenforceable("cpus", cgroups);
+  if (limits.memory.stated && has.memory.empty()) return Unenforceable(tier, "memory", cgroups);
+  if (limits.cpus.stated && has.cpu.empty()) return Unenforceable(tier, "cpus", cgroups);
 
-  spec.memory = limits.memory.value.bytes + kRuntimeMemory;
-  spec.tasks = static_cast<uint64_t>(limits.processes.value) + kRuntimeTasks;
+  spec.memory = MemoryWithRunners(limits);
+  spec.tasks = TasksWithRunners(limits);
   spec.cpus = limits.cpus.value;
   spec.disk = limits.disk.value.bytes;
 
@@ -45,6 +45,14 @@ Result<std::vector<std::string>> PlanLimits(const Policy& policy, const OwnCgrou
   }
   if (std::ranges::any_of(policy.mounts, &Mount::write)) controls.emplace_back("polled_mount_disk");
   return controls;
+}
+
+uint64_t MemoryWithRunners(const Limits& limits) {
+  return limits.memory.value.bytes + kRuntimeMemory;
+}
+
+uint64_t TasksWithRunners(const Limits& limits) {
+  return static_cast<uint64_t>(limits.processes.value) + kRuntimeTasks;
 }
 
 int64_t GuestCpuCount(const Limits& limits) {

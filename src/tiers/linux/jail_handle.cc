@@ -1,4 +1,4 @@
-#include "tiers/process/jail_handle.h"
+#include "tiers/linux/jail_handle.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -23,9 +23,12 @@ Result<JailHandle> JailHandle::Start(EventLoop& loop, const std::string& program
   STOCKADE_TRY(handle.agent_,
                FarEnd::Start(loop, {.name = "the agent",
                                     .arguments = {program},
-                                    .more_descriptors = {file.get(), sockets.second.get()}}));
+                                    .more_descriptors = {file.get(), sockets.second.get()},
+                                    .patient = spec.patient}));
   handle.reports_ = std::move(sockets.first);
   handle.cgroup_ = spec.cgroup;
+  const jail::CgroupPaths& has = spec.cgroup;
+  handle.has_cgroups_ = !(has.memory + has.pids + has.cpu + has.cpu_usage).empty();
   handle.max_tasks_ = spec.tasks;
   return handle;
 }
@@ -42,7 +45,8 @@ const std::optional<Failure>& JailHandle::StartFailure() {
 
 HostUsage JailHandle::Measure() {
   // In this order, because the keeper reports the last counts before it removes the cgroups.
-  if (const auto counts = jail::ReadCounts(cgroup_)) counts_ = *counts;
+  if (const auto counts = has_cgroups_ ? jail::ReadCounts(cgroup_) : std::nullopt)
+    counts_ = *counts;
   TakeReports();
   if (processes_ && processes_->CountTasks() >= max_tasks_) ++reported_.processes_refused;
   return {.cpu = counts_.cpu,

@@ -1,6 +1,6 @@
 // The host's mounts, as /proc/self/mountinfo lists them.
-#ifndef STOCKADE_TIERS_PROCESS_MOUNT_INFO_H_
-#define STOCKADE_TIERS_PROCESS_MOUNT_INFO_H_
+#ifndef STOCKADE_TIERS_LINUX_MOUNT_INFO_H_
+#define STOCKADE_TIERS_LINUX_MOUNT_INFO_H_
 
 #include <string>
 #include <string_view>
@@ -24,4 +24,4 @@ std::string Rebase(std::string_view path, std::string_view folder, std::string_v
 
 }  // namespace stockade
 
-#endif  // STOCKADE_TIERS_PROCESS_MOUNT_INFO_H_
+#endif  // STOCKADE_TIERS_LINUX_MOUNT_INFO_H_

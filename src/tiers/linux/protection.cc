@@ -1,4 +1,4 @@
-#include "tiers/process/protection.h"
+#include "tiers/linux/protection.h"
 
 #include <sys/stat.h>
 
@@ -13,7 +13,7 @@
 #include "base/text.h"
 #include "jail/kernel_files.h"
 #include "sandbox/host_mounts_paths.h"
-#include "tiers/process/mount_info.h"
+#include "tiers/linux/mount_info.h"
 
 namespace stockade {
 namespace {

@@ -1,7 +1,7 @@
 // Finds the cgroups beneath which this process may make those of its sandboxes. They are always its
 // own, so that whatever limits it also limits them.
-#ifndef STOCKADE_TIERS_PROCESS_OWN_CGROUPS_H_
-#define STOCKADE_TIERS_PROCESS_OWN_CGROUPS_H_
+#ifndef STOCKADE_TIERS_LINUX_OWN_CGROUPS_H_
+#define STOCKADE_TIERS_LINUX_OWN_CGROUPS_H_
 
 #include <string>
 #include <string_view>
@@ -27,4 +27,4 @@ jail::CgroupPaths LocateCgroups(std::string_view membership, std::string_view mo
 
 }  // namespace stockade
 
-#endif  // STOCKADE_TIERS_PROCESS_OWN_CGROUPS_H_
+#endif  // STOCKADE_TIERS_LINUX_OWN_CGROUPS_H_

@@ -1,0 +1,1 @@
+stockade_library(linux_tiers stockade_sandbox stockade_environment stockade_jail)
