@@ -5,7 +5,7 @@ include(CMakePackageConfigHelpers)
 
 set(runtime DESTINATION lib/stockade COMPONENT runtime)
 install(TARGETS stockade RUNTIME DESTINATION bin COMPONENT runtime)
-install(TARGETS stockade-worker stockade-jail RUNTIME ${runtime})
+install(TARGETS stockade-worker stockade-jail stockade-vm stockade-init RUNTIME ${runtime})
 foreach(name libwasmtime.so libseccomp.so.2 python.cwasm python.modules javascript.cwasm
              library.pack)
   install(FILES ${STOCKADE_RUNTIME_DIR}/${name} ${runtime})

@@ -80,11 +80,12 @@ find_missing() {
         program npm npm
         program openssl openssl
         PATH="$PATH:/usr/sbin" command -v ip >/dev/null || need iproute2
+        PATH="$PATH:/usr/sbin" command -v mke2fs >/dev/null || need e2fsprogs
+        program lz4 lz4
+        program qemu-system-x86_64 qemu-system-x86
         ;;
       test-all)
         program busybox busybox-static
-        program mkfs.ext4 e2fsprogs
-        program qemu-system-x86_64 qemu-system-x86
         /usr/bin/python3 -c 'import ensurepip' 2>/dev/null || need python3-venv
         ;;
       bench)

@@ -87,4 +87,6 @@ int SeccompFilter(const void* program, uint32_t flags) {
   return Call(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, program);
 }
 
+int LoadModule(int file) { return Call(SYS_finit_module, file, "", 0); }
+
 }  // namespace stockade::sys

@@ -30,6 +30,8 @@ int DetachMount(const char* path);
 int LandlockAllow(int ruleset, int beneath, uint64_t rights);
 int SeccompFilter(const void* program, uint32_t flags);
 
+int LoadModule(int file);
+
 }  // namespace stockade::sys
 
 #endif  // STOCKADE_BASE_SYS_JAIL_H_

@@ -36,6 +36,16 @@ constexpr auto kMeanings = std::to_array<Entry>({
     {"cgroup1", "The cgroups are of version 1"},
     {"cgroup2", "The cgroups are of version 2"},
     {"tmpfs_disk", "limits.disk is the size of its file system"},
+    {"firecracker", "It has a kernel of its own, in a Firecracker VM"},
+    {"qemu", "It has a kernel of its own, in QEMU's microvm"},
+    {"kvm", "The VM runs on KVM"},
+    {"emulated", "The VM is emulated, which is for tests only: that is no security boundary"},
+    {"jailer", "Firecracker runs under its jailer, as a user of its own"},
+    {"hypervisor_jail", "The hypervisor runs behind the process tier's wall"},
+    {"no_network_device", "The VM has no network device"},
+    {"vm_memory", "limits.memory is guarded inside, and bounded by the VM's size"},
+    {"vm_cpus", "limits.cpus is the VM's number of CPUs"},
+    {"vm_disk", "limits.disk is the room on a disk that is destroyed with the sandbox"},
 });
 
 constexpr auto kStatedLimits =

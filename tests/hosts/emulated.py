@@ -8,8 +8,9 @@ from pathlib import Path
 # In the order in which they must be loaded.
 MODULES = """
 virtio_ring virtio virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci virtio_blk
-netfs fscache 9pnet 9pnet_virtio 9p crc16 crc32c_generic mbcache jbd2 ext4
+netfs fscache 9pnet 9pnet_virtio 9p crc16 crc32c_generic mbcache jbd2 ext4 overlay
 """
+KVM_MODULES = "irqbypass kvm ccp kvm-amd"
 
 
 def unpack_kernel(folder):
@@ -20,13 +21,13 @@ def unpack_kernel(folder):
     return folder / "kernel"
 
 
-def pack_initramfs(kernel, script, folder):
+def pack_initramfs(kernel, modules, script, folder):
     tree = folder / "initramfs"
     (tree / "modules").mkdir(parents=True)
     shutil.copy(shutil.which("busybox"), tree)
     shutil.copy(Path(__file__).with_name("init.sh"), tree / "init")
     (tree / "script").write_text(script)
-    for number, name in enumerate(MODULES.split()):
+    for number, name in enumerate(modules.split()):
         for module in kernel.rglob(f"{name}.ko*"):  # Some kernels have it built in.
             shutil.copy(module, tree / "modules" / f"{number:02}-{module.name}")
     with open(folder / "initrd", "wb") as archive:
@@ -35,18 +36,19 @@ def pack_initramfs(kernel, script, folder):
     return folder / "initrd"
 
 
-def run_emulated(script, folder):
-    """Gives what the script printed, and fails if it does."""
+def run_emulated(script, folder, kvm=False):
+    """Gives what the script printed, and fails if it does. With `kvm`, the guest can run VMs."""
+    cpu, modules = ("EPYC,+svm,+npt", MODULES + KVM_MODULES) if kvm else ("max", MODULES)
     kernel = unpack_kernel(folder)
     subprocess.run(["mkfs.ext4", "-q", folder / "disk", "8G"], check=True)
     command = [
-        *("qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-m", "4096", "-no-reboot"),
+        *("qemu-system-x86_64", "-accel", "tcg", "-cpu", cpu, "-m", "4096", "-no-reboot"),
         # The guest's clock follows its instructions, so that emulation trips no time limit.
         *("-icount", "shift=0"),
         *("-nodefaults", "-display", "none", "-nic", "none"),
         *("-serial", f"file:{folder}/console", "-serial", f"file:{folder}/output"),
         *("-kernel", *kernel.glob("boot/vmlinuz*")),
-        *("-initrd", pack_initramfs(kernel, script, folder)),
+        *("-initrd", pack_initramfs(kernel, modules, script, folder)),
         *("-append", "console=ttyS0 quiet panic=-1 mitigations=off"),
         *("-drive", f"file={folder}/disk,format=raw,if=virtio"),
         "-virtfs",

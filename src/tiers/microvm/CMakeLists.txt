@@ -1,0 +1,1 @@
+stockade_library(microvm_tier stockade_linux_tiers stockade_vm)

@@ -1,0 +1,137 @@
+#include "vm/root_disks.h"
+
+#include <glob.h>
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "base/text.h"
+#include "environment/view.h"
+#include "jail/identity.h"
+#include "vm/erofs.h"
+#include "vm/link.h"
+#include "vm/tree.h"
+
+namespace stockade::vm {
+namespace {
+
+using environment::IsInside;
+using jail::Step;
+
+// Each start looks at this many names in each tree, which covers a small project completely.
+constexpr size_t kSystemBudget = 100;
+constexpr size_t kBudget = 2000;
+constexpr size_t kWhole = std::numeric_limits<size_t>::max();
+
+// Beyond that, these tell of what was installed. They are relative to the top of a tree.
+constexpr std::array kWitnesses = {"lib/python*/*-packages", "local/lib/python*/*-packages",
+                                   "lib/node_modules",       "local/lib/node_modules",
+                                   "../var/lib/dpkg/status", "../var/lib/rpm/rpmdb.sqlite",
+                                   "../var/lib/pacman/local"};
+
+std::string_view DiskFor(const std::string& guest) {
+  const auto& [system, programs, packages, runtime] = kRootDisks;
+  if (guest.rfind('/') == 0 && environment::IsSystemPath(guest)) return system;
+  if (IsInside(guest, environment::kGuestFolder)) return packages;
+  return IsInside(guest, "/.stockade") || IsInside(guest, "/etc") ? runtime : programs;
+}
+
+std::string Witnesses(const std::string& tree) {
+  std::string stamps;
+  for (const char* pattern : kWitnesses) {
+    glob_t found{};
+    if (glob(Concat(tree, '/', pattern).c_str(), 0, nullptr, &found) != 0) continue;
+    for (const char* path : std::span(found.gl_pathv, found.gl_pathc)) stamps += StampOf(path);
+    globfree(&found);
+  }
+  return stamps;
+}
+
+class Disk {
+ public:
+  Disk(const Store& store, std::string_view name, bool as_nobody) : store_(store), name_(name) {
+    sight_.as_nobody = as_nobody;
+  }
+
+  // Gives the tree's path in the VM.
+  std::string Add(const Step& tree, const std::vector<Step>& steps) {
+    const std::string real = environment::RealPath(tree.source);
+    for (const Step& step : steps) {
+      if (step.kind != Step::Kind::kHide || !IsInside(step.guest, tree.guest)) continue;
+      sight_.hidden.insert(real + step.guest.substr(tree.guest.size()));
+    }
+    const std::string disks = environment::RealPath(store_.folder());
+    if (IsInside(disks, real)) sight_.hidden.insert(disks);
+    trees_.push_back(real.empty() ? tree.source : real);
+    return Concat(kDiskFolder, name_, '/', trees_.size() - 1);
+  }
+
+  Result<Entry> Obtain(const std::string& edited) {
+    Recipe recipe{.kind = Concat(name_, " disk"),
+                  .key = Concat(int{sight_.as_nobody}),
+                  .make = [this](const Entry& draft) { return Write(draft); },
+                  .proof = [this] { return ScanAll(); }};
+    for (const std::string& tree : trees_) {
+      size_t budget = name_ == kRootDisks[0] || IsInside(tree, "/etc") ? kSystemBudget : kBudget;
+      if (!edited.empty() && IsInside(tree, edited)) budget = kWhole;
+      STOCKADE_TRY(const Node top, Scan(tree, sight_, budget));
+      recipe.stamp += Fingerprint(top) + Witnesses(tree);
+      recipe.key += Concat('\0', tree);
+      recipe.about += Concat(recipe.about.empty() ? "" : ", ", tree);
+    }
+    for (const std::string& path : sight_.hidden) recipe.key += Concat('\0', '-', path);
+    recipe.about = trees_.empty() ? "empty" : Abbreviate(recipe.about, 80);
+    return store_.Obtain(recipe);
+  }
+
+ private:
+  Result<std::string> ScanAll() {
+    root_ = {};
+    for (const std::string& tree : trees_) {
+      STOCKADE_TRY(Node top, Scan(tree, sight_, kWhole));
+      top.name = Concat(root_.children.size());
+      root_.children.push_back(std::move(top));
+    }
+    return Fingerprint(root_);
+  }
+
+  // The store has asked for the proof before.
+  Status Write(const Entry& draft) const {
+    STOCKADE_TRY(const Fd file, CreateFile(draft.Path(kDiskFile), name_));
+    return WriteErofs(file.get(), root_, store_.context().stop);
+  }
+
+  const Store& store_;
+  std::string_view name_;
+  Sight sight_;
+  std::vector<std::string> trees_;
+  Node root_;
+};
+
+}  // namespace
+
+Result<std::vector<Entry>> ObtainRootDisks(const Store& store, const std::string& image,
+                                           std::vector<Step>& steps) {
+  STOCKADE_TRY(const jail::Identity identity, jail::Identity::Find(jail::kGuestId));
+  // An image that was unpacked into the cache never changes. A folder of the user's is read
+  // through.
+  std::string edited = environment::RealPath(image);
+  if (IsInside(edited, environment::RealPath(environment::FolderOf(store.folder()))))
+    edited.clear();
+  std::vector<Entry> entries;
+  for (const std::string_view name : kRootDisks) {
+    Disk disk(store, name, identity.replaces_root());
+    for (Step& step : steps) {
+      if (step.kind != Step::Kind::kBind || DiskFor(step.guest) != name) continue;
+      step.source = disk.Add(step, steps);
+    }
+    STOCKADE_TRY(entries.emplace_back(), disk.Obtain(edited));
+  }
+  return entries;
+}
+
+}  // namespace stockade::vm

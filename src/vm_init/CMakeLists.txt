@@ -1,0 +1,5 @@
+add_executable(stockade-init main.cc kernel_state.cc disks.cc)
+target_link_libraries(stockade-init PRIVATE stockade_vm)
+target_link_options(stockade-init PRIVATE -static -s)
+set_target_properties(stockade-init PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${STOCKADE_RUNTIME_DIR})
+add_dependencies(stockade_all stockade-init)
