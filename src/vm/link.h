@@ -18,8 +18,11 @@ inline constexpr uint32_t kVsockPort = 1024;
 
 // A disk has its name in its first bytes, since hypervisors differ in the order of devices. Init
 // mounts it under that name in kDiskFolder.
-inline constexpr std::array<std::string_view, 4> kRootDisks = {"system", "programs", "packages",
-                                                               "runtime"};
+inline constexpr std::string_view kSystemDisk = "system";
+inline constexpr std::string_view kProgramsDisk = "programs";
+inline constexpr std::string_view kPackagesDisk = "packages";
+inline constexpr std::string_view kRuntimeDisk = "runtime";
+inline constexpr std::array kRootDisks = {kSystemDisk, kProgramsDisk, kPackagesDisk, kRuntimeDisk};
 inline constexpr std::string_view kScratchDisk = "scratch";
 inline constexpr std::string_view kCopiesDisk = "copies";
 inline constexpr std::string_view kDiskFolder = "/disks/";

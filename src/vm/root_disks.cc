@@ -3,7 +3,6 @@
 #include <glob.h>
 
 #include <algorithm>
-#include <array>
 #include <limits>
 #include <span>
 #include <string>
@@ -22,32 +21,30 @@ namespace {
 using environment::IsInside;
 using jail::Step;
 
-// Each start looks at this many names in each tree, which covers a small project completely.
-constexpr size_t kSystemBudget = 100;
+// Each start looks at this many names in a tree, which covers a small project completely. What only
+// installers change gets a glance.
 constexpr size_t kBudget = 2000;
+constexpr size_t kInstalledBudget = 50;
 constexpr size_t kWhole = std::numeric_limits<size_t>::max();
 
 // Beyond that, these tell of what was installed. They are relative to the top of a tree.
-constexpr std::array kWitnesses = {"lib/python*/*-packages", "local/lib/python*/*-packages",
-                                   "lib/node_modules",       "local/lib/node_modules",
-                                   "../var/lib/dpkg/status", "../var/lib/rpm/rpmdb.sqlite",
-                                   "../var/lib/pacman/local"};
+constexpr std::string_view kPackageFolders =
+    "{{,lib/python*/,local/lib/python*/}{site,dist}-packages,{,local/}lib/node_modules}";
+constexpr std::string_view kPackageDatabases =
+    "../var/lib/{dpkg/status,rpm/rpmdb.sqlite,pacman/local}";
 
 std::string_view DiskFor(const std::string& guest) {
-  const auto& [system, programs, packages, runtime] = kRootDisks;
-  if (guest.rfind('/') == 0 && environment::IsSystemPath(guest)) return system;
-  if (IsInside(guest, environment::kGuestFolder)) return packages;
-  return IsInside(guest, "/.stockade") || IsInside(guest, "/etc") ? runtime : programs;
+  if (guest.rfind('/') == 0 && environment::IsSystemPath(guest)) return kSystemDisk;
+  if (IsInside(guest, environment::kGuestFolder)) return kPackagesDisk;
+  return IsInside(guest, "/.stockade") || IsInside(guest, "/etc") ? kRuntimeDisk : kProgramsDisk;
 }
 
-std::string Witnesses(const std::string& tree) {
+std::string StampsOf(const std::string& tree, std::string_view pattern) {
   std::string stamps;
-  for (const char* pattern : kWitnesses) {
-    glob_t found{};
-    if (glob(Concat(tree, '/', pattern).c_str(), 0, nullptr, &found) != 0) continue;
-    for (const char* path : std::span(found.gl_pathv, found.gl_pathc)) stamps += StampOf(path);
-    globfree(&found);
-  }
+  glob_t found{};
+  glob(Concat(tree, '/', pattern).c_str(), GLOB_BRACE, nullptr, &found);
+  for (const char* path : std::span(found.gl_pathv, found.gl_pathc)) stamps += StampOf(path);
+  globfree(&found);
   return stamps;
 }
 
@@ -76,10 +73,14 @@ class Disk {
                   .make = [this](const Entry& draft) { return Write(draft); },
                   .proof = [this] { return ScanAll(); }};
     for (const std::string& tree : trees_) {
-      size_t budget = name_ == kRootDisks[0] || IsInside(tree, "/etc") ? kSystemBudget : kBudget;
+      std::string witnesses = StampsOf(tree, kPackageFolders);
+      if (name_ == kSystemDisk) witnesses += StampsOf(tree, kPackageDatabases);
+      const bool installed = !witnesses.empty() || name_ == kSystemDisk || name_ == kPackagesDisk ||
+                             IsInside(tree, "/etc") || tree.ends_with("/site-packages");
+      size_t budget = installed ? kInstalledBudget : kBudget;
       if (!edited.empty() && IsInside(tree, edited)) budget = kWhole;
       STOCKADE_TRY(const Node top, Scan(tree, sight_, budget));
-      recipe.stamp += Fingerprint(top) + Witnesses(tree);
+      recipe.stamp += Fingerprint(top) + witnesses;
       recipe.key += Concat('\0', tree);
       recipe.about += Concat(recipe.about.empty() ? "" : ", ", tree);
     }

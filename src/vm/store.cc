@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <ctime>
+#include <map>
 #include <random>
 #include <utility>
 
@@ -28,6 +29,7 @@ constexpr std::string_view kPart = "microvm";
 constexpr std::string_view kPassing = ".passing";
 constexpr std::string_view kManifest = "manifest.json";
 constexpr size_t kDigestSize = 16;
+constexpr size_t kMostOfAKind = 12;
 constexpr time_t kUnusedSeconds = time_t{14} * 24 * 3600;
 
 std::string Digest(std::string_view text) { return Sha256(text).substr(0, kDigestSize); }
@@ -116,7 +118,7 @@ Result<Entry> Store::Obtain(const Recipe& recipe) const {
       return found;
     }
     if (draft.lock.valid()) {
-      DropOutdated(wanted.key());
+      MakeRoomFor(recipe);
       return Build(recipe, std::move(draft));
     }
     STOCKADE_TRY(draft, Claim(Concat(folder_, '/', wanted.key(), kPassing)));
@@ -151,13 +153,21 @@ Result<Entry> Store::Build(const Recipe& recipe, Entry draft) const {
   return Entry{name, std::move(draft.lock), true};
 }
 
-void Store::DropOutdated(std::string_view key) const {
+void Store::MakeRoomFor(const Recipe& recipe) const {
+  const std::string key = Entry{FolderFor(recipe)}.key();
+  std::multimap<time_t, Entry, std::greater<>> latest_first;
   for (const std::string& name : NamesIn(folder_)) {
-    const std::string path = Concat(folder_, '/', name);
+    Entry entry{Concat(folder_, '/', name)};
     struct stat status{};
-    if (name.ends_with(kPassing) || stat(path.c_str(), &status) != 0) continue;
-    if (!name.starts_with(key) && status.st_mtime + kUnusedSeconds > time(nullptr)) continue;
-    if (const Entry old = Hold(path, LOCK_EX); old.lock.valid()) Discard(old);
+    if (name.ends_with(kPassing) || stat(entry.folder.c_str(), &status) != 0) continue;
+    latest_first.emplace(status.st_mtime, std::move(entry));
+  }
+  size_t alike = 1;
+  for (const auto& [used, entry] : latest_first) {
+    if (entry.key() == key || used + kUnusedSeconds < time(nullptr) ||
+        (ManifestOf(entry)["kind"] == Json(recipe.kind) && ++alike > kMostOfAKind)) {
+      if (const Entry old = Hold(entry.folder, LOCK_EX); old.lock.valid()) Discard(old);
+    }
   }
 }
 

@@ -60,7 +60,7 @@ class Store {
  private:
   std::string FolderFor(const Recipe& recipe) const;
   Result<Entry> Build(const Recipe& recipe, Entry draft) const;
-  void DropOutdated(std::string_view key) const;
+  void MakeRoomFor(const Recipe& recipe) const;
 
   Options options_;
   std::string folder_;
