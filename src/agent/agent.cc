@@ -21,7 +21,15 @@ Status Agent::OnMessage(Message message) {
   switch (message.kind) {
     case MessageKind::kConfigure:
       STOCKADE_CHECK(settings_.Configure(message.head));
+      STOCKADE_CHECK(copies_.Configure(settings_.copies));
+      STOCKADE_CHECK(guard_.Configure(settings_.guard));
       return network_.Configure(settings_.network);
+    case MessageKind::kCopy:
+      copies_.Apply(message.body);
+      if (message.id != 0) uplink_.Send({MessageKind::kCopied, message.id, copies_.TakeFailure()});
+      return {};
+    case MessageKind::kFileReply:
+      return write_back_.OnReply(message);
     case MessageKind::kTrust:
       return network_.Trust(message.body);
     case MessageKind::kSetup:

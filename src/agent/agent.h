@@ -6,11 +6,13 @@
 #include "agent/changes.h"
 #include "agent/children.h"
 #include "agent/file_server.h"
+#include "agent/guard.h"
 #include "agent/network.h"
 #include "agent/process_server.h"
 #include "agent/runs.h"
 #include "agent/settings.h"
 #include "agent/uplink.h"
+#include "agent/write_back.h"
 
 namespace stockade::agent {
 
@@ -30,7 +32,10 @@ class Agent {
   Children children_;
   Network network_;
   Calls calls_{loop_, uplink_, settings_};
-  Commons commons_{loop_, settings_, uplink_, children_, calls_};
+  Copies copies_;
+  WriteBack write_back_{loop_, uplink_, copies_};
+  Guard guard_{loop_, uplink_, copies_};
+  Commons commons_{loop_, settings_, uplink_, children_, calls_, copies_, write_back_, guard_};
   Changes changes_;
   FileServer files_{changes_};
   ProcessServer processes_{commons_};

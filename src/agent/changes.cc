@@ -62,9 +62,9 @@ std::vector<Change> Changes::Take(const std::vector<std::string>& roots) {
     if (lstat(path.c_str(), &about) != 0) changes.push_back({"remove", path});
     return true;
   });
-  const bool unlisted = partial_ || changes.size() > kMaxListed || found_.size() > kMaxListed;
-  changes.resize(std::min(changes.size(), kMaxListed));
-  found_.resize(std::min(found_.size(), kMaxListed));
+  const bool unlisted = partial_ || changes.size() > max_listed_ || found_.size() > max_listed_;
+  changes.resize(std::min(changes.size(), max_listed_));
+  found_.resize(std::min(found_.size(), max_listed_));
   std::ranges::sort(found_, {}, &Change::path);
   for (Change& change : std::exchange(found_, {})) changes.push_back(std::move(change));
   if (unlisted) changes.push_back({"unlisted", "/"});
@@ -99,7 +99,7 @@ void Changes::Note(const std::string& path, const Stamp& stamp) {
   // After a partial scan, what is unknown may still be old.
   const bool changed = is_new ? S_ISDIR(stamp.type) || stamp.changed >= partial_since_
                               : known->second.stamp != stamp;
-  if (changed && found_.size() <= kMaxListed) found_.push_back({ActionFor(stamp.type), path});
+  if (changed && found_.size() <= max_listed_) found_.push_back({ActionFor(stamp.type), path});
   known->second = {stamp, scan_};
 }
 

@@ -29,8 +29,8 @@ int64_t NumberAt(std::string_view text) {
   return number;
 }
 
-std::string ReadAbout(pid_t pid, std::string_view name) {
-  const Fd file(open(Concat("/proc/", pid, "/", name).c_str(), O_RDONLY | O_CLOEXEC));
+std::string ReadStart(const std::string& path) {
+  const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   std::string text(2048, '\0');
   const ssize_t size = read(file.get(), text.data(), text.size());
   text.resize(size > 0 ? static_cast<size_t>(size) : 0);
@@ -56,12 +56,8 @@ pid_t TakeNumber() {
 
 // Without /proc it tries each number in turn, and learns only the sessions.
 ProcessTable ReadTable(std::optional<pid_t> last_earlier) {
+  if (!last_earlier) return ReadProcesses();
   ProcessTable table;
-  if (!last_earlier) {
-    for (const pid_t pid : ListProcesses()) table.emplace(pid, ReadProcess(pid));
-    table.erase(kAgent);
-    return table;
-  }
   const pid_t newest = TakeNumber();
   const pid_t last = newest > *last_earlier ? newest : *last_earlier + kMaxProbed;
   for (pid_t pid = kAgent + 1; pid <= last; ++pid) {
@@ -79,7 +75,7 @@ Offspring Offspring::FromNow() {
 }
 
 ProcessInfo ReadProcess(pid_t pid) {
-  const std::string text = ReadAbout(pid, "stat");
+  const std::string text = ReadStart(Concat("/proc/", pid, "/stat"));
   std::vector<std::string_view> fields;  // From the third on, which follows the name.
   for (size_t at = text.find(' ', text.rfind(')')); at != std::string::npos;
        at = text.find(' ', at + 1)) {
@@ -93,15 +89,28 @@ ProcessInfo ReadProcess(pid_t pid) {
           .ended = fields[0].starts_with('Z') && NumberAt(fields[17]) <= 1,  // Threads may go on.
           .cpu = Duration(std::chrono::seconds(ticks)) / sysconf(_SC_CLK_TCK),
           .dying = (NumberAt(fields[6]) & kKilledFlag) != 0 ||
-                   (NumberAt(fields[28]) & kKillPending) != 0};
+                   (NumberAt(fields[28]) & kKillPending) != 0,
+          .threads = NumberAt(fields[17]),
+          .resident = NumberAt(fields[21]) * sysconf(_SC_PAGESIZE)};
+}
+
+ProcessTable ReadProcesses() {
+  ProcessTable table;
+  for (const pid_t pid : ListProcesses()) {
+    if (pid != kAgent) table.emplace(pid, ReadProcess(pid));
+  }
+  return table;
 }
 
 int64_t PeakMemoryOf(pid_t pid) {
-  constexpr std::string_view kLabel = "\nVmHWM:";
-  const std::string text = ReadAbout(pid, "status");
-  const size_t at = text.find(kLabel);
+  return NumberAfter("\nVmHWM:", Concat("/proc/", pid, "/status")) * 1024;
+}
+
+int64_t NumberAfter(std::string_view label, const std::string& path) {
+  const std::string text = ReadStart(path);
+  const size_t at = text.find(label);
   if (at == std::string::npos) return 0;
-  return NumberAt(Trim(std::string_view(text).substr(at + kLabel.size()))) * 1024;
+  return NumberAt(Trim(std::string_view(text).substr(at + label.size())));
 }
 
 std::vector<pid_t> Offspring::Among(const ProcessTable& table,

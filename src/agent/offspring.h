@@ -8,6 +8,8 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/clock.h"
@@ -20,11 +22,17 @@ struct ProcessInfo {
   bool ended = false;
   Duration cpu{};      // With that of the children which it has reaped.
   bool dying = false;  // A fatal signal has reached it.
+  int64_t threads = 0;
+  int64_t resident = 0;  // In bytes.
 };
 using ProcessTable = std::map<pid_t, ProcessInfo>;
 
 ProcessInfo ReadProcess(pid_t pid);
+// All but the agent.
+ProcessTable ReadProcesses();
 int64_t PeakMemoryOf(pid_t pid);
+// The number that follows `label` near the start of one of the kernel's files, or 0.
+int64_t NumberAfter(std::string_view label, const std::string& path);
 
 struct Offspring {
   // Notes which processes there are now.

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "agent/write_back.h"
 #include "base/text.h"
 
 namespace stockade::agent {
@@ -189,7 +190,10 @@ void Process::AnswerReads() {
 
 void Process::Wait(uint32_t request) {
   if (exit_code_) {
-    Answer(commons_.uplink, request, Json::Object{{"exit_code", *exit_code_}});
+    // Whoever has waited expects its files on the host. The gate logs what it refuses.
+    commons_.write_back.Flush([&uplink = commons_.uplink, request, code = *exit_code_](auto&) {
+      Answer(uplink, request, Json::Object{{"exit_code", code}});
+    });
   } else {
     waits_.push_back(request);
   }

@@ -18,12 +18,19 @@
 
 namespace stockade::agent {
 
+class Copies;
+class Guard;
+class WriteBack;
+
 struct Commons {
   EventLoop& loop;
   const Settings& settings;
   Uplink& uplink;
   Children& children;
   Calls& calls;
+  Copies& copies;
+  WriteBack& write_back;
+  Guard& guard;
 };
 
 // How a run ended.

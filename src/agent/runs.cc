@@ -3,13 +3,17 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <chrono>
 #include <csignal>
 
+#include "agent/guard.h"
 #include "agent/interpreter.h"
 #include "agent/network.h"
 #include "agent/shell.h"
 #include "agent/shell_text.h"
+#include "agent/write_back.h"
+#include "base/text.h"
 
 namespace stockade::agent {
 namespace {
@@ -24,6 +28,22 @@ rusage UsageOfReaped() {
   rusage usage{};
   getrusage(RUSAGE_CHILDREN, &usage);
   return usage;
+}
+
+bool HasFailed(const Ending& ending) {
+  if (!ending.crash.is_null() || ending.head.empty()) return !ending.crash.is_null();
+  const Result<Json> outcome = Json::Parse(ending.head);
+  return !outcome.ok() || !(*outcome)["error"].is_null() || (*outcome)["exit_code"].IntegerOr(0);
+}
+
+// The code was told that its write had worked, so the run must say that it did not.
+Json OutcomeOf(const WriteBack::Refusal& refusal) {
+  errno = refusal.error;
+  const Failure why = ErrnoFailure(ErrorCode::kInvalid,
+                                   Concat("the host did not take the change to ", refusal.path));
+  const char* cause = refusal.error == ENOSPC ? "disk" : "denied";
+  return Json::Object{{"error", Json::Object{{"type", "MountError"}, {"message", why.message}}},
+                      {"cause", cause}};
 }
 
 }  // namespace
@@ -157,14 +177,18 @@ void Runs::End(Ending ending) {
       {"cpu_us", leader == 0 ? 0 : std::max(Cpu() - current_->cpu_before, {}) / microseconds(1)},
       {"memory", std::max<int64_t>(PeakMemoryOf(leader), UsageOfReaped().ru_maxrss * 1024)},
       {"state_lost", current_->state_lost}};
-  const uint32_t number = current_->number;
-  if (ending.crash.is_null()) {
-    uplink.Send({MessageKind::kDone, number, std::move(ending.head), std::move(ending.value)});
-  } else {
-    ended.Set("crash", std::move(ending.crash));
-  }
-  uplink.Send({MessageKind::kEnded, number, ended.Dump()});
-  current_.reset();
+  const uint32_t number = std::exchange(current_, std::nullopt)->number;
+  if (HasFailed(ending)) commons_.guard.CheckTasks();
+  commons_.write_back.Flush([&uplink, number, ended = std::move(ended),
+                             ending = std::move(ending)](const auto& refusal) mutable {
+    if (refusal && !HasFailed(ending)) ending.head = OutcomeOf(*refusal).Dump();
+    if (ending.crash.is_null()) {
+      uplink.Send({MessageKind::kDone, number, std::move(ending.head), std::move(ending.value)});
+    } else {
+      ended.Set("crash", std::move(ending.crash));
+    }
+    uplink.Send({MessageKind::kEnded, number, ended.Dump()});
+  });
 }
 
 std::vector<Change> Runs::TakeChanges() {
@@ -172,6 +196,8 @@ std::vector<Change> Runs::TakeChanges() {
   for (const std::string& mount : commons_.settings.writable_mounts) {
     if (std::ranges::count(roots, mount) == 0) roots.push_back(mount);
   }
+  // The gate hears of changes to a copy when they are written back.
+  std::erase_if(roots, [this](const std::string& root) { return commons_.copies.Covers(root); });
   return changes_.Take(roots);
 }
 

@@ -24,6 +24,8 @@ Status Settings::Configure(std::string_view head) {
   python = given["python"].StringOr("");
   node = given["node"].StringOr("");
   network = given["network"];
+  copies = given["copies"];
+  guard = given["guard"];
   output_limit = static_cast<size_t>(given["output"].IntegerOr(0));
   for (const Json& mount : *given["watch"].array()) {
     writable_mounts.emplace_back(mount.StringOr(""));

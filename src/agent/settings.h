@@ -27,6 +27,8 @@ struct Settings {
   size_t output_limit = 0;
   std::vector<std::string> writable_mounts;
   Json network;
+  Json copies;
+  Json guard;
   std::optional<Message> setup;
 };
 

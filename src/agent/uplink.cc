@@ -18,8 +18,9 @@ void Uplink::Send(const Message& message) {
   const MessageKind kind = message.kind;
   if (kind == MessageKind::kReady) {
     channel_.Send(kControlStream, message);
-  } else if (kind == MessageKind::kFileReply || kind == MessageKind::kProcessReply ||
-             kind == MessageKind::kConnect || kind == MessageKind::kDropped) {
+  } else if (kind == MessageKind::kFileRequest || kind == MessageKind::kFileReply ||
+             kind == MessageKind::kProcessReply || kind == MessageKind::kConnect ||
+             kind == MessageKind::kDropped) {
     channel_.Send(FileStreamOf(stream_), message);
   } else {
     channel_.Send(stream_, message);

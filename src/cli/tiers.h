@@ -12,7 +12,8 @@
 namespace stockade {
 
 // Those that this release has.
-inline constexpr std::array kTiers = {Tier::kWasm, Tier::kProcess};
+inline constexpr std::array kTiers = {Tier::kWasm, Tier::kProcess, Tier::kDocker, Tier::kGvisor,
+                                      Tier::kMicrovm};
 
 // Also readies this process to hold many sandboxes.
 Result<std::unique_ptr<Supervisor>> MakeSupervisor(EventLoop& loop);

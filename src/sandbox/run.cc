@@ -183,11 +183,11 @@ void Run::ApplyHostUsage() {
          traceback});
   } else if (now.disk_kills > usage_before_.disk_kills) {
     const std::string limit = FormatSize(links_.limits.disk.value);
-    report_.Fail(RunStatus::kLimit,
-                 {"DiskLimit",
-                  Concat("it was killed for adding too much to writable mounts (limits.disk is ",
-                         limit, ")"),
-                  traceback});
+    report_.Fail(
+        RunStatus::kLimit,
+        {"DiskLimit",
+         Concat("it was killed for adding too much to its files (limits.disk is ", limit, ")"),
+         traceback});
   } else if (now.processes_refused > usage_before_.processes_refused) {
     report_.Fail(
         RunStatus::kLimit,

@@ -15,7 +15,8 @@ using Resolved = Result<std::shared_ptr<const Environment>>;
 Json ToJson(const AgentGuards& guards, const Limits& limits) {
   return Json::Object{{"memory", guards.memory ? MemoryWithRunners(limits) : 0},
                       {"disk", guards.disk ? Json(limits.disk.value.bytes) : Json()},
-                      {"tasks", guards.processes ? TasksWithRunners(limits) : 0}};
+                      {"tasks", TasksWithRunners(limits)},
+                      {"rlimit", guards.processes}};
 }
 
 }  // namespace

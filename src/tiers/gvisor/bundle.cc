@@ -1,0 +1,92 @@
+#include "tiers/gvisor/bundle.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "environment/host.h"
+#include "tiers/linux/guest_view.h"
+#include "tiers/linux/mount_info.h"
+
+namespace stockade {
+namespace {
+
+using jail::Step;
+using enum Step::Kind;
+
+constexpr const char* kGuestRoot = "/bundle/root";
+
+bool IsGvisorsOwn(const Step& step) {
+  return IsWithin(step.guest, "/proc") ||
+         (IsWithin(step.guest, "/dev") && step.kind != kScratch && step.kind != kMount);
+}
+
+// gVisor takes the root as read-only and unchanging. All else must be named, though it is already
+// in place. What lies over these is the host kernel's to enforce, and so holds against gVisor too.
+Json Configuration(const std::vector<Step>& root) {
+  std::map<std::string, Step> shown = {{"/sys", {kBind}}};
+  for (const Step& step : root) {
+    if (step.kind == kScratch || step.kind == kMount) shown[step.guest] = step;
+  }
+  Json::Array mounts;
+  for (const auto& [guest, step] : shown) {
+    const std::string source = kGuestRoot + guest;
+    const Json::Array options = {"rbind", "nosuid",
+                                 step.kind == kScratch || step.write ? "rw" : "ro"};
+    mounts.emplace_back(Json::Object{
+        {"destination", guest}, {"type", "bind"}, {"source", source}, {"options", options}});
+  }
+
+  // gVisor asks for this one before it maps root. stockade-enter then gives it up.
+  const Json::Array powers = {"CAP_SETFCAP"};
+  const Json process = Json::Object{
+      {"args", Json::Array{"/.stockade/bin/stockade-enter", kAgentPath}},
+      {"cwd", "/"},
+      {"user", Json::Object{{"uid", 0}, {"gid", 0}}},
+      {"capabilities",
+       Json::Object{{"bounding", powers}, {"effective", powers}, {"permitted", powers}}}};
+  return Json::Object{{"ociVersion", "1.0.2"},
+                      {"hostname", jail::kHostName},
+                      {"root", Json::Object{{"path", kGuestRoot}, {"readonly", true}}},
+                      {"process", process},
+                      {"mounts", std::move(mounts)},
+
+                      {"linux", Json::Object()}};
+}
+
+}  // namespace
+
+void PlanBundle(const std::string& runsc, std::vector<Step> root, jail::Spec& spec) {
+  const bool shares = std::ranges::count(root, kMount, &Step::kind) != 0;
+  std::erase_if(root, IsGvisorsOwn);
+  root.insert(root.begin(), {kFile, "/proc/.keep"});  // runsc cannot make its mount point.
+  spec.program = "/bin/runsc";
+  spec.steps = {{kBind, spec.program, runsc},
+                {kFile, "/bundle/config.json", Configuration(root).Dump()},
+                {kDevice, "/dev/null", "/dev/null"},
+                {kDevice, "/dev/urandom", "/dev/urandom"},
+                {kProc, "/proc"},
+                {kScratch, "/tmp"}};
+  // Later releases have more programs beside it.
+  if (const std::string more = environment::FolderOf(runsc) + "/gvisor-bin";
+      environment::Exists(more)) {
+    spec.steps.push_back({kBind, "/bin/gvisor-bin", more});
+  }
+  std::ranges::move(Beneath(kGuestRoot, std::move(root)), std::back_inserter(spec.steps));
+  // Unless the host changes some files too, gVisor may remember what it has seen of them.
+  const std::string access = Concat("--file-access-mounts=", shares ? "shared" : "exclusive");
+  // The jail has the cgroups.
+  spec.arguments = {"--root=/tmp/state",
+                    "--platform=systrap",
+                    "--network=none",
+                    "--ignore-cgroups",
+                    "--overlay2=none",
+                    access,
+                    "run",
+                    "--bundle=/bundle",
+                    "sandbox"};
+}
+
+}  // namespace stockade
