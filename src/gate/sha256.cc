@@ -10,11 +10,22 @@
 namespace stockade {
 
 std::string Sha256(std::string_view bytes) {
-  SHA256_CTX state;
+  Sha256Stream stream;
+  stream.Add(bytes);
+  return stream.Finish();
+}
+
+Sha256Stream::Sha256Stream() : state_(std::make_unique<SHA256_CTX>()) { SHA256_Init(state_.get()); }
+
+Sha256Stream::~Sha256Stream() = default;
+
+void Sha256Stream::Add(std::string_view bytes) {
+  SHA256_Update(state_.get(), bytes.data(), bytes.size());
+}
+
+std::string Sha256Stream::Finish() {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256_Init(&state);
-  SHA256_Update(&state, bytes.data(), bytes.size());
-  SHA256_Final(digest.data(), &state);
+  SHA256_Final(digest.data(), state_.get());
 
   constexpr std::string_view kHex = "0123456789abcdef";
   std::string text(2 * digest.size(), '0');
