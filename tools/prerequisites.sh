@@ -54,6 +54,8 @@ find_missing() {
         compiles '#include <boost/version.hpp>\n#if BOOST_VERSION < 108100\n#error\n#endif' ||
           need "$(boost_package)"
         header CLI/CLI.hpp libcli11-dev
+        header archive.h libarchive-dev
+        header lzma.h liblzma-dev
         header nlohmann/json.hpp nlohmann-json3-dev
         header openssl/sha.h libssl-dev
         header pg_query.h libpg-query-dev
@@ -61,6 +63,7 @@ find_missing() {
         header seccomp.h libseccomp-dev
         header toml++/toml.h libtomlplusplus-dev
         header zlib.h zlib1g-dev
+        header zstd.h libzstd-dev
         program pkg-config pkg-config
         has_cargo || need "$(cargo_package) ca-certificates"
         ;;
