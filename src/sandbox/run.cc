@@ -171,6 +171,7 @@ void Run::ApplyHostUsage() {
   if (now.cpu)
     report_.usage.cpu_ms = Milliseconds(*now.cpu - usage_before_.cpu.value_or(Duration()));
   if (now.peak_memory) report_.usage.peak_memory_bytes = static_cast<int64_t>(*now.peak_memory);
+  report_.usage.memory_by_host = now.peak_memory.has_value();
   if (report_.status == RunStatus::kOk || report_.status == RunStatus::kCancelled) return;
 
   const std::string traceback = report_.error ? report_.error->traceback : "";

@@ -48,6 +48,7 @@ struct Usage {
   double cpu_ms = 0;
   int64_t peak_memory_bytes = 0;
   int64_t syscalls = 0;
+  bool memory_by_host = false;  // Or else it is the far end's word. Not in the JSON.
 
   Json ToJson() const;
 };
