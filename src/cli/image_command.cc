@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <utility>
 
@@ -13,7 +12,9 @@
 #include "cli/failure_exit.h"
 #include "cli/lenient_surroundings.h"
 #include "cli/terminal_filter.h"
+#include "cli/text_table.h"
 #include "environment/package_sets.h"
+#include "environment/preparation.h"
 #include "environment/view.h"
 #include "policy/policy.h"
 #include "policy/requirement.h"
@@ -22,7 +23,7 @@
 namespace stockade {
 namespace {
 
-using environment::PackageSet;
+using environment::Stored;
 using environment::Strings;
 
 Failure Invalid(std::string message) { return {ErrorCode::kInvalid, std::move(message)}; }
@@ -34,65 +35,86 @@ Result<int> Print(const ImageOptions& options, std::string_view text, Json::Obje
   return WriteAll(STDOUT_FILENO, output).ok() ? 0 : ExitAfterWriteError(errno);
 }
 
-Json Describe(const PackageSet& set) {
-  Json::Object image{{"id", set.id()}, {"path", set.folder}};
+bool IsImage(const Stored& stored) { return stored.manifest.Find("digest") != nullptr; }
+
+std::vector<Stored> Everything() {
+  std::vector<Stored> all = environment::kPackageSets.List();
+  for (Stored& image : environment::kImages.List()) all.push_back(std::move(image));
+  return all;
+}
+
+// An image has a set's fields too, for callers that know only of sets.
+Json Describe(const Stored& stored) {
+  Json described = Json::Object{{"id", stored.id()}, {"path", stored.folder}};
   for (const char* key : {"packages", "installed", "python", "version", "created", "size"}) {
-    image.emplace_back(key, set.manifest[key]);
+    described.Set(key, stored.manifest[key]);
   }
-  return image;
+  described.Set("kind", IsImage(stored) ? "image" : "packages");
+  if (!IsImage(stored)) return described;
+  const Strings sources = environment::SourcesOf(stored);
+  for (const char* key : {"packages", "installed"}) described.Set(key, Json::Array());
+  described.Set("digest", stored.manifest["digest"]);
+  described.Set("sources", Json::Array(sources.begin(), sources.end()));
+  return described;
 }
 
-std::string Row(const Strings& cells) {
-  constexpr std::array<size_t, 5> kWidths = {18, 9, 10, 12, 0};
-  std::string row;
-  for (size_t i = 0; i < cells.size(); ++i) {
-    row += cells[i];
-    row.append(kWidths.at(i) - std::min(kWidths.at(i), cells[i].size()), ' ');
-  }
-  return row + '\n';
+Strings RowOf(const Json& described) {
+  const auto text = [&](const char* key) { return std::string(described[key].StringOr("")); };
+  const bool image = text("kind") == "image";
+  const Strings contents = environment::StringsOf(described[image ? "sources" : "packages"]);
+  Strings row = {text("id"), Concat((described["size"].IntegerOr(0) + 999'999) / 1'000'000, " MB"),
+                 text("created").substr(0, 10), contents.empty() ? "(none)" : Join(contents)};
+  if (!image) row.insert(row.begin() + 1, text("version"));
+  return row;
 }
 
-std::string RowOf(const PackageSet& set) {
-  const Json& manifest = set.manifest;
-  const Strings packages = environment::StringsOf(manifest["packages"]);
-  return Row({set.id(), std::string(manifest["version"].StringOr("")),
-              Concat((manifest["size"].IntegerOr(0) + 999'999) / 1'000'000, " MB"),
-              std::string(manifest["created"].StringOr("").substr(0, 10)),
-              packages.empty() ? "(none)" : Join(packages)});
-}
-
-Result<Strings> RequirementsOf(const ImageOptions& options) {
-  if (options.words.empty() != options.policy.has_value()) {
-    return Invalid("name either packages or a --policy (see `stockade image build --help`)");
+// Options are read as a policy is, so that they mean the same.
+Result<Policy> PolicyOf(const ImageOptions& options) {
+  if ((options.words.empty() && !options.image) != options.policy.has_value()) {
+    return Invalid(
+        "name either packages or a --policy; --image goes with the former, or alone (see `stockade "
+        "image build --help`)");
   }
-  if (!options.policy) return ParseRequirements(options.words);
-  STOCKADE_TRY(const PolicySource source, PolicySource::Load(*options.policy));
+  PolicySource source{.directory = environment::RealPath(".")};
+  if (options.policy) {
+    STOCKADE_TRY(source, PolicySource::Load(*options.policy));
+  } else if (options.image) {
+    source.document = Json::Object{{"environment", Json::Object{{"image", *options.image}}}};
+  }
   Json::Array lacks;  // Building needs none of the policy's secrets.
-  STOCKADE_TRY(const Policy policy, Policy::Parse(source, LenientSurroundings(lacks)));
-  if (policy.packages.stated) return policy.packages.value;
-  return Invalid(
-      Concat(*options.policy, " has no environment.packages, so there is nothing to build"));
+  STOCKADE_TRY(Policy policy, Policy::Parse(source, LenientSurroundings(lacks)));
+  if (!options.words.empty()) {
+    STOCKADE_TRY(policy.packages.value, ParseRequirements(options.words));
+    policy.packages.stated = true;
+  }
+  if (policy.packages.stated || !policy.image.empty()) return policy;
+  return Invalid(Concat(options.policy.value_or("it"),
+                        " has no environment.packages or image, so there is nothing to build"));
+}
+
+std::string OutcomeOf(const Stored& stored) {
+  return Concat(stored.built ? "Built " : "Already built: ", stored.id(), '\n');
 }
 
 // All or none, so that a slip of the finger removes nothing.
-Result<std::vector<PackageSet>> Chosen(const ImageOptions& options) {
+Result<std::vector<Stored>> Chosen(const ImageOptions& options) {
   if (options.words.empty() != options.all) {
     return Invalid("name either ids or --all (see `stockade image remove --help`)");
   }
-  std::vector<PackageSet> sets = environment::ListPackageSets();
-  const auto named = [](const PackageSet& set, const std::string& word) {
+  std::vector<Stored> sets = Everything();
+  const auto named = [](const Stored& set, const std::string& word) {
     return !word.empty() && set.id().starts_with(word);
   };
   for (const std::string& word : options.words) {
     Strings ids;
-    for (const PackageSet& set : sets) {
+    for (const Stored& set : sets) {
       if (named(set, word) && std::ranges::count(ids, set.id()) == 0) ids.push_back(set.id());
     }
     if (ids.size() == 1) continue;
     return Invalid(Concat(ids.empty() ? "no image has the id " : "several ids start with ",
                           Quoted(word), " (see `stockade image list`)"));
   }
-  std::erase_if(sets, [&](const PackageSet& set) {
+  std::erase_if(sets, [&](const Stored& set) {
     const auto names = [&](const std::string& word) { return named(set, word); };
     return !options.all && std::ranges::none_of(options.words, names);
   });
@@ -102,33 +124,51 @@ Result<std::vector<PackageSet>> Chosen(const ImageOptions& options) {
 }  // namespace
 
 Result<int> ImageBuildCommand(const ImageOptions& options) {
-  STOCKADE_TRY(const Strings requirements, RequirementsOf(options));
+  STOCKADE_TRY(const Policy policy, PolicyOf(options));
+  environment::Request request = environment::Request::Of(policy);
+  request.refresh = true;
   const std::string programs = environment::FolderOf(environment::RealPath("/proc/self/exe"));
   const environment::Context context{.scripts = environment::FolderOf(programs) +
                                                 "/lib/stockade/environment"};
-  STOCKADE_TRY(const environment::Survey python, environment::SurveyPython(context));
-  STOCKADE_TRY(const PackageSet set, environment::ObtainPackages(requirements, python, context));
-  return Print(options, Concat(set.built ? "Built " : "Already built: ", set.id(), '\n'),
-               {{"built", set.built}, {"image", Describe(set)}});
+  STOCKADE_TRY(const environment::Preparation made, environment::Prepare(request, context));
+
+  // What is built last is the "image". A set may have another as its "base".
+  std::string text;
+  Json report = Json::Object{{"built", false}, {"image", nullptr}};
+  if (made.image && !made.image->stored) text = Concat(made.image->root, " is used in place\n");
+  for (const auto& stored : {made.image ? made.image->stored : std::nullopt, made.packages}) {
+    if (!stored) continue;
+    text += OutcomeOf(*stored);
+    if (!report["image"].is_null()) report.Set("base", report["image"]);
+    report.Set("image", Describe(*stored));
+    if (stored->built) report.Set("built", true);
+  }
+  return Print(options, text, std::move(*report.object()));
 }
 
 Result<int> ImageListCommand(const ImageOptions& options) {
-  std::string table = Row({"ID", "PYTHON", "SIZE", "CREATED", "PACKAGES"});
-  Json::Array images;
-  for (const PackageSet& set : environment::ListPackageSets()) {
-    table += RowOf(set);
-    images.push_back(Describe(set));
+  TextTable sets = {{"ID", "PYTHON", "SIZE", "CREATED", "PACKAGES"}};
+  TextTable images = {{"ID", "SIZE", "CREATED", "IMAGE"}};
+  Json::Array all;
+  for (const Stored& stored : Everything()) {
+    (IsImage(stored) ? images : sets).push_back(RowOf(all.emplace_back(Describe(stored))));
   }
-  return Print(options, images.empty() ? "There are no images.\n" : table, {{"images", images}});
+  Strings tables;
+  for (const TextTable* table : {&sets, &images}) {
+    if (table->size() > 1) tables.push_back(Tabulate(*table));
+  }
+  return Print(options, all.empty() ? "There are no images.\n" : Join(tables, "\n"),
+               {{"images", all}});
 }
 
 Result<int> ImageRemoveCommand(const ImageOptions& options) {
-  STOCKADE_TRY(std::vector<PackageSet> sets, Chosen(options));
+  STOCKADE_TRY(std::vector<Stored> sets, Chosen(options));
   std::string text;
   Json::Array removed;
-  for (PackageSet& set : sets) {
+  for (Stored& set : sets) {
     const std::string id = set.id();
-    STOCKADE_TRY(const bool gone, environment::RemovePackageSet(std::move(set)));
+    const auto remove = IsImage(set) ? environment::RemoveImage : environment::Store::Remove;
+    STOCKADE_TRY(const bool gone, remove(std::move(set)));
     text +=
         Concat("Removed ", id, gone ? "" : "; its files stay for as long as they are in use", '\n');
     removed.emplace_back(Json::Object{{"id", id}, {"in_use", !gone}});

@@ -1,4 +1,4 @@
-// `stockade image`: sets of packages, prepared before a sandbox needs them.
+// `stockade image`: images and sets of packages, prepared before a sandbox needs them.
 #ifndef STOCKADE_CLI_IMAGE_COMMAND_H_
 #define STOCKADE_CLI_IMAGE_COMMAND_H_
 
@@ -13,6 +13,7 @@ namespace stockade {
 struct ImageOptions {
   std::vector<std::string> words;     // Requirements to build, or ids to remove.
   std::optional<std::string> policy;  // In place of the requirements.
+  std::optional<std::string> image;   // As environment.image, without a policy.
   bool all = false;                   // In place of the ids.
   bool json = false;
 };

@@ -1,4 +1,4 @@
-stockade_library(environment stockade_gate)
+stockade_library(environment stockade_engine stockade_image)
 
 # What the host's Python runs for us.
 file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/scripts scripts/*.py)

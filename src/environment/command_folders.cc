@@ -14,6 +14,7 @@
 #include "base/fd.h"
 #include "base/text.h"
 #include "environment/cache.h"
+#include "environment/view.h"
 #include "gate/sha256.h"
 
 namespace stockade::environment {
@@ -114,8 +115,7 @@ Strings GatherCommands(Environment& view) {
     std::erase_if(view.links, inside);
     view.binds.push_back({path, folder});
     view.binds.insert(view.binds.end(), contents.mounted.begin(), contents.mounted.end());
-    view.lease = std::make_shared<const std::pair<Fd, std::shared_ptr<const void>>>(std::move(lock),
-                                                                                    view.lease);
+    AddLease(view, std::make_shared<const Fd>(std::move(lock)));
     made.push_back(path);
   }
   return made;

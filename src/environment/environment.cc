@@ -2,63 +2,19 @@
 
 #include <sys/socket.h>
 
-#include <algorithm>
 #include <map>
 #include <optional>
 #include <system_error>
 #include <thread>
 
 #include "base/fd.h"
-#include "base/text.h"
 #include "environment/cache.h"
-#include "environment/command_folders.h"
-#include "environment/package_sets.h"
+#include "environment/preparation.h"
 #include "environment/survey.h"
-#include "environment/view.h"
-#include "gate/sha256.h"
 
 namespace stockade {
 namespace environment {
 namespace {
-
-using Request = std::optional<Strings>;  // The packages, if the policy states them.
-
-// These change when a package is installed, upgraded or removed.
-std::string StateOfSystem() {
-  return StateOf({"/etc/ld.so.cache", "/etc/ssl/certs", "/usr/bin", "/usr/lib", "/usr/local/bin",
-                  "/usr/local/lib", "/var/lib/dpkg/status", "/var/lib/pacman/local",
-                  "/var/lib/rpm/rpmdb.sqlite"});
-}
-
-struct Answer {
-  std::shared_ptr<const Environment> environment;
-  Survey python;
-  Survey node;
-  std::optional<PackageSet> packages;
-  Strings command_folders;
-  std::string system;
-
-  bool IsCurrent() const {
-    return python.IsCurrent() && node.IsCurrent() && (!packages || packages->IsCurrent()) &&
-           std::ranges::all_of(command_folders, Exists) && system == StateOfSystem();
-  }
-};
-
-Result<Answer> Work(const Request& request, const Context& context) {
-  Answer answer{.system = StateOfSystem()};
-  STOCKADE_TRY(answer.python, SurveyPython(context));
-  STOCKADE_TRY(answer.node, SurveyNode(context));
-  if (request) {
-    STOCKADE_TRY(answer.packages, ObtainPackages(*request, answer.python, context));
-  }
-  Environment view = request ? answer.packages->View(answer.python) : answer.python.whole;
-  Merge(view, answer.node.whole);
-  answer.command_folders = GatherCommands(view);
-  view.stamp = Sha256(Concat(ToJson(view).Dump(), answer.system, StateOf(answer.python.sources),
-                             StateOf(answer.node.sources)));
-  answer.environment = std::make_shared<const Environment>(std::move(view));
-  return answer;
-}
 
 // Work on a thread of its own. Each side shuts its socket to tell the other: "stop", or "done".
 class Job {
@@ -68,7 +24,7 @@ class Job {
       : sockets_(std::move(sockets)), watch_(loop, sockets_.first.get()) {
     Context context{std::move(scripts), sockets_.second.get()};
     thread_ = std::thread([this, request, context = std::move(context)] {
-      answer_ = Work(request, context);
+      answer_ = Prepare(request, context);
       shutdown(context.stop, SHUT_WR);
     });
     watch_.WhenReadable(std::move(on_done));
@@ -80,7 +36,7 @@ class Job {
     if (thread_.joinable()) thread_.join();
   }
 
-  Result<Answer> Take() {
+  Result<Preparation> Take() {
     thread_.join();
     return std::move(answer_);
   }
@@ -88,18 +44,19 @@ class Job {
  private:
   std::pair<Fd, Fd> sockets_;
   Watch watch_;
-  Result<Answer> answer_ = Failure();
+  Result<Preparation> answer_ = Failure();
   std::thread thread_;
 };
 
 class HostEnvironments : public Environments {
  public:
-  HostEnvironments(EventLoop& loop, std::string scripts)
-      : loop_(loop), scripts_(std::move(scripts)) {}
+  HostEnvironments(EventLoop& loop, std::string scripts, bool exact_stamps)
+      : loop_(loop), scripts_(std::move(scripts)), exact_stamps_(exact_stamps) {}
 
   void Resolve(const Policy& policy, Done done) override {
-    const Request request = policy.packages.stated ? Request(policy.packages.value) : std::nullopt;
-    Entry& entry = entries_[request];
+    Request request = Request::Of(policy);
+    request.exact_stamp = exact_stamps_;
+    Entry& entry = entries_[{request.image, request.packages}];
     if (entry.answer && entry.answer->IsCurrent()) {
       return Deliver(std::move(done), entry.answer->environment);
     }
@@ -121,14 +78,14 @@ class HostEnvironments : public Environments {
 
  private:
   struct Entry {
-    std::optional<Answer> answer;
+    std::optional<Preparation> answer;
     std::unique_ptr<Job> job;
     std::vector<Done> waiting;
   };
 
   // A failure is not remembered: the index may be back for the next sandbox.
   void Finish(Entry& entry) {
-    Result<Answer> answer = entry.job->Take();
+    Result<Preparation> answer = entry.job->Take();
     entry.job.reset();
     if (answer.ok()) entry.answer = std::move(*answer);
     for (Done& done : std::exchange(entry.waiting, {})) {
@@ -148,7 +105,8 @@ class HostEnvironments : public Environments {
 
   EventLoop& loop_;
   std::string scripts_;
-  std::map<Request, Entry> entries_;
+  bool exact_stamps_;
+  std::map<std::pair<std::string, std::optional<Strings>>, Entry> entries_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };
 
@@ -171,9 +129,10 @@ std::vector<std::string> ForeseeTrusted() {
 
 }  // namespace environment
 
-std::unique_ptr<Environments> Environments::Make(EventLoop& loop, std::string runtime_folder) {
+std::unique_ptr<Environments> Environments::Make(EventLoop& loop, std::string runtime_folder,
+                                                 bool exact_stamps) {
   return std::make_unique<environment::HostEnvironments>(
-      loop, std::move(runtime_folder) + "/environment");
+      loop, std::move(runtime_folder) + "/environment", exact_stamps);
 }
 
 }  // namespace stockade

@@ -30,8 +30,6 @@ struct Environment {
   // The host's folder that holds environment.image's files, to be shown in place of the host's
   // system. Empty without an image. Its links mean nothing on the host: see image::RootFolder.
   std::string image_root;
-  // The id, as "sha256:…", of an image that came from an engine, which may since have dropped it.
-  std::string engine_image;
   // Hexadecimal, and another whenever the files that are shown have changed: a key for copies of
   // them. Of the host's system it notices what is installed or removed, not a file edited by hand.
   std::string stamp;
@@ -47,12 +45,14 @@ struct Environment {
   // Guest paths; empty if there is none.
   std::string python;
   std::string node;
-  // Folders to put first on the guest's PATH, and other variables that the interpreters need.
+  std::string shell = "/bin/bash";  // For SHELL. It need not exist.
+  // Folders to put first on the guest's PATH, and other variables that the interpreters need. With
+  // an image, these are all of its PATH and its ENV.
   std::vector<std::string> path;
   std::vector<std::pair<std::string, std::string>> variables;
   // The top-level names that this Python can import, its standard library's among them.
   std::set<std::string, std::less<>> python_modules;
-  // Keeps installed packages on disk, so hold this Environment for as long as a guest uses it.
+  // Keeps an image and packages on disk, so hold this Environment for as long as a guest uses it.
   std::shared_ptr<const void> lease;
 };
 
@@ -66,13 +66,15 @@ class Environments {
  public:
   using Done = std::function<void(Result<std::shared_ptr<const Environment>>)>;
 
-  // `runtime_folder` holds Stockade's own files.
-  static std::unique_ptr<Environments> Make(EventLoop& loop, std::string runtime_folder);
+  // `runtime_folder` holds Stockade's own files. A tier that keeps copies needs `exact_stamps`: an
+  // image that is a plain folder is then read through at each use.
+  static std::unique_ptr<Environments> Make(EventLoop& loop, std::string runtime_folder,
+                                            bool exact_stamps = false);
   virtual ~Environments() = default;
 
   // Never blocks the loop, and calls `done` from it, unless this object is destroyed first. The
-  // answer is remembered while it stays true, so only the first use of a set of packages takes
-  // time.
+  // answer is remembered while it stays true, so only the first use of an image or a set of
+  // packages takes time.
   virtual void Resolve(const Policy& policy, Done done) = 0;
 };
 

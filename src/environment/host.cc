@@ -27,6 +27,12 @@ constexpr size_t kMaxComplaint = 2000;
 
 Failure Stopped() { return {ErrorCode::kClosed, "it was stopped"}; }
 
+Status AwaitStop(int stop, int milliseconds) {
+  pollfd source{.fd = stop, .events = POLLIN};
+  if (poll(&source, 1, milliseconds) > 0) return Stopped();
+  return {};
+}
+
 bool IsProgram(const std::string& path) {
   struct stat status{};
   return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
@@ -102,11 +108,9 @@ void Drain(pollfd& source, std::string& text) {
 
 }  // namespace
 
-Status Context::Pause() const {
-  pollfd source{.fd = stop, .events = POLLIN};
-  if (poll(&source, 1, kPauseMs) > 0) return Stopped();
-  return {};
-}
+Status Context::Check() const { return AwaitStop(stop, 0); }
+
+Status Context::Pause() const { return AwaitStop(stop, kPauseMs); }
 
 void ShowProgress(std::string_view line) {
   if (isatty(STDERR_FILENO) == 0) return;

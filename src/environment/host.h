@@ -19,7 +19,9 @@ struct Context {
   std::string scripts;  // The folder of probe.py and install.py.
   int stop = -1;        // Once this descriptor is readable, every wait fails.
 
-  // Waits a moment.
+  // Fails if the work is to stop.
+  Status Check() const;
+  // The same, after waiting a moment.
   Status Pause() const;
 };
 

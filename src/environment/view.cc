@@ -67,6 +67,12 @@ std::vector<Pair> PairUp(const Json& flat) {
 
 }  // namespace
 
+bool IsKeptFromImage(std::string_view name) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {".copies", ".environment", ".stockade", "dev", "proc", "run", "sys", "tmp", "workspace"});
+  return std::ranges::count(kNames, name) != 0;
+}
+
 bool IsSystemPath(std::string_view path) {
   constexpr std::array kFolders = {"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"};
   const auto holds = [path](const char* folder) { return IsInside(path, folder); };
@@ -151,6 +157,11 @@ void AddToPath(Environment& view, const std::string& folder) {
   if (folder != "/usr/bin" && folder != "/bin" && folder != "/usr/local/bin") {
     AddOnce(view.path, folder);
   }
+}
+
+void AddLease(Environment& view, std::shared_ptr<const void> lease) {
+  view.lease = std::make_shared<const std::array<std::shared_ptr<const void>, 2>>(
+      std::array{std::move(lease), view.lease});
 }
 
 void Merge(Environment& view, const Environment& more) {

@@ -2,6 +2,7 @@
 #ifndef STOCKADE_ENVIRONMENT_VIEW_H_
 #define STOCKADE_ENVIRONMENT_VIEW_H_
 
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -14,7 +15,15 @@ namespace stockade::environment {
 // The guest's folder for what has no place on the host.
 inline constexpr std::string_view kGuestFolder = "/.environment";
 
-// Whether every guest sees this path anyway.
+// The end of a guest's PATH, unless an image has its own.
+inline constexpr std::string_view kSystemPath =
+    "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+// Whether what an image has under this top-level name is never shown: the guest has its own there,
+// or it would be a running system's.
+bool IsKeptFromImage(std::string_view name);
+
+// Whether every guest of the host's system sees this path anyway.
 bool IsSystemPath(std::string_view path);
 bool IsShown(const Environment& view, std::string_view path);
 
@@ -27,6 +36,7 @@ Status ShowLibraries(Environment& view, const std::string& program, const String
 // Covers a file, if it exists and would be seen.
 void Hide(Environment& view, const std::string& path);
 void AddToPath(Environment& view, const std::string& folder);
+void AddLease(Environment& view, std::shared_ptr<const void> lease);
 
 // Adds `more`, whose programs replace those of `view` and whose PATH comes after.
 void Merge(Environment& view, const Environment& more);

@@ -34,6 +34,7 @@ Result<std::shared_ptr<const MountTable>> OpenMounts(const Policy& policy,
   if (std::ranges::any_of(policy.mounts, &Mount::write)) {
     for (const Launcher* tier : tiers)
       std::ranges::copy(tier->HostPrograms(), std::back_inserter(programs));
+    if (policy.image.starts_with('/')) programs.push_back(policy.image);
   }
   std::vector<MountSpec> specs;
   specs.reserve(policy.mounts.size());

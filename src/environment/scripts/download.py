@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from sites import find_sites
+from target import Target
 
 _WHEELS_ONLY = (
     "Stockade takes only wheels, because a build would run the package's code on the host"
@@ -93,7 +94,7 @@ class _Observer:
         elif record.levelno >= logging.ERROR or "The conflict is caused by" in text:
             self._errors.append(text.partition("To fix this")[0])
 
-    def explanation(self) -> str:
+    def explanation(self, target: Target) -> str:
         if self._built:
             return f"{self._built} would have to be built from source. {_WHEELS_ONLY}"
         if not self._unmatched:
@@ -101,7 +102,7 @@ class _Observer:
         if self._unreachable:
             places = ", ".join(self._unreachable)
             return f"{self._unmatched} was not found, as pip cannot read {places}"
-        here = f"for Python {sysconfig.get_python_version()} on this machine"
+        here = f"for {target}"
         name = _normalised(re.split(r"[^\w.-]", self._unmatched)[0])
         if offered := re.search(r"\(from versions: (\d.*?)\)", " ".join(self._errors)):
             latest = ", ".join(offered[1].split(", ")[-5:])
@@ -140,7 +141,10 @@ def _make_pip_importable() -> None:
     )
 
 
-def _run_pip(arguments: list[str]) -> int:
+def _run_pip(arguments: list[str], target: Target) -> int:
+    markers = vars(importlib.import_module("pip._vendor.packaging.markers"))
+    facts = {**markers["default_environment"](), **target.markers()}
+    markers["default_environment"] = facts.copy
     command = importlib.import_module("pip._internal.commands").create_command("download")
     # To its user this is an installation, so it is the [install] section that applies.
     command.parser.name = "install"
@@ -150,7 +154,9 @@ def _run_pip(arguments: list[str]) -> int:
         raise DownloadError("pip refuses its configuration: see `pip config debug`") from None
 
 
-def download(requirements: list[str], scratch: Path, caller_folder: str) -> list[Path]:
+def download(
+    requirements: list[str], scratch: Path, caller_folder: str, target: Target
+) -> list[Path]:
     """The wheels for the requirements and their dependencies. No program starts afterwards."""
     _make_pip_importable()
     wheels = scratch / "wheels"
@@ -169,14 +175,15 @@ def download(requirements: list[str], scratch: Path, caller_folder: str) -> list
         "--disable-pip-version-check",
         "--progress-bar=off",
         "--quiet",
+        *target.pip_options(),
     ]
     with open(os.devnull, "w") as void:  # noqa: SIM117
         with contextlib.redirect_stdout(void), contextlib.redirect_stderr(void):
             status = _run_pip(
-                [*options, f"--log={os.devnull}", f"--dest={wheels}", "--", *requirements]
+                [*options, f"--log={os.devnull}", f"--dest={wheels}", "--", *requirements], target
             )
     if status != 0:
-        raise DownloadError(" ".join(_without_secrets(observer.explanation()).split())[:1500])
+        raise DownloadError(" ".join(_without_secrets(observer.explanation(target)).split())[:1500])
 
     found = sorted(wheels.iterdir())
     for path in found:

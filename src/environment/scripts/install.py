@@ -1,7 +1,8 @@
-"""Builds a set of packages: install.py FOLDER GUEST_ROOT PYTHON CALLER_FOLDER [REQUIREMENT...]
+"""Builds a set of packages: install.py FOLDER GUEST_ROOT TARGET CALLER_FOLDER [REQUIREMENT...]
 
-FOLDER/root becomes a virtualenv of PYTHON that works at GUEST_ROOT, and FOLDER/manifest.json
-describes it. Progress goes to stdout and a failure to stderr. Nothing of a package is ever run.
+FOLDER/root becomes a virtualenv that works at GUEST_ROOT, of the Python that the JSON in TARGET
+describes. FOLDER/manifest.json describes the set. Progress goes to stdout and a failure to stderr.
+Nothing of a package is ever run.
 """
 
 from __future__ import annotations
@@ -20,6 +21,7 @@ from pathlib import Path
 
 from download import DownloadError, download
 from sites import modules_in
+from target import Target
 from wheels import Layout, WheelError
 
 _MAX_COMPILERS = 8
@@ -79,37 +81,39 @@ def compile_all(layout: Layout) -> None:
         sys.exit("the packages could not be compiled")
 
 
-def build(folder: Path, guest_root: Path, python: Path, caller: str, wanted: list[str]) -> None:
-    layout = Layout(folder / "root", guest_root)
+def build(folder: Path, guest_root: Path, target: Target, caller: str, wanted: list[str]) -> None:
+    layout = Layout(folder / "root", guest_root, target)
     installed = []
     if wanted:
         say(f"Installing {', '.join(wanted)} (only this once)")
         scratch = folder / "scratch"
-        for wheel in download(wanted, scratch, caller):
+        for wheel in download(wanted, scratch, caller, target):
             installed.append(layout.unpack(wheel))
         shutil.rmtree(scratch)
+    if wanted and target.shares_bytecode:
         say("Compiling " + ", ".join(f"{one['name']} {one['version']}" for one in installed))
         compile_all(layout)
     manifest = {
         "packages": wanted,
-        "python": str(python),
-        "version": "{}.{}.{}".format(*sys.version_info),
+        "python": target.program,
+        "version": target.version,
         "created": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
         "size": sum(path.stat().st_size for path in layout.root.rglob("*") if path.is_file()),
         "installed": installed,
         "modules": sorted(modules_in(str(layout.site))),
     }
-    layout.make_virtualenv(python)
+    layout.make_virtualenv()
     (folder / "manifest.json").write_text(json.dumps(manifest))
     folder.chmod(0o755)
 
 
 def main() -> None:
-    folder, guest_root, python, caller, *wanted = sys.argv[1:]
+    folder, guest_root, described, caller, *wanted = sys.argv[1:]
+    target = Target(**json.loads(described))
     os.umask(0o022)  # Root's guests read as nobody.
     with ending_with_caller():
         try:
-            build(Path(folder), Path(guest_root), Path(python), caller, wanted)
+            build(Path(folder), Path(guest_root), target, caller, wanted)
         except (DownloadError, WheelError, OSError) as error:
             sys.exit(str(error))
 

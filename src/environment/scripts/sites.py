@@ -61,6 +61,8 @@ def modules_in(folder: str) -> set[str]:
     for place in folders:
         for name in names_in(place):
             stem, dot, suffix = name.partition(".")
-            if dot + suffix in all_suffixes() or os.path.isdir(os.path.join(place, stem)):
+            # An image's Python has its own suffix for extensions.
+            is_file = dot + suffix in all_suffixes() or re.fullmatch(r"cpython-[\w-]+\.so", suffix)
+            if is_file or os.path.isdir(os.path.join(place, stem)):
                 names.add(stem)
     return {name for name in names if name.isidentifier() and name != "__pycache__"}

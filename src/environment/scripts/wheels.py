@@ -7,11 +7,12 @@ import hashlib
 import os
 import re
 import shutil
-import sys
 import sysconfig
 import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
+
+from target import Target
 
 _ENTRY_POINT = re.compile(r"([\w.]+)\s*:\s*([\w.]+)\s*(?:\[.*\])?")
 _COMMAND = """\
@@ -51,9 +52,12 @@ def _sha256(path: Path) -> str:
 class Layout:
     """It holds no link until make_virtualenv, so nothing that a wheel names can lead out of it."""
 
-    def __init__(self, root: Path, guest_root: Path) -> None:
+    def __init__(self, root: Path, guest_root: Path, target: Target) -> None:
         self.root = root
         self.site = Path(sysconfig.get_path("purelib", "posix_prefix", {"base": str(root)}))
+        if target.c_library:
+            self.site = root / "lib" / target.library_name / "site-packages"
+        self._target = target
         self._guest_root = guest_root
         self._commands = root / "bin"
         self._shebang = f"#!{guest_root}/bin/python\n".encode()
@@ -76,11 +80,15 @@ class Layout:
             raise WheelError(f"{wheel.name} is not a valid wheel: {error}") from None
         return {"name": name, "version": version, "sha256": _sha256(wheel)}
 
-    def make_virtualenv(self, python: Path) -> None:
+    def make_virtualenv(self) -> None:
+        python = Path(self._target.program)
+        if self._target.sites:  # The image's own packages come after these.
+            lines = (f"import site; site.addsitedir({site!a})\n" for site in self._target.sites)
+            (self.site / "~image.pth").write_text("".join(lines))
         (self.root / "pyvenv.cfg").write_text(
             f"home = {python.parent}\ninclude-system-site-packages = false\n"
         )
-        for name in ("python", "python3", "python{}.{}".format(*sys.version_info)):
+        for name in ("python", "python3", f"python{self._target.series}"):
             (self._commands / name).unlink(missing_ok=True)
             (self._commands / name).symlink_to(python)
         if not (self.root / "lib64").exists():

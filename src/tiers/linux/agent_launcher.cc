@@ -165,7 +165,7 @@ Jails& AgentLauncher::jails() {
 }
 
 Environments& AgentLauncher::environments() {
-  if (!environments_) environments_ = Environments::Make(loop_, folder_);
+  if (!environments_) environments_ = Environments::Make(loop_, folder_, traits_.copies);
   return *environments_;
 }
 

@@ -10,6 +10,8 @@
 
 #include "base/text.h"
 #include "environment/cache.h"
+#include "environment/view.h"
+#include "tiers/linux/image_steps.h"
 #include "tiers/linux/limits.h"
 #include "tiers/linux/protection.h"
 
@@ -23,7 +25,7 @@ using enum Step::Kind;
 
 constexpr const char* kHome = "/home/sandbox";
 
-void AddSystemFolders(Steps& steps) {
+void AddHostSystem(const GuestNetwork& network, Steps& steps) {
   std::error_code error;
   for (const char* path : {"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"}) {
     if (const fs::path target = fs::read_symlink(path, error); !error) {
@@ -36,27 +38,38 @@ void AddSystemFolders(Steps& steps) {
   for (const char* path : {"/usr/src", "/usr/local/src", "/usr/local/etc"}) {
     if (fs::canonical(path, error) == path) steps.push_back({kHide, path});
   }
-}
-
-void AddSettings(unsigned guest_id, Steps& steps) {
   // Public tables, without which programs cannot find their libraries, commands or fonts.
-  std::error_code error;
   for (const char* path : {"/etc/alternatives", "/etc/fonts", "/etc/ld.so.cache", "/etc/mime.types",
                            "/etc/protocols", "/etc/services", "/etc/ssl/certs"}) {
     if (fs::exists(path, error)) steps.push_back({kBind, path, path});
   }
+  for (const std::string& path : network.host_folders) {
+    if (fs::exists(path, error)) steps.push_back({kBind, path, path});
+  }
+  steps.push_back({kLink, "/etc/os-release", "/usr/lib/os-release"});
+}
+
+// It must leave room for the mounts, even where the tier puts those in place itself.
+Status AddImage(const Policy& policy, const std::string& image_root, Steps& steps) {
+  Steps own = steps;
+  for (const Mount& mount : policy.mounts) own.push_back({kMount, mount.guest.text(), mount.host});
+  STOCKADE_TRY(Steps shown, PlanImage(image_root, own));
+  std::ranges::move(shown, std::back_inserter(steps));
+  return {};
+}
+
+void AddSettings(unsigned guest_id, const std::string& shell, Steps& steps) {
   const std::string id = Concat(guest_id);
   steps.insert(
       steps.end(),
       {{kFile, "/etc/passwd",
-        Concat("root:x:0:0::/:/bin/false\nsandbox:x:", id, ':', id, "::", kHome,
-               ":/bin/bash\nnobody:x:65534:65534::/:/bin/false\n")},
+        Concat("root:x:0:0::/:/bin/false\nsandbox:x:", id, ':', id, "::", kHome, ':', shell,
+               "\nnobody:x:65534:65534::/:/bin/false\n")},
        {kFile, "/etc/group", Concat("root:x:0:\nsandbox:x:", id, ":\nnogroup:x:65534:\n")},
        {kFile, "/etc/hostname", Concat(jail::kHostName, '\n')},
        {kFile, "/etc/hosts", Concat("127.0.0.1 localhost ", jail::kHostName, "\n::1 localhost\n")},
        {kFile, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"},
-       {kLink, "/etc/mtab", "/proc/self/mounts"},
-       {kLink, "/etc/os-release", "/usr/lib/os-release"}});
+       {kLink, "/etc/mtab", "/proc/self/mounts"}});
 }
 
 void AddKernelFolders(const Limits& limits, Steps& steps) {
@@ -85,10 +98,14 @@ void AddKernelFolders(const Limits& limits, Steps& steps) {
 Json Variables(const Policy& policy, const Environment& environment, const GuestNetwork& network) {
   std::string path;
   for (const std::string& folder : environment.path) path += folder + ':';
-  path += "/.stockade/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
-  Json variables =
-      Json::Object{{"PATH", path},         {"HOME", kHome},        {"USER", "sandbox"},
-                   {"LOGNAME", "sandbox"}, {"SHELL", "/bin/bash"}, {"LANG", "C.UTF-8"}};
+  path += "/.stockade/bin";
+  if (environment.image_root.empty()) path += Concat(':', environment::kSystemPath);
+  Json variables = Json::Object{{"PATH", path},
+                                {"HOME", kHome},
+                                {"USER", "sandbox"},
+                                {"LOGNAME", "sandbox"},
+                                {"SHELL", environment.shell},
+                                {"LANG", "C.UTF-8"}};
   // These libraries would start a thread for each of the host's CPUs.
   const std::string threads = Concat(GuestCpuCount(policy.limits));
   for (const char* name : {"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS",
@@ -112,12 +129,10 @@ Result<Steps> PlanRoot(const Policy& policy, const Environment& environment,
                        const GuestNetwork& network, const std::string& runtime_folder,
                        const RootOptions& options) {
   Steps steps;
-  AddSystemFolders(steps);
-  AddSettings(options.guest_id, steps);
+  const bool has_image = !environment.image_root.empty();
+  if (!has_image) AddHostSystem(network, steps);
+  AddSettings(options.guest_id, environment.shell, steps);
   for (const auto& [path, text] : network.files) steps.push_back({kFile, path, text});
-  for (const std::string& path : network.host_folders) {
-    if (std::error_code error; fs::exists(path, error)) steps.push_back({kBind, path, path});
-  }
   AddKernelFolders(policy.limits, steps);
   for (const char* path : {"/workspace", "/tmp", "/var/tmp", "/dev/shm", kHome}) {
     steps.push_back({kScratch, path});
@@ -126,6 +141,7 @@ Result<Steps> PlanRoot(const Policy& policy, const Environment& environment,
   for (const auto& [host, guest] : environment.binds) steps.push_back({kBind, guest, host});
   for (const auto& [guest, target] : environment.links) steps.push_back({kLink, guest, target});
   for (const std::string& guest : environment.hidden) steps.push_back({kHide, guest});
+  if (has_image) STOCKADE_CHECK(AddImage(policy, environment.image_root, steps));
   if (options.copies == nullptr) {
     for (const Mount& mount : policy.mounts) {
       STOCKADE_TRY(Step step, PlanMount(mount));
