@@ -6,6 +6,11 @@ target_include_directories(stockade_cli SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
 set_source_files_properties(command_line.cc PROPERTIES
                             COMPILE_DEFINITIONS STOCKADE_VERSION="${PROJECT_VERSION}")
 
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS bench_programs.py)
+file(READ bench_programs.py programs)
+file(CONFIGURE OUTPUT bench_programs.inc CONTENT "R\"python(@programs@)python\"\n" @ONLY)
+target_include_directories(stockade_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
 add_executable(stockade main.cc)
 target_link_libraries(stockade PRIVATE stockade_cli)
 target_link_options(stockade PRIVATE -static-libstdc++ -static-libgcc)

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "cli/audit_command.h"
 #include "cli/batch_command.h"
+#include "cli/bench_command.h"
 #include "cli/doctor_command.h"
 #include "cli/exec_command.h"
 #include "cli/failure_exit.h"
@@ -146,15 +147,29 @@ CLI::App* AddDoctor(CLI::App& app, bool& json) {
   return &doctor;
 }
 
+CLI::App* AddBench(CLI::App& app, BenchOptions& options) {
+  CLI::App& bench = *app.add_subcommand("bench", "Compare the tiers' speed and memory here");
+  bench.add_option("--tier", options.tiers, "Measure this tier; may be repeated")
+      ->type_name("TIER")
+      ->allow_extra_args(false);
+  AddText(bench, "--policy", "FILE", options.policy, "Measure under this policy");
+  AddText(bench, "--chart", "FILE.svg", options.chart, "Also draw the chart in this file");
+  bench.add_flag("--json", options.json, "Print JSON");
+  bench.footer("Exits with 1 if a tier that --tier names is unavailable, or if all are.");
+  return &bench;
+}
+
 CLI::App* AddImage(CLI::App& app, ImageOptions& options) {
-  CLI::App& image = *app.add_subcommand("image", "Prepare sets of packages")->require_subcommand(1);
-  CLI::App& build = *image.add_subcommand("build", "Install packages now, not at their first use");
+  CLI::App& image =
+      *app.add_subcommand("image", "Prepare images and packages")->require_subcommand(1);
+  CLI::App& build = *image.add_subcommand("build", "Unpack or install now, not at first use");
   build.add_option("PACKAGE", options.words, "Such as pandas, or 'numpy>=2'")->type_name("");
-  AddText(build, "--policy", "FILE", options.policy, "Take this policy's environment.packages");
-  CLI::App& list = *image.add_subcommand("list", "List the installed sets");
-  CLI::App& remove = *image.add_subcommand("remove", "Remove sets; running sandboxes keep theirs");
+  AddText(build, "--image", "IMAGE", options.image, "A name to pull anew, an archive or a folder");
+  AddText(build, "--policy", "FILE", options.policy, "Take this policy's image and packages");
+  CLI::App& list = *image.add_subcommand("list", "List the images and sets of packages");
+  CLI::App& remove = *image.add_subcommand("remove", "Remove some; running sandboxes keep theirs");
   remove.add_option("ID", options.words, "From `image list`; its start will do")->type_name("");
-  remove.add_flag("--all", options.all, "Remove every set");
+  remove.add_flag("--all", options.all, "Remove them all");
   for (CLI::App* command : {&build, &list, &remove}) {
     command->add_flag("--json", options.json, "Print JSON");
   }
@@ -214,6 +229,8 @@ int RunCommandLine(int argc, char** argv) {
   const CLI::App* image = AddImage(app, image_options);
   bool doctor_json = false;
   const CLI::App* doctor = AddDoctor(app, doctor_json);
+  BenchOptions bench_options;
+  const CLI::App* bench = AddBench(app, bench_options);
 
   // The parser never sees the command of `exec`: it would split a word such as "[a,b]".
   char** const dashes = std::find(argv, argv + argc, std::string_view("--"));
@@ -234,6 +251,10 @@ int RunCommandLine(int argc, char** argv) {
   if (doctor->parsed()) {
     const Result<int> code = DoctorCommand(doctor_json);
     return code.ok() ? *code : ReportFailure(code.failure(), doctor_json);
+  }
+  if (bench->parsed()) {
+    const Result<int> code = BenchCommand(bench_options);
+    return code.ok() ? *code : ReportFailure(code.failure(), bench_options.json);
   }
   if (image->parsed()) {
     const Result<int> code = image->got_subcommand("build")  ? ImageBuildCommand(image_options)

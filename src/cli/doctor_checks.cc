@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "cli/trial.h"
 
 namespace stockade {
 namespace {
@@ -57,50 +58,17 @@ constexpr auto kPrograms = std::to_array<std::pair<Language, std::string_view>>(
     {Language::kShell, "echo $((6 * 7))"},
 });
 
-// Starts some work, and runs the loop until that gives its outcome.
-template <typename Outcome>
-Outcome Await(EventLoop& loop, const auto& start) {
-  Outcome outcome = Failure{ErrorCode::kInternal, "the sandbox gave no answer"};
-  STOCKADE_CHECK(start([&](Outcome given) {
-    outcome = std::move(given);
-    loop.Stop();
-  }));
-  loop.Run();
-  return outcome;
-}
-
 Result<std::unique_ptr<Sandbox>> Open(EventLoop& loop, Supervisor& supervisor, Tier tier,
                                       std::string policy_text) {
   STOCKADE_TRY(Policy policy, Policy::Parse({.directory = "/", .data = std::move(policy_text)}));
   STOCKADE_TRY(const auto profile, Profile::Make(std::move(policy), Json(), NameOf(tier)));
-  std::unique_ptr<Sandbox> sandbox;
-  STOCKADE_CHECK(Await<Status>(loop, [&](auto done) -> Status {
-    STOCKADE_TRY(sandbox, supervisor.Open(profile, {}, done));
-    return {};
-  }));
-  return sandbox;
+  return OpenAndWait(loop, supervisor, profile);
 }
 
 Status TryProgram(EventLoop& loop, Sandbox& sandbox, Language language, std::string_view code) {
-  const auto submit = [&](auto done) -> Status {
-    sandbox.Submit({.language = language, .code = std::string(code), .on_done = done});
-    return {};
-  };
-  STOCKADE_TRY(const RunReport report, Await<Result<RunReport>>(loop, submit));
-  if (report.error) return Failure{ErrorCode::kInternal, report.error->message};
+  STOCKADE_TRY(const RunReport report, RunAndWait(loop, sandbox, language, code));
   if (report.stdout_bytes == "42\n") return {};
   return Failure{ErrorCode::kInternal, "a test program printed " + report.stdout_bytes};
-}
-
-// The first record of a sandbox is `sandbox.open`.
-std::vector<std::string> ControlsOf(const Sandbox& sandbox) {
-  std::vector<std::string> names;
-  const Result<Json> events = Json::Parse(sandbox.LatestEvents());
-  if (!events.ok() || events->array() == nullptr || events->array()->empty()) return names;
-  if (const Json::Array* controls = events->array()->front()["controls"].array()) {
-    for (const Json& control : *controls) names.emplace_back(control.StringOr(""));
-  }
-  return names;
 }
 
 void NoteWeakControls(Diagnosis& diagnosis) {
