@@ -15,6 +15,11 @@ using Entry = std::pair<std::string_view, std::string_view>;
 
 constexpr auto kMeanings = std::to_array<Entry>({
     {"webassembly", "Code runs as WebAssembly, and all its limits are kept by the runtime"},
+    {"container", "It is a container of Docker or Podman"},
+    {"bound_root", "The engine sees the host's system folders, and binds them"},
+    {"packed_root", "The engine does not see these files, so they were copied into an image"},
+    {"no_cpu_limit", "The engine cannot keep limits.cpus, which is refused if stated"},
+    {"no_swap_limit", "The engine cannot keep the container out of swap"},
     {"namespaces", "Its own users, processes, mounts and IPC; no network but its own loopback"},
     {"read_only_root", "Of the host it sees only system folders and interpreters, read-only"},
     {"no_capabilities", "It has none of root's powers"},

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "tiers/docker/docker_launcher.h"
 #include "tiers/gvisor/gvisor_launcher.h"
 #include "tiers/microvm/microvm_launcher.h"
 #include "tiers/process/process_launcher.h"
@@ -43,6 +44,7 @@ Result<std::unique_ptr<Supervisor>> MakeSupervisor(EventLoop& loop) {
   const std::string folder = self.parent_path().parent_path() / "lib/stockade";
   launchers.push_back(MakeWasmLauncher(loop, folder));
   launchers.push_back(MakeProcessLauncher(loop, folder));
+  launchers.push_back(MakeDockerLauncher(loop, folder));
   launchers.push_back(MakeMicrovmLauncher(loop, folder));
   launchers.push_back(MakeGvisorLauncher(loop, folder));
   return std::make_unique<Supervisor>(loop, std::move(launchers));

@@ -161,7 +161,8 @@ Status Engine::Import(std::string_view name, std::string_view change,
     hung_up = !sent.ok();
     return sent;
   };
-  Status written = write([&](std::string_view bytes) { return bytes.empty() ? Status() : send(bytes); });
+  Status written =
+      write([&](std::string_view bytes) { return bytes.empty() ? Status() : send(bytes); });
   if (written.ok()) written = send("");
   // An engine that gives up early, as on a full disk, says why before it hangs up.
   if (written.ok() || hung_up) STOCKADE_CHECK(FollowProgress(exchange, "import an image"));

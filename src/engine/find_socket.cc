@@ -21,10 +21,11 @@ Result<std::string> PathOf(std::string_view variable, std::string_view address) 
   constexpr std::string_view kScheme = "unix://";
   if (address.starts_with(Concat(kScheme, '/'))) return std::string(address.substr(kScheme.size()));
   // The rest of the address may hold a password.
-  return Failure{ErrorCode::kTierUnavailable,
-                 Concat(variable,
-                        " must name a Unix socket, as in unix:///run/docker.sock: Stockade reaches "
-                        "no engine over TCP or SSH. Unset it, or forward the socket with `ssh -L`")};
+  return Failure{
+      ErrorCode::kTierUnavailable,
+      Concat(variable,
+             " must name a Unix socket, as in unix:///run/docker.sock: Stockade reaches "
+             "no engine over TCP or SSH. Unset it, or forward the socket with `ssh -L`")};
 }
 
 std::vector<std::string> UsualPlaces() {
@@ -51,9 +52,10 @@ Result<std::string> FindSocket() {
     if (forbidden.empty() && access(place.c_str(), F_OK) == 0) forbidden = place;
   }
   if (!forbidden.empty()) {
-    return Failure{ErrorCode::kTierUnavailable,
-                   Concat("this user may not use the container engine at ", forbidden,
-                          ": join the group that owns it, or set DOCKER_HOST to a rootless engine")};
+    return Failure{
+        ErrorCode::kTierUnavailable,
+        Concat("this user may not use the container engine at ", forbidden,
+               ": join the group that owns it, or set DOCKER_HOST to a rootless engine")};
   }
   return Failure{ErrorCode::kTierUnavailable,
                  "no container engine was found: install and start Docker, run `systemctl --user "

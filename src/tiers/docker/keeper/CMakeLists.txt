@@ -1,0 +1,1 @@
+stockade_library(docker_keeper stockade_engine stockade_linux_tiers)

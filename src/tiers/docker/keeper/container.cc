@@ -1,0 +1,54 @@
+#include "tiers/docker/keeper/container.h"
+
+#include <csignal>
+
+#include "base/text.h"
+#include "tiers/docker/keeper/pack.h"
+
+namespace stockade::docker {
+
+Result<bool> Container::Create(const Json& request) {
+  janitor_.Tell(Janitor::News::kCreating, name_);
+  STOCKADE_TRY(const engine::Answer answer,
+               engine_.Call("POST", "/containers/create?name=" + name_, request));
+  janitor_.Tell(Janitor::News::kAnswered, name_);
+  if (answer.ok() || answer.status == 404) return answer.ok();
+  return answer.Refusal("create the container");
+}
+
+Status Container::ImportAndCreate(const Layout& layout, const Json& request) {
+  const auto pack = [&](const engine::Engine::Sink& sink) { return Pack(layout.contents, sink); };
+  STOCKADE_CHECK(engine_.Import(layout.image, "LABEL stockade.root=1", pack));
+  STOCKADE_TRY(const bool created, Create(request));
+  if (created) return {};
+  return Failure{ErrorCode::kTierUnavailable,
+                 Concat("the container engine has lost the image ", layout.image, ": try again")};
+}
+
+Result<Json> Container::Inspect() const {
+  return engine_.Require("inspect the container", "GET", Concat("/containers/", name_, "/json"));
+}
+
+Status Container::Start() {
+  // Asked now, since the engine forgets a container as soon as it ends.
+  STOCKADE_TRY(engine::Exchange end,
+               engine::Exchange::Open(engine_.address(), "POST",
+                                      Concat("/containers/", name_, "/wait?condition=next-exit"),
+                                      "Content-Length: 0\r\n", engine::kPingLimit));
+  end_.emplace(std::move(end));
+  STOCKADE_TRY(streams_, engine_.Attach(name_));
+  STOCKADE_CHECK(
+      engine_.Require("start the container", "POST", Concat("/containers/", name_, "/start")));
+  return {};
+}
+
+Result<std::string> Container::AwaitEnd() {
+  STOCKADE_CHECK(end_->ReadStatus());
+  STOCKADE_TRY(const std::string body, end_->ReadRest());
+  const Result<Json> answer = Json::Parse(body);
+  const int64_t code = answer.ok() ? (*answer)["StatusCode"].IntegerOr(-1) : -1;
+  if (code == 128 + SIGKILL) return "was killed, from outside or for want of memory";
+  return code < 0 ? "ended" : Concat("exited with code ", code);
+}
+
+}  // namespace stockade::docker

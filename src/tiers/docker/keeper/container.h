@@ -1,0 +1,49 @@
+// One container, from its creation to its end. Another removes it: see janitor.h.
+#ifndef STOCKADE_TIERS_DOCKER_KEEPER_CONTAINER_H_
+#define STOCKADE_TIERS_DOCKER_KEEPER_CONTAINER_H_
+
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "base/fd.h"
+#include "base/json.h"
+#include "base/result.h"
+#include "engine/engine.h"
+#include "tiers/docker/keeper/janitor.h"
+#include "tiers/docker/keeper/layout.h"
+
+namespace stockade::docker {
+
+class Container {
+ public:
+  Container(const engine::Engine& engine, Janitor& janitor, std::string name)
+      : engine_(engine), janitor_(janitor), name_(std::move(name)) {}
+
+  const engine::Engine& engine() const { return engine_; }
+  const std::string& name() const { return name_; }
+
+  // False if the engine lacks the image.
+  Result<bool> Create(const Json& request);
+  // Makes that image first.
+  Status ImportAndCreate(const Layout& layout, const Json& request);
+  Result<Json> Inspect() const;
+  Status Start();
+
+  // Once it is started: its streams, as Engine::Attach gives them.
+  int streams() const { return streams_.first.get(); }
+  const std::string& early_output() const { return streams_.second; }
+  // Once those have ended: "exited with code 1", "was killed".
+  Result<std::string> AwaitEnd();
+
+ private:
+  const engine::Engine& engine_;
+  Janitor& janitor_;
+  std::string name_;
+  std::pair<Fd, std::string> streams_;
+  std::optional<engine::Exchange> end_;
+};
+
+}  // namespace stockade::docker
+
+#endif  // STOCKADE_TIERS_DOCKER_KEEPER_CONTAINER_H_
