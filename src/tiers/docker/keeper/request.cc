@@ -88,6 +88,15 @@ void SetNames(const jail::Spec& spec, Json& host) {
   host.Set("Sysctls", Object{{"net.ipv4.ip_unprivileged_port_start", "0"}});
 }
 
+void AddCovers(const Layout& layout, const Order& order, Json& host) {
+  // Unless told, Podman fills a tmpfs with what it covers.
+  const char* options = order.podman ? "ro,size=1,notmpcopyup" : "ro,size=1";
+  for (const auto& [guest, folder] : layout.covers) {
+    if (folder) host.Find("Tmpfs")->Set(guest, options);
+    if (!folder) host.Find("Mounts")->array()->push_back(ReadOnlyBind("/dev/null", guest));
+  }
+}
+
 void AddWritablePlaces(const jail::Spec& spec, const Order& order, const std::string& name,
                        Json& host) {
   // Podman has its own word for the owner, and none for the number of names.
@@ -117,12 +126,7 @@ Failure Unenforced(std::string_view key, std::string_view controller) {
 
 Json WalledRequest(const Layout& layout, Array arguments, const std::string& runtime) {
   Array mounts;
-  Json blanks = Object();
   for (const auto& [host, guest] : layout.binds) mounts.push_back(ReadOnlyBind(host, guest));
-  for (const auto& [guest, folder] : layout.covers) {
-    if (folder) blanks.Set(guest, "ro,size=1");
-    if (!folder) mounts.push_back(ReadOnlyBind("/dev/null", guest));
-  }
   Object host = {{"Runtime", runtime},
                  {"NetworkMode", "none"},
                  {"IpcMode", "private"},
@@ -133,7 +137,7 @@ Json WalledRequest(const Layout& layout, Array arguments, const std::string& run
                  {"Init", false},
                  {"LogConfig", Object{{"Type", "none"}}},
                  {"Mounts", std::move(mounts)},
-                 {"Tmpfs", std::move(blanks)}};
+                 {"Tmpfs", Object()}};
   // The image is our own, and so has no entrypoint, volume or health check to begin with.
   return Object{
       {"Image", layout.image},
@@ -174,6 +178,7 @@ Json SandboxRequest(const jail::Spec& spec, const Order& order, const Layout& la
   host.Set("CpuQuota", CpuQuota(spec.cpus));
   host.Set("MaskedPaths", MaskedPaths(spec));
   SetNames(spec, host);
+  AddCovers(layout, order, host);
   AddWritablePlaces(spec, order, name, host);
   AddStores(order, name, request);
   return request;

@@ -13,11 +13,11 @@
 
 namespace stockade::docker {
 
-// The wall, and the layout's mounts, around stockade-entry with these arguments.
+// The wall, and the layout's binds, around stockade-entry with these arguments.
 Json WalledRequest(const Layout& layout, Json::Array arguments, const std::string& runtime);
 // Adds the volumes of the container `name`, each at its store.
 void AddStores(const Order& order, const std::string& name, Json& request);
-// Both, with a sandbox's limits, writable places and network settings.
+// Both, with a sandbox's limits, covers, writable places and network settings.
 Json SandboxRequest(const jail::Spec& spec, const Order& order, const Layout& layout,
                     const std::string& name);
 
