@@ -114,6 +114,16 @@ void AddWritablePlaces(const jail::Spec& spec, const Order& order, const std::st
   }
 }
 
+// Podman ignores MaskedPaths, and adds a writable /run of no set size to a read-only root.
+void AdaptToPodman(Json& host) {
+  std::string masks;
+  for (const Json& path : *host["MaskedPaths"].array()) {
+    masks += Concat(masks.empty() ? "mask=" : ":", path.StringOr(""));
+  }
+  host.Find("SecurityOpt")->array()->emplace_back(std::move(masks));
+  host.Find("Tmpfs")->Set("/run", "ro");
+}
+
 Failure Unenforced(std::string_view key, std::string_view controller) {
   return {ErrorCode::kTierUnavailable,
           Concat("the container engine cannot enforce limits.", key,
@@ -181,6 +191,7 @@ Json SandboxRequest(const jail::Spec& spec, const Order& order, const Layout& la
   AddCovers(layout, order, host);
   AddWritablePlaces(spec, order, name, host);
   AddStores(order, name, request);
+  if (order.podman) AdaptToPodman(host);
   return request;
 }
 
