@@ -22,7 +22,8 @@ constexpr uint64_t kKernelBytesPerName = 1536;
 
 // gVisor's kernel and file server share the container's cgroups, and on the host each thread of
 // the guest can take several.
-constexpr uint64_t kGvisorMemory = Mebibytes(192).bytes;
+constexpr uint64_t kGvisorMemory = Mebibytes(128).bytes;
+constexpr uint64_t kGvisorMemoryPerTask = Mebibytes(1).bytes;
 constexpr uint64_t kGvisorTasks = 256;
 constexpr uint64_t kGvisorTasksPerTask = 4;
 
@@ -64,7 +65,7 @@ class DockerLauncher final : public AgentLauncher {
     spec.memory = MemoryWithRunners(limits) + kGuardsLead + MemoryForFiles(spec, site.copies);
     spec.tasks = TasksWithRunners(limits);
     if (gvisor) {
-      spec.memory += kGvisorMemory;
+      spec.memory += kGvisorMemory + (spec.tasks * kGvisorMemoryPerTask);
       spec.tasks = (spec.tasks * kGvisorTasksPerTask) + kGvisorTasks;
     }
 
@@ -79,7 +80,7 @@ class DockerLauncher final : public AgentLauncher {
     std::vector<std::string> controls = {"container",       "namespaces",   "read_only_root",
                                          "no_capabilities", "no_new_privs", "seccomp",
                                          "private_proc"};
-    if (gvisor) controls.emplace_back("gvisor");
+    if (gvisor) controls.insert(controls.end(), {"gvisor", "rlimit_processes"});
     if (site.network.redirect_port != 0) controls.emplace_back("no_packet_filter");
     // The host's kernel would count, for RLIMIT_NPROC, all processes of the guests' user.
     return Blueprint{
