@@ -1,13 +1,19 @@
+import contextlib
 import functools
+import importlib
 import os
 from pathlib import Path
 
 import pytest
 
 import stockade
+from tests.core import is_core
 
-LINUX_TIERS = ["process"]
+RUNTIME_TIERS = ["docker", "gvisor", "microvm"]
+LINUX_TIERS = ["process", *RUNTIME_TIERS]
 TIERS = ["wasm", *LINUX_TIERS]
+# On the tiers with a runtime, `make test` runs only the core of these.
+SHARED_SUITES = ["conformance", "network"]
 NO_CGROUP = "because it has no cgroup for that"
 
 
@@ -40,15 +46,45 @@ def applies(item, tier):
     return True
 
 
+def tier_of(item):
+    return item.callspec.params.get("tier") if hasattr(item, "callspec") else None
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     chosen = config.getoption("tier") or TIERS
 
     def is_wanted(item):
-        tier = item.callspec.params.get("tier") if hasattr(item, "callspec") else None
+        tier = tier_of(item)
         return tier is None or (applies(item, tier) and tier in chosen)
 
     config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
     items[:] = filter(is_wanted, items)
+    for item in items:
+        if is_core(item):
+            item.add_marker("core")
+        elif tier_of(item) in RUNTIME_TIERS and item.path.parent.name in SHARED_SUITES:
+            item.add_marker("slow")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def runtimes(request):
+    """Real runtimes of the tests' own, named in the environment before any supervisor starts.
+
+    Gives the reason for each that is missing. No test reaches an engine of the machine's.
+    """
+    missing = {}
+    with pytest.MonkeyPatch.context() as patch, contextlib.ExitStack() as stack:
+        patch.setenv("DOCKER_HOST", "unix:///nonexistent/docker.sock")
+        patch.setenv("STOCKADE_EMULATE", os.environ.get("STOCKADE_EMULATE", "1"))
+        for tier in {*RUNTIME_TIERS} & {*(request.config.getoption("tier") or TIERS)}:
+            try:
+                provided = importlib.import_module(f"tests.runtimes.{tier}").provide()
+                for name, value in stack.enter_context(provided).items():
+                    patch.setenv(name, value)
+            except (Exception, pytest.skip.Exception) as error:
+                missing[tier] = f"the {tier} tier's runtime cannot be provided: {error}"
+        yield missing
 
 
 @pytest.hookimpl(wrapper=True)
@@ -79,9 +115,9 @@ def why_unavailable(tier):
 
 
 @pytest.fixture
-def tier(request):
+def tier(request, runtimes):
     """Runs a test on each tier. CI must have them all; elsewhere a missing one is a skip."""
-    if reason := why_unavailable(request.param):
+    if reason := runtimes.get(request.param) or why_unavailable(request.param):
         if os.environ.get("CI"):
             pytest.fail(reason, pytrace=False)
         pytest.skip(reason)

@@ -36,9 +36,10 @@ int64_t ForksRefusedByCgroup() {
 Status Guard::Configure(const Json& limits) {
   if (limits.is_null()) return {};
   max_memory_ = limits["memory"].IntegerOr(0);
+  own_kernel_ = limits["rlimit"].IsTrue();
   max_tasks_ = limits["tasks"].IntegerOr(0);
   if (const int64_t* disk = limits["disk"].integer()) max_disk_ = *disk + *disk / 16 + kDiskSlack;
-  if (rlimit tasks{}; limits["rlimit"].IsTrue()) {
+  if (rlimit tasks{}; own_kernel_) {
     getrlimit(RLIMIT_NPROC, &tasks);
     tasks.rlim_cur = tasks.rlim_max = std::min(tasks.rlim_max, static_cast<rlim_t>(max_tasks_));
     if (setrlimit(RLIMIT_NPROC, &tasks) != 0) {
@@ -54,6 +55,7 @@ void Guard::Check() {
   Duration wait = kLongestWait;
   if (max_memory_ != 0) wait = Duration(CheckMemory(table) / kBytesPerNanosecond);
   if (max_disk_) CheckDisk();
+  CheckKernelKills();
   CheckTasks(table);
   timer_.Set(std::clamp(wait, kShortestWait, kLongestWait), [this] { Check(); });
 }
@@ -114,8 +116,19 @@ int64_t Guard::ScratchBytes(bool with_copies) const {
   return bytes;
 }
 
-void Guard::CheckTasks() {
-  if (max_tasks_ != 0) CheckTasks(ReadProcesses());
+void Guard::ExplainFailure() {
+  if (max_tasks_ == 0) return;
+  CheckKernelKills();
+  CheckTasks(ReadProcesses());
+}
+
+// A process may reach the hard bound between two checks.
+void Guard::CheckKernelKills() {
+  const int64_t kills =
+      own_kernel_ ? NumberAfter("\noom_kill ", "/proc/vmstat")
+                  : NumberAfter("oom_kill ", "/sys/fs/cgroup/memory.events") +
+                        NumberAfter("oom_kill ", "/sys/fs/cgroup/memory/memory.oom_control");
+  if (kills > std::exchange(last_kernel_kills_, kills)) Report(memory_kills_);
 }
 
 // Nothing counts the forks that an rlimit refuses, so a full table has to stand for them.

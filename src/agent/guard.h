@@ -20,14 +20,15 @@ class Guard {
 
   // Reads the "guard" of Configure. Without one it does nothing.
   Status Configure(const Json& limits);
-  // For a run that has failed: reports a process table that is, or was, full.
-  void CheckTasks();
+  // For a run that has failed: reports the limits that were met since the last check.
+  void ExplainFailure();
 
  private:
   void Check();
   // Gives the room that is left.
   int64_t CheckMemory(const ProcessTable& table);
   void CheckDisk();
+  void CheckKernelKills();
   void CheckTasks(const ProcessTable& table);
   int64_t ScratchBytes(bool with_copies) const;
   int64_t ExactMemory(const ProcessTable& table) const;
@@ -36,11 +37,13 @@ class Guard {
   Uplink& uplink_;
   const Copies& copies_;
   Timer timer_;
+  bool own_kernel_ = false;  // Then what it counts is this sandbox alone.
   int64_t max_memory_ = 0;
   int64_t max_tasks_ = 0;
   std::optional<int64_t> max_disk_;
 
   int64_t last_disk_ = 0;
+  int64_t last_kernel_kills_ = 0;
   int64_t last_refused_ = 0;
   pid_t victim_ = 0;
   Instant killed_at_;

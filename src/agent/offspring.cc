@@ -31,7 +31,7 @@ int64_t NumberAt(std::string_view text) {
 
 std::string ReadStart(const std::string& path) {
   const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::string text(2048, '\0');
+  std::string text(8192, '\0');
   const ssize_t size = read(file.get(), text.data(), text.size());
   text.resize(size > 0 ? static_cast<size_t>(size) : 0);
   return text;

@@ -178,7 +178,7 @@ void Runs::End(Ending ending) {
       {"memory", std::max<int64_t>(PeakMemoryOf(leader), UsageOfReaped().ru_maxrss * 1024)},
       {"state_lost", current_->state_lost}};
   const uint32_t number = std::exchange(current_, std::nullopt)->number;
-  if (HasFailed(ending)) commons_.guard.CheckTasks();
+  if (HasFailed(ending)) commons_.guard.ExplainFailure();
   commons_.write_back.Flush([&uplink, number, ended = std::move(ended),
                              ending = std::move(ending)](const auto& refusal) mutable {
     if (refusal && !HasFailed(ending)) ending.head = OutcomeOf(*refusal).Dump();

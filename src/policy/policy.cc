@@ -213,6 +213,7 @@ Result<Policy> Policy::Parse(const PolicySource& source, const Surroundings& sur
                             "secrets", "environment", "audit", "docker", "microvm"},
                            {"mcp", "monitor"}));
   Policy policy;
+  policy.emulate = surroundings.Variable("STOCKADE_EMULATE") == "1";  // Unless it is stated.
   if (source.path.starts_with('/')) {
     policy.path = source.path;
   } else if (!source.path.empty()) {
