@@ -41,7 +41,8 @@ Failure Execute(Program program, int& keep) {
   for (int target = 0; target < count; ++target) {
     if (dup2(program.descriptors[target], target) < 0) return Cannot("pass a descriptor");
   }
-  for (const int signal : {SIGPIPE, SIGHUP, SIGINT, SIGTERM}) (void)std::signal(signal, SIG_DFL);
+  for (const int signal : {SIGPIPE, SIGHUP, SIGINT, SIGTERM, SIGXFSZ})
+    (void)std::signal(signal, SIG_DFL);
 
   std::vector<char*> arguments;
   arguments.reserve(program.arguments.size() + 1);

@@ -2,8 +2,11 @@
 
 #include <fcntl.h>
 #include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -43,6 +46,22 @@ void PlaceWritableFolders(std::vector<Step>& steps) {
       step.source = Concat(kDiskFolder, kCopiesDisk, '/', step.source);
     }
   }
+}
+
+// The hypervisor inherits this, so that not even a guest that has taken it over can enlarge a disk
+// much. The jailer needs room for its copy of Firecracker.
+Status ForbidGrowth(const Entry& place) {
+  rlim_t most = Mebibytes(128).bytes;
+  for (const std::string_view name : {kScratchDisk, kCopiesDisk}) {
+    struct stat status{};
+    stat(place.Path(name).c_str(), &status);
+    most = std::max(most, static_cast<rlim_t>(status.st_size));
+  }
+  rlimit limit{};
+  getrlimit(RLIMIT_FSIZE, &limit);
+  limit.rlim_cur = limit.rlim_max = std::min(most, limit.rlim_max);
+  if (setrlimit(RLIMIT_FSIZE, &limit) != 0) return jail::Cannot("limit the size of files");
+  return {};
 }
 
 Status SetUp(Machine& machine, const jail::Spec& inside) {
@@ -138,6 +157,7 @@ class Keeper {
     for (size_t i = 0; i < disks.size(); ++i) {
       files.push_back({std::string(kRootDisks.at(i)), disks[i].Path(kDiskFile)});
     }
+    STOCKADE_CHECK(ForbidGrowth(place));
     STOCKADE_TRY(cgroup_, jail::Cgroup::Make(outside_));
     machine_ =
         Machine::For({hypervisor_, std::move(files), outside_, cgroup_, store.folder()}, shape_);
@@ -173,11 +193,7 @@ int Keep(const jail::Spec& spec, const Order& order, const std::string& init) {
   const Failure end = started.ok() ? keeper.Serve() : started.failure();
   keeper.Clear();
   if (end.code == ErrorCode::kClosed) return 0;
-  if (started.ok()) {
-    (void)WriteAll(STDERR_FILENO, end.message + '\n');
-  } else {
-    jail::SendFailure(end);
-  }
+  jail::SendFailure(end);
   return 1;
 }
 

@@ -162,6 +162,7 @@ Status TakeFrom(const std::string& tree, const Entry& draft, const Context& cont
 // The package that kPackage stands for today.
 Result<std::string> CurrentPackage(const Context& context) {
   const Result<std::string> answer = RunTool({"apt-cache", "depends", kPackage}, kRemedy, context);
+  if (environment::FindProgram("apt-cache").empty()) return answer.failure();
   for (const std::string& line : PartsOf(answer.ok() ? *answer : "", '\n')) {
     if (Trim(line).starts_with("Depends: linux-image-")) return std::string(Trim(line).substr(9));
   }

@@ -19,6 +19,7 @@ namespace {
 Result<int> Run() {
   // A signal to a whole service should end the supervisor, and leave us to clear up after it.
   for (const int signal : {SIGPIPE, SIGHUP, SIGINT, SIGTERM}) (void)std::signal(signal, SIG_IGN);
+  (void)std::signal(SIGXFSZ, SIG_IGN);  // A disk beyond `ulimit -f` is then an error like others.
   if (chdir("/") != 0) return jail::Cannot("leave the working directory");
   STOCKADE_TRY(const std::string text,
                ReadAll(jail::kSpecDescriptor, size_t{16} << 20U, "the VM's spec"));

@@ -5,8 +5,10 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
-#include <cerrno>
+#include <span>
+#include <tuple>
 
 #include "base/text.h"
 #include "jail/kernel_files.h"
@@ -16,6 +18,7 @@ namespace stockade::vm {
 namespace {
 
 using jail::Cannot;
+using jail::Step;
 
 constexpr uid_t kNobody = 65534;  // Who root's guest is outside its namespace.
 
@@ -34,6 +37,38 @@ Status MountDisk(const std::string& device) {
            ? mount(device.c_str(), place.c_str(), "ext4", MS_NOATIME, "nobarrier,noinit_itable")
            : mount(device.c_str(), place.c_str(), "erofs", MS_RDONLY, nullptr)) != 0) {
     return Cannot(Concat("mount the ", name, " disk"));
+  }
+  return {};
+}
+
+bool IsOnBlankDisk(const Step& step) {
+  return step.kind == Step::Kind::kBind &&
+         (step.write || step.source.starts_with(Concat(kDiskFolder, kCopiesDisk)));
+}
+
+bool MakeFolders(const std::string& path) {
+  return access(path.c_str(), F_OK) == 0 ||
+         (MakeFolders(path.substr(0, path.rfind('/'))) && mkdir(path.c_str(), 0755) == 0 &&
+          chown(path.c_str(), kNobody, kNobody) == 0);
+}
+
+// The jail takes the blank disks for the host's, where it makes no link and no mount point.
+Status MakePlace(const Step& step, std::span<const Step> earlier) {
+  if (step.kind != Step::Kind::kBind && step.kind != Step::Kind::kLink) return {};
+  const auto above = std::find_if(earlier.rbegin(), earlier.rend(), [&step](const Step& other) {
+    return step.guest.starts_with(other.guest + '/');
+  });
+  if (above == earlier.rend() || !IsOnBlankDisk(*above)) return {};
+  const std::string path = above->source + step.guest.substr(above->guest.size());
+  if (!MakeFolders(path.substr(0, path.rfind('/')))) return Cannot("make " + step.guest);
+  // If one of these fails, the jail says what is missing.
+  if (struct stat status{}; step.kind == Step::Kind::kLink) {
+    if (symlink(step.source.c_str(), path.c_str()) == 0)
+      std::ignore = lchown(path.c_str(), kNobody, kNobody);
+  } else if (stat(step.source.c_str(), &status) == 0 && S_ISDIR(status.st_mode)) {
+    MakeFolders(path);
+  } else {
+    mknod(path.c_str(), S_IFREG, 0);
   }
   return {};
 }
@@ -58,13 +93,11 @@ Status MountDisks(const jail::Spec& spec) {
   for (const std::string& name : jail::ListFolder("/sys/block")) {
     if (name.starts_with("vd")) STOCKADE_CHECK(MountDisk("/dev/" + name));
   }
-  for (const jail::Step& step : spec.steps) {
-    if (step.kind != jail::Step::Kind::kBind) continue;
-    if (!step.write && !step.source.starts_with(Concat(kDiskFolder, kCopiesDisk))) continue;
-    const char* folder = step.source.c_str();
-    if ((mkdir(folder, 0755) != 0 && errno != EEXIST) || chown(folder, kNobody, kNobody) != 0) {
-      return Cannot("make " + step.guest);
-    }
+  const std::span<const Step> steps = spec.steps;
+  for (size_t i = 0; i < steps.size(); ++i) {
+    if (IsOnBlankDisk(steps[i]) && !MakeFolders(steps[i].source))
+      return Cannot("make " + steps[i].guest);
+    STOCKADE_CHECK(MakePlace(steps[i], steps.first(i)));
   }
   return LeaveRoom(spec.disk);
 }
