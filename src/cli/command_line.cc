@@ -166,6 +166,7 @@ CLI::App* AddImage(CLI::App& app, ImageOptions& options) {
   build.add_option("PACKAGE", options.words, "Such as pandas, or 'numpy>=2'")->type_name("");
   AddText(build, "--image", "IMAGE", options.image, "A name to pull anew, an archive or a folder");
   AddText(build, "--policy", "FILE", options.policy, "Take this policy's image and packages");
+  AddText(build, "--tier", "microvm", options.tier, "Make its kernel, initramfs and disks too");
   CLI::App& list = *image.add_subcommand("list", "List the images and sets of packages");
   CLI::App& remove = *image.add_subcommand("remove", "Remove some; running sandboxes keep theirs");
   remove.add_option("ID", options.words, "From `image list`; its start will do")->type_name("");

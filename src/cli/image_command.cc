@@ -13,6 +13,7 @@
 #include "cli/lenient_surroundings.h"
 #include "cli/terminal_filter.h"
 #include "cli/text_table.h"
+#include "cli/vm_parts.h"
 #include "environment/package_sets.h"
 #include "environment/preparation.h"
 #include "environment/view.h"
@@ -40,6 +41,7 @@ bool IsImage(const Stored& stored) { return stored.manifest.Find("digest") != nu
 std::vector<Stored> Everything() {
   std::vector<Stored> all = environment::kPackageSets.List();
   for (Stored& image : environment::kImages.List()) all.push_back(std::move(image));
+  for (Stored& part : ListVmParts()) all.push_back(std::move(part));
   return all;
 }
 
@@ -49,10 +51,14 @@ Json Describe(const Stored& stored) {
   for (const char* key : {"packages", "installed", "python", "version", "created", "size"}) {
     described.Set(key, stored.manifest[key]);
   }
-  described.Set("kind", IsImage(stored) ? "image" : "packages");
-  if (!IsImage(stored)) return described;
-  const Strings sources = environment::SourcesOf(stored);
+  described.Set("kind", IsVmPart(stored) ? "microvm" : IsImage(stored) ? "image" : "packages");
+  if (!IsImage(stored) && !IsVmPart(stored)) return described;
   for (const char* key : {"packages", "installed"}) described.Set(key, Json::Array());
+  if (IsVmPart(stored)) {
+    for (const char* key : {"part", "about"}) described.Set(key, stored.manifest[key]);
+    return described;
+  }
+  const Strings sources = environment::SourcesOf(stored);
   described.Set("digest", stored.manifest["digest"]);
   described.Set("sources", Json::Array(sources.begin(), sources.end()));
   return described;
@@ -64,13 +70,15 @@ Strings RowOf(const Json& described) {
   const Strings contents = environment::StringsOf(described[image ? "sources" : "packages"]);
   Strings row = {text("id"), Concat((described["size"].IntegerOr(0) + 999'999) / 1'000'000, " MB"),
                  text("created").substr(0, 10), contents.empty() ? "(none)" : Join(contents)};
-  if (!image) row.insert(row.begin() + 1, text("version"));
+  if (text("kind") == "microvm") row.back() = Concat(text("part"), ": ", text("about"));
+  if (text("kind") == "packages") row.insert(row.begin() + 1, text("version"));
   return row;
 }
 
 // Options are read as a policy is, so that they mean the same.
 Result<Policy> PolicyOf(const ImageOptions& options) {
-  if ((options.words.empty() && !options.image) != options.policy.has_value()) {
+  const bool named = !options.words.empty() || options.image;
+  if (options.policy ? named : !named && !options.tier) {
     return Invalid(
         "name either packages or a --policy; --image goes with the former, or alone (see `stockade "
         "image build --help`)");
@@ -87,13 +95,15 @@ Result<Policy> PolicyOf(const ImageOptions& options) {
     STOCKADE_TRY(policy.packages.value, ParseRequirements(options.words));
     policy.packages.stated = true;
   }
-  if (policy.packages.stated || !policy.image.empty()) return policy;
+  if (policy.packages.stated || !policy.image.empty() || options.tier) return policy;
   return Invalid(Concat(options.policy.value_or("it"),
                         " has no environment.packages or image, so there is nothing to build"));
 }
 
 std::string OutcomeOf(const Stored& stored) {
-  return Concat(stored.built ? "Built " : "Already built: ", stored.id(), '\n');
+  return Concat(stored.built ? "Built " : "Already built: ", stored.id(),
+                IsVmPart(stored) ? Concat(", the ", stored.manifest["part"].StringOr("")) : "",
+                '\n');
 }
 
 // All or none, so that a slip of the finger removes nothing.
@@ -124,12 +134,15 @@ Result<std::vector<Stored>> Chosen(const ImageOptions& options) {
 }  // namespace
 
 Result<int> ImageBuildCommand(const ImageOptions& options) {
+  if (options.tier && options.tier != NameOf(Tier::kMicrovm)) {
+    return Invalid("--tier takes only microvm: the other tiers need no more than is built without");
+  }
   STOCKADE_TRY(const Policy policy, PolicyOf(options));
   environment::Request request = environment::Request::Of(policy);
   request.refresh = true;
   const std::string programs = environment::FolderOf(environment::RealPath("/proc/self/exe"));
-  const environment::Context context{.scripts = environment::FolderOf(programs) +
-                                                "/lib/stockade/environment"};
+  const std::string runtime = environment::FolderOf(programs) + "/lib/stockade";
+  const environment::Context context{.scripts = runtime + "/environment"};
   STOCKADE_TRY(const environment::Preparation made, environment::Prepare(request, context));
 
   // What is built last is the "image". A set may have another as its "base".
@@ -143,18 +156,30 @@ Result<int> ImageBuildCommand(const ImageOptions& options) {
     report.Set("image", Describe(*stored));
     if (stored->built) report.Set("built", true);
   }
+  if (options.tier) {
+    STOCKADE_TRY(const std::vector<Stored> parts, BuildVmParts(policy, *made.environment, runtime));
+    Json::Array described;
+    for (const Stored& part : parts) {
+      text += OutcomeOf(part);
+      described.push_back(Describe(part));
+      if (part.built) report.Set("built", true);
+    }
+    report.Set("parts", std::move(described));
+  }
   return Print(options, text, std::move(*report.object()));
 }
 
 Result<int> ImageListCommand(const ImageOptions& options) {
   TextTable sets = {{"ID", "PYTHON", "SIZE", "CREATED", "PACKAGES"}};
   TextTable images = {{"ID", "SIZE", "CREATED", "IMAGE"}};
+  TextTable parts = {{"ID", "SIZE", "CREATED", "MICROVM"}};
   Json::Array all;
   for (const Stored& stored : Everything()) {
-    (IsImage(stored) ? images : sets).push_back(RowOf(all.emplace_back(Describe(stored))));
+    TextTable& table = IsVmPart(stored) ? parts : IsImage(stored) ? images : sets;
+    table.push_back(RowOf(all.emplace_back(Describe(stored))));
   }
   Strings tables;
-  for (const TextTable* table : {&sets, &images}) {
+  for (const TextTable* table : {&sets, &images, &parts}) {
     if (table->size() > 1) tables.push_back(Tabulate(*table));
   }
   return Print(options, all.empty() ? "There are no images.\n" : Join(tables, "\n"),
@@ -167,7 +192,9 @@ Result<int> ImageRemoveCommand(const ImageOptions& options) {
   Json::Array removed;
   for (Stored& set : sets) {
     const std::string id = set.id();
-    const auto remove = IsImage(set) ? environment::RemoveImage : environment::Store::Remove;
+    const auto remove = IsVmPart(set)  ? RemoveVmPart
+                        : IsImage(set) ? environment::RemoveImage
+                                       : environment::Store::Remove;
     STOCKADE_TRY(const bool gone, remove(std::move(set)));
     text +=
         Concat("Removed ", id, gone ? "" : "; its files stay for as long as they are in use", '\n');

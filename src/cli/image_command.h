@@ -14,6 +14,7 @@ struct ImageOptions {
   std::vector<std::string> words;     // Requirements to build, or ids to remove.
   std::optional<std::string> policy;  // In place of the requirements.
   std::optional<std::string> image;   // As environment.image, without a policy.
+  std::optional<std::string> tier;    // Whose own parts to build too.
   bool all = false;                   // In place of the ids.
   bool json = false;
 };
