@@ -42,7 +42,10 @@ def _set_environment(changed: dict[str, str | None]) -> None:
 
 
 def _set_path(before: list[str], after: list[str]) -> None:
-    sys.path[:] = [*before, *(entry for entry in sys.path if f"{entry}/" in LIBRARIES), *after]
+    # With the libraries stays PYTHONPATH, which an image sets for this interpreter alone.
+    moved = {"", "/workspace", *before, *after}
+    kept = [entry for entry in sys.path if f"{entry}/" in LIBRARIES or entry not in moved]
+    sys.path[:] = [*before, *kept, *after]
 
 
 def _set_precision(precision: int, rounding: str) -> None:
