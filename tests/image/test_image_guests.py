@@ -31,7 +31,7 @@ def canary(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def application(executable, tmp_path_factory, canary):
-    """Python's root and one more layer, some of whose links would lead to the canary on the host."""
+    """Python's root and one more layer, some of whose links name the canary's folder."""
     own = tar(
         entry("opt/app/bin/greet", b"#!/bin/sh\necho hello\n", mode=0o700),
         entry("opt/app/only_in_image.py", b"ANSWER = 42\n", mode=0o600),
@@ -76,6 +76,12 @@ def shell(box, code):
     result = box.run(code, language="shell")
     assert result.status == "ok", result.stderr
     return result.stdout
+
+
+def sh(box, script):
+    """What it prints, in an image that has no bash."""
+    with box.start(["sh", "-c", f"exec 2>/dev/null; {script}"]) as process:
+        return b"".join(process).decode()
 
 
 def test_every_language_runs(box):
@@ -146,7 +152,7 @@ def test_a_sandbox_moves_from_wasm_for_what_the_image_has(application, tier):
 
 def test_an_image_without_interpreters_runs_what_it_can(tier):
     with stockade.Sandbox(policy=policy_for(roots.tarball(roots.busybox())), tier=tier) as box:
-        assert box.exec(["sh", "-c", "echo $SHELL"]).stdout == "/bin/sh\n"
+        assert sh(box, "echo $SHELL") == "/bin/sh\n"
         assert box.run("6 * 7", language="javascript").value == 42
         assert "has no Python" in box.run("1").error.message
         assert "needs bash" in box.run("true", language="shell").error.message
@@ -158,7 +164,7 @@ def test_a_folder_is_shown_as_it_is_now(tier, tmp_path):
         (root / "usr/share/note").write_text(text)
         with stockade.Sandbox(policy=policy_for(root), tier=tier) as box:
             script = "echo changed >/usr/share/note; cat /usr/share/note"
-            assert box.exec(["sh", "-c", script]).stdout == text
+            assert sh(box, script) == text
 
 
 def test_a_writable_mount_cannot_change_the_image(tier, tmp_path):
@@ -170,7 +176,8 @@ def test_a_writable_mount_cannot_change_the_image(tier, tmp_path):
         assert box.run(write.format("before"), language="javascript").tier == "wasm"
         box.run(write.format("root/etc/os-release"), language="javascript")
         script = "cd /data; echo >after; echo >root/etc/os-release; mv root moved"
-        assert box.exec(["sh", "-c", script]).tier == tier
+        sh(box, script)
+        assert box.run("1", language="javascript").tier == tier  # Copies are written back by now.
     assert {"before", "after", "root"} <= {*os.listdir(tmp_path)}
     assert (root / "etc/os-release").read_text() == "ID=busybox\n"
 

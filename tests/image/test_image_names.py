@@ -10,7 +10,7 @@ import time
 import pytest
 
 from tests.image.support import contents, entry, tar
-from tests.runtimes import debian, docker, roots
+from tests.runtimes import debian, docker
 
 PRINT = "console.log(require('fs').readFileSync('/file', 'utf8'))"
 SETTINGS = """
