@@ -77,6 +77,8 @@ find_missing() {
         header gmock/gmock.h libgmock-dev
         ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || need postgresql
         program curl curl
+        program skopeo skopeo
+        program zstd zstd
         program wget wget
         program git git
         program node nodejs
