@@ -16,7 +16,7 @@ using OnLine = std::function<void(std::string_view)>;
 
 // What a piece of blocking work is done with.
 struct Context {
-  std::string scripts;  // The folder of probe.py and install.py.
+  std::string scripts;  // The folder of probe.py and install.py, in the runtime folder.
   int stop = -1;        // Once this descriptor is readable, every wait fails.
 
   // Fails if the work is to stop.

@@ -1,6 +1,5 @@
 #include "environment/images.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,13 +15,11 @@
 #include "environment/survey.h"
 #include "environment/view.h"
 #include "image/layout.h"
-#include "image/unpacker.h"
 
 namespace stockade::environment {
 namespace {
 
 using image::RootFolder;
-using image::Unpacker;
 
 constexpr std::string_view kRecordSuffix = ".json";
 
@@ -59,29 +56,34 @@ std::optional<Image> Recall(const std::string& source) {
   return ImageOf(source, *std::move(stored), std::move(record));
 }
 
-Status WriteManifest(const std::string& folder, const std::string& digest, uint64_t size,
-                     const Strings& variables) {
+// `unpacked` is what Unpack gave.
+Status WriteManifest(const std::string& folder, Json unpacked, const Strings& variables) {
   const time_t now = time(nullptr);
   tm parts{};
   std::array<char, 32> created{};
   (void)strftime(created.data(), created.size(), "%FT%TZ", gmtime_r(&now, &parts));
-  return WriteRecord(folder + "/manifest.json",
-                     Json::Object{{"digest", digest},
-                                  {"created", created.data()},
-                                  {"size", size},
-                                  {"variables", Json::Array(variables.begin(), variables.end())}});
+  unpacked.Set("created", created.data());
+  unpacked.Set("variables", Json::Array(variables.begin(), variables.end()));
+  return WriteRecord(folder + "/manifest.json", unpacked);
 }
 
-Result<Unpacker> MakeUnpacker(const std::string& folder, const Context& context) {
-  return Unpacker::Make(folder + "/root", [&context] { return context.Check(); });
+// Makes `root` in the folder: see image/main.cc.
+Result<Json> Unpack(const std::string& path, const std::string& folder, const Context& context) {
+  const std::string program = FolderOf(context.scripts) + "/stockade-unpack";
+  STOCKADE_TRY(const std::string answer,
+               Run({.arguments = {program, path, folder + "/root"}, .patient = true}, context));
+  return Json::Parse(answer);
 }
 
-Result<Stored> StoreLayout(const RootFolder& layout, const Context& context) {
+Result<Stored> StoreLayout(const std::string& path, const RootFolder& layout,
+                           const Context& context) {
   STOCKADE_TRY(const image::Manifest manifest, image::ReadManifest(layout));
   const auto fill = [&](const std::string& folder) -> Status {
-    STOCKADE_TRY(Unpacker unpacker, MakeUnpacker(folder, context));
-    STOCKADE_CHECK(image::ApplyLayers(layout, manifest, unpacker));
-    return WriteManifest(folder, manifest.digest, unpacker.bytes(), manifest.variables);
+    STOCKADE_TRY(const Json unpacked, Unpack(path, folder, context));
+    if (unpacked["digest"] != Json(manifest.digest)) {
+      return Failure{ErrorCode::kInvalid, "it changed while it was read: try again"};
+    }
+    return WriteManifest(folder, unpacked, manifest.variables);
   };
   return kImages.Obtain(Store::IdOf("layers " + manifest.digest), context, fill);
 }
@@ -90,21 +92,20 @@ Result<Stored> StoreLayout(const RootFolder& layout, const Context& context) {
 Result<Stored> StoreContent(const std::string& path, const std::string& scratch,
                             const Context& context) {
   if (const Result<RootFolder> layout = RootFolder::Open(path); layout.ok()) {
-    return StoreLayout(*layout, context);
+    return StoreLayout(path, *layout, context);
   }
-  const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file.valid()) return ErrnoFailure(ErrorCode::kInvalid, "cannot open it");
-  STOCKADE_TRY(Unpacker unpacker, MakeUnpacker(scratch, context));
-  STOCKADE_TRY(const image::TarDigests digests, unpacker.AddTarball(file.get()));
-  if (image::IsLayout(unpacker.root())) return StoreLayout(unpacker.root(), context);
+  STOCKADE_TRY(const Json unpacked, Unpack(path, scratch, context));
+  const std::string root = scratch + "/root";
+  STOCKADE_TRY(const RootFolder content, RootFolder::Open(root));
+  if (image::IsLayout(content)) return StoreLayout(root, content, context);
 
   const auto fill = [&](const std::string& folder) -> Status {
-    if (rename((scratch + "/root").c_str(), (folder + "/root").c_str()) != 0) {
+    if (rename(root.c_str(), (folder + "/root").c_str()) != 0) {
       return ErrnoFailure(ErrorCode::kInternal, Concat("cannot move it to ", folder));
     }
-    return WriteManifest(folder, digests.plain, unpacker.bytes(), {});
+    return WriteManifest(folder, unpacked, {});
   };
-  return kImages.Obtain(Store::IdOf("root " + digests.plain), context, fill);
+  return kImages.Obtain(Store::IdOf("root " + unpacked["digest"].Dump()), context, fill);
 }
 
 // An archive that is rebuilt again and again must not fill the disk.

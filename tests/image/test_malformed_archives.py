@@ -1,7 +1,9 @@
 """Whatever an archive says, nothing outside its folder is read, written or removed."""
 
 import json
+import lzma
 import tarfile
+import zlib
 
 import pytest
 
@@ -158,6 +160,15 @@ def test_a_file_that_is_too_large_is_refused_before_it_is_written(user):
     member = tarfile.TarInfo("huge")
     member.size = (64 << 30) + 1
     assert "larger than 64GiB" in user.refuse(user.archive(member.tobuf() + bytes(4096)))
+
+
+@pytest.mark.parametrize(("code", "allowed"), [(28, True), (38, False)], ids=["64MiB", "2GiB"])
+def test_the_memory_that_an_archive_asks_for_is_bounded(user, code, allowed):
+    data = bytearray(lzma.compress(tar(entry("file"))))
+    data[16] = code  # The size of the dictionary, in the first block's header.
+    data[20:24] = zlib.crc32(data[12:20]).to_bytes(4, "little")
+    archive = user.archive(bytes(data))
+    assert user.build(archive)["built"] if allowed else "memory" in user.refuse(archive)
 
 
 def test_a_name_cannot_drive_the_terminal(user):
