@@ -1,25 +1,22 @@
 import os
-import re
 import shutil
-import subprocess
 
 import pytest
 from machines import Host
 
-from tests.runtimes import debian, microvm, roots
+from tests.runtimes import microvm, roots
 
 
 @pytest.fixture(scope="session")
 def kernel():
-    depends = subprocess.check_output(["apt-cache", "depends", "linux-image-cloud-amd64"], text=True)
-    return debian.unpack("kernel", re.search(r"Depends: (linux-image-\S+)", depends)[1])
+    return microvm.kernel()
 
 
 @pytest.fixture(scope="session")
-def vm_variables(kernel, tmp_path_factory):
-    with microvm.provide() as variables:
-        cache = tmp_path_factory.mktemp("cache")
-        yield os.environ | variables | {"XDG_CACHE_HOME": str(cache), "STOCKADE_KERNEL": str(kernel)}
+def vm_variables(runtimes, kernel, tmp_path_factory):
+    cache = tmp_path_factory.mktemp("cache")
+    yield os.environ | {"XDG_CACHE_HOME": str(cache), "STOCKADE_KERNEL": str(kernel)}
+    shutil.rmtree(cache)
 
 
 @pytest.fixture

@@ -2,7 +2,18 @@
 
 import contextlib
 import os
+import re
 import shutil
+import subprocess
+
+from tests.runtimes import debian
+
+
+def kernel():
+    """A folder for STOCKADE_KERNEL, so that a test with a cache of its own downloads nothing."""
+    command = ["apt-cache", "depends", "linux-image-cloud-amd64"]
+    package = re.search(r"Depends: (linux-image-\S+)", subprocess.check_output(command, text=True))
+    return debian.unpack("kernel", package[1])
 
 
 @contextlib.contextmanager
