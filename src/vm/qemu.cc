@@ -80,8 +80,9 @@ class Qemu final : public Machine {
     arguments.insert(arguments.end(), {"-nodefaults", "-no-user-config", "-no-reboot"});
     add("-machine", "microvm");
     add("-accel", emulated ? "tcg,tb-size=128" : "kvm");
-    // The guest gets no virtualisation of its own. Wide vectors and string moves emulate slowly.
-    add("-cpu", emulated ? "max,-svm,-avx,-avx2,-erms,-la57" : "host,-vmx,-svm");
+    // The guest gets no virtualisation of its own. Libraries know the emulated model, which
+    // has nothing that is slow to emulate.
+    add("-cpu", emulated ? "Westmere" : "host,-vmx,-svm");
     add("-m", Concat(shape_.mebibytes));
     add("-smp", Concat(shape_.cpus));
     add("-sandbox", "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny");

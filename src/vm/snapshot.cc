@@ -103,14 +103,15 @@ Result<Entry> ObtainSnapshot(const Store& store, const Hypervisor& hypervisor, c
   const std::string about = Concat(hypervisor.emulated ? "emulated " : "", hypervisor.name(), ", ",
                                    shape.mebibytes, " MiB, ", shape.cpus, " CPU");
   Verdict verdict(store, hypervisor, stamp);
-  return store.Obtain({.kind = "snapshot",
-                       .about = about,
-                       .key = Concat(about, hypervisor.program, kernel.initramfs.key()),
-                       .stamp = stamp + StampOf(kernel.initramfs.Path(kInitramfsFile)),
-                       .make = [&](const Entry& draft) -> Status {
-                         if (!hypervisor.emulated) STOCKADE_CHECK(verdict.Check());
-                         return Take(store, hypervisor, kernel, shape, draft, verdict);
-                       }});
+  return store.Obtain(
+      {.kind = "snapshot",
+       .about = about,
+       .key = Concat(about, hypervisor.program, kernel.initramfs.key()),
+       .stamp = stamp + StampOf(kernel.initramfs.Path(kInitramfsFile)) + StampOf("/proc/self/exe"),
+       .make = [&](const Entry& draft) -> Status {
+         if (!hypervisor.emulated) STOCKADE_CHECK(verdict.Check());
+         return Take(store, hypervisor, kernel, shape, draft, verdict);
+       }});
 }
 
 jail::Spec HostLimits(Shape shape) {

@@ -1,6 +1,6 @@
 """The microvm tier on a real Firecracker, with the emulated guest's KVM.
 
-Firecracker has no package: STOCKADE_TEST_FIRECRACKER names a folder with `firecracker` and `jailer`.
+Firecracker has no package: STOCKADE_TEST_FIRECRACKER names a folder with it and its jailer.
 """
 
 import os
