@@ -70,7 +70,8 @@ std::vector<std::string> NotesOn(const std::vector<TierFigures>& tiers) {
   }
   if (!by_sandbox.empty()) {
     notes.insert(notes.begin(),
-                 Concat("Memory as the sandbox itself counts it: ", Join(by_sandbox), '.'));
+                 Concat("Memory as the sandbox itself counts it, without its runtime: ",
+                        Join(by_sandbox), '.'));
   }
   if (!by_host.empty()) {
     notes.insert(notes.begin(), Concat("Memory as the host measures it: ", Join(by_host), '.'));

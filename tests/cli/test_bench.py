@@ -25,12 +25,14 @@ def bench(executable, tmp_path):
     return bench
 
 
-def test_a_tier_is_measured_in_several_rounds(bench, tier):
-    done = bench("--json", "--tier", tier)
+def test_a_tier_is_measured_in_several_rounds(bench, tier, tmp_path):
+    policy = {"environment": {"image": str(roots.tarball(roots.python()))}}
+    done = bench("--json", "--tier", tier, policy={**policy, "audit": {"path": "log.jsonl"}})
     [figures] = json.loads(done.stdout)["tiers"]
     assert (done.returncode, figures["tier"], figures["available"]) == (0, tier, True), figures
     assert figures["memory_measured_by"] in ("host", "sandbox")
-    assert tier == "microvm" or not figures["emulated"]
+    opened = json.loads((tmp_path / "log.jsonl").read_text().partition("\n")[0])
+    assert figures["emulated"] == ("emulated" in opened["controls"])
     for measure in MEASURES:
         rounds = figures[measure]["rounds"]
         assert len(rounds) >= 3

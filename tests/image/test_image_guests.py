@@ -1,9 +1,12 @@
 """What a guest finds in an image, on every Linux tier."""
 
+import functools
+import http.server
 import json
 import os
 import shutil
 import subprocess
+import threading
 
 import pytest
 
@@ -133,6 +136,16 @@ def test_mounts_go_anywhere_in_an_image(application, tier, tmp_path):
     with stockade.Sandbox(policy=policy_for(application, mounts=mounts), tier=tier) as box:
         script = "cat /opt/app/data/* /usr/share/new/folder/* /etc/app/settings; greet"
         assert shell(box, script) == "mounted mounted mounted hello\n"
+
+
+def test_the_network_works_in_an_image(application, tier, canary):
+    pages = functools.partial(http.server.SimpleHTTPRequestHandler, directory=canary)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), pages) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        address = f"127.0.0.1:{server.server_port}"
+        code = f"import urllib.request\nurllib.request.urlopen('http://{address}/canary').read()"
+        policy = policy_for(application, network={"allow": [address]})
+        assert stockade.run(code, policy=policy, tier=tier).value == b"the host's"
 
 
 def test_a_mount_beneath_a_link_of_the_image_is_refused(application, tier, tmp_path):

@@ -123,3 +123,16 @@ def test_nothing_of_an_image_runs_on_the_host(user):
 def test_the_hosts_python_is_not_taken_for_the_images(user):
     image = user.archive(tar(link("usr", "/usr/../usr"), link("bin", "../" * 20 + "usr/bin")))
     assert "has no Python" in user.guest("1", image=image)["error"]["message"]
+
+
+def test_a_python_behind_pyenvs_shims_is_found(user):
+    series = (roots.python() / "usr/bin/python3").resolve().name
+    image = with_python(
+        user,
+        entry("pyenv/shims/python3", b"#!/bin/false\n", mode=0o755),
+        entry("pyenv/version", b"chosen\n"),
+        link("pyenv/versions/chosen/bin/python3", f"/usr/bin/{series}"),
+        variables=["PATH=/pyenv/shims:/usr/bin"],
+    )
+    result = user.guest("import sys\nsys.executable", image=image)
+    assert result["value"] == "/pyenv/versions/chosen/bin/python3"

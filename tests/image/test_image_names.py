@@ -10,7 +10,7 @@ import time
 import pytest
 
 from tests.image.support import contents, entry, tar
-from tests.runtimes import debian, docker
+from tests.runtimes import debian, docker, podman
 
 PRINT = "console.log(require('fs').readFileSync('/file', 'utf8'))"
 SETTINGS = """
@@ -74,8 +74,8 @@ def start_engine(user):
     if os.geteuid() != 0:
         pytest.skip("only root can start an engine")
 
-    def start(prepare=""):
-        engine = cleanup.enter_context(docker.start(prepare))
+    def start(runtime):
+        engine = cleanup.enter_context(runtime)
         user.variables.update(DOCKER_HOST=engine.address, PATH=user.folder / "nothing")
         return engine
 
@@ -132,8 +132,11 @@ def test_a_dead_engine_is_not_passed_over_for_a_registry(user, registry):
         assert "engine" in user.refuse(registry.push(b"namesake"))
 
 
-def test_an_image_of_the_engine_alone_is_used_and_refreshed(user, start_engine):
-    engine = start_engine()
+@pytest.mark.parametrize("kind", ["docker", pytest.param("podman", marks=pytest.mark.slow)])
+def test_an_image_of_the_engine_alone_is_used_and_refreshed(user, start_engine, kind):
+    if kind == "podman" and not podman.install():
+        pytest.skip("Podman comes through micromamba, and there is none")
+    engine = start_engine(docker.start() if kind == "docker" else podman.start(podman.install()))
     make_in(engine, "local", b"first")
     make_in(engine, "local:other", b"other")
     assert seen(user, "local") == "first"
@@ -147,10 +150,11 @@ def test_the_engine_pulls_but_never_over_the_users_own_image(user, registry, sta
     name = registry.push(b"first")
     # The engine has a loopback of its own, where a second registry serves the same files.
     command = registry_command(user.folder / "inner.yml", registry.storage, registry.address)
-    engine = start_engine(f"""
+    prepare = f"""
         {" ".join(map(str, command))} &
         until curl -s http://{registry.address}/v2/; do sleep 0.02; done
-    """)
+    """
+    engine = start_engine(docker.start(prepare))
     assert seen(user, name) == "first"
     registry.push(b"second")
     assert contents(user.unpack(name)) == {"file": b"second"}
