@@ -100,7 +100,7 @@ Result<FetchedImage> FetchImage(const std::string& name, std::string_view pulled
   if (engine) return PullAndSave(*engine, name, scratch);
   return Failure{ErrorCode::kTierUnavailable,
                  "it is not in the cache, and nothing here can pull it: install skopeo, start "
-                 "Docker or Podman, or give the path of an archive, starting with ./ or /"};
+                 "Docker or Podman, or give the path of an archive"};
 }
 
 }  // namespace stockade::environment

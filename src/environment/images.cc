@@ -9,6 +9,7 @@
 #include <ctime>
 #include <utility>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "environment/cache.h"
 #include "environment/image_names.h"
@@ -34,11 +35,14 @@ std::string RecordIn(const std::string& place, const std::string& source) {
   return Concat(place, '/', Store::IdOf(source), kRecordSuffix);
 }
 
+// The latest, since a cache that has become read-only keeps its old ones.
 Json RecordOf(const std::string& source) {
+  Json latest;
   for (const std::string& place : ReadableCaches(kImages.part)) {
-    if (Json record = ReadRecord(RecordIn(place, source)); !record.is_null()) return record;
+    Json record = ReadRecord(RecordIn(place, source));
+    if (record["time"].IntegerOr(0) > latest["time"].IntegerOr(0)) latest = std::move(record);
   }
-  return {};
+  return latest;
 }
 
 Image ImageOf(const std::string& source, Stored stored, Json record) {
@@ -131,6 +135,7 @@ Result<Image> Import(const std::string& source, const std::string& scratch,
   ShowProgress(Concat("Unpacking ", source, " (only this once)"));
   STOCKADE_TRY(Stored stored, StoreContent(path, scratch, context));
   record.Set("id", stored.id());
+  record.Set("time", Clock().WallNow().time_since_epoch().count());
   STOCKADE_CHECK(WriteRecord(RecordIn(FolderOf(scratch), source), record));
   DropIfUnreached(earlier["id"].string());
   return ImageOf(source, std::move(stored), std::move(record));

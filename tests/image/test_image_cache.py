@@ -64,6 +64,15 @@ def test_an_old_image_stays_for_another_source(user):
     assert contents(kept) == {"file": b"one"}
 
 
+def test_an_image_in_the_temporary_cache_is_found_behind_an_older_one(user):
+    user.build(user.archive(ONE))
+    user.variables["XDG_CACHE_HOME"] = user.write(user.home / "no-folder")
+    newer = user.unpack(user.archive(TWO))
+    assert newer.is_relative_to(user.variables["TMPDIR"])
+    user.variables["XDG_CACHE_HOME"] = None
+    assert (user.unpack("./image.tar"), len(user.image("list")["images"])) == (newer, 2)
+
+
 def test_callers_at_the_same_time_share_one_unpacking(user):
     first = start_unpacking(user)
     others = [user.start("image", "build", "--json", "--image", "./image.tar") for _ in range(3)]

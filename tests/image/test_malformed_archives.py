@@ -1,5 +1,6 @@
 """Whatever an archive says, nothing outside its folder is read, written or removed."""
 
+import gzip
 import json
 import lzma
 import tarfile
@@ -160,6 +161,21 @@ def test_a_file_that_is_too_large_is_refused_before_it_is_written(user):
     member = tarfile.TarInfo("huge")
     member.size = (64 << 30) + 1
     assert "larger than 64GiB" in user.refuse(user.archive(member.tobuf() + bytes(4096)))
+
+
+@pytest.mark.slow
+def test_too_many_entries_are_refused(user):
+    many = gzip.compress(folder(".")[0].tobuf() * 10_000)
+    assert "more than 2000000 entries" in user.refuse(user.archive(many * 201))
+
+
+def test_a_folder_that_would_take_too_many_mounts_is_refused(user):
+    def outcome(place):
+        image = user.archive(tar(*(entry(f"{place}/{number}") for number in range(4001))))
+        return user.guest("1", "javascript", image=image)
+
+    assert outcome("usr")["status"] == "ok"
+    assert "/etc has too many entries" in outcome("etc")["error"]["message"]
 
 
 @pytest.mark.parametrize(("code", "allowed"), [(28, True), (38, False)], ids=["64MiB", "2GiB"])
