@@ -15,6 +15,8 @@ namespace {
 using engine::Engine;
 
 constexpr const char* kPullLimit = "1h";
+// The origin of the user's own image. That of one which we had the engine pull is its id.
+constexpr std::string_view kOwn = "own";
 
 // An engine that is there but fails is an error: it may have its own image of that name.
 std::optional<Engine> FindEngine(const Context& context) {
@@ -31,9 +33,9 @@ Result<std::string> IdIn(const Engine& engine, const std::string& name) {
 }
 
 // By its id, since a name may move meanwhile, and one without a tag would save every tag.
-Result<FetchedImage> Save(const Engine& engine, const std::string& id, bool pulled,
+Result<FetchedImage> Save(const Engine& engine, const std::string& id, std::string_view origin,
                           const std::string& scratch) {
-  FetchedImage saved{.path = scratch + "/saved.tar", .pulled_id = pulled ? id : ""};
+  FetchedImage saved{.path = scratch + "/saved.tar", .origin = std::string(origin)};
   const Fd file(open(saved.path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   if (!file.valid()) return ErrnoFailure(ErrorCode::kInternal, Concat("cannot make ", saved.path));
   STOCKADE_CHECK(engine.Save(id, file.get()));
@@ -46,7 +48,7 @@ Result<FetchedImage> PullAndSave(const Engine& engine, const std::string& name,
   STOCKADE_CHECK(engine.Pull(name));
   STOCKADE_TRY(const std::string id, IdIn(engine, name));
   if (id.empty()) return Failure{ErrorCode::kInternal, "the engine pulled it, and then had none"};
-  return Save(engine, id, true, scratch);
+  return Save(engine, id, id, scratch);
 }
 
 // Engines ignore a tag beside a digest, but skopeo refuses it.
@@ -83,15 +85,20 @@ Result<FetchedImage> Copy(const std::string& skopeo, const std::string& name,
 
 }  // namespace
 
-Result<FetchedImage> FetchImage(const std::string& name, std::string_view pulled_earlier,
+Result<FetchedImage> FetchImage(const std::string& name, std::string_view earlier_origin,
                                 const std::string& scratch, const Context& context) {
   const std::optional<Engine> engine = FindEngine(context);
   if (engine) {
     STOCKADE_TRY(const std::string id, IdIn(*engine, name));
     if (!id.empty()) {
-      return id == pulled_earlier ? PullAndSave(*engine, name, scratch)
-                                  : Save(*engine, id, false, scratch);
+      return id == earlier_origin ? PullAndSave(*engine, name, scratch)
+                                  : Save(*engine, id, kOwn, scratch);
     }
+  }
+  if (earlier_origin == kOwn) {
+    return Failure{ErrorCode::kTierUnavailable,
+                   "it came from a container engine, and none has it now: start that engine, or "
+                   "`stockade image remove` it to have it pulled from a registry"};
   }
   // It knows the user's credentials, which the engine would have to be given.
   if (const std::string skopeo = FindProgram("skopeo"); !skopeo.empty()) {

@@ -11,13 +11,12 @@
 namespace stockade::environment {
 
 struct FetchedImage {
-  std::string path;       // An archive or a layout.
-  std::string pulled_id;  // If the engine has it because we asked.
+  std::string path;    // An archive or a layout, in the scratch folder.
+  std::string origin;  // To be passed to the next call for this name.
 };
 
-// What the engine has under that name is the user's own, and no registry's namesake replaces it,
-// unless it is the image `pulled_earlier`. The result lies in `scratch`.
-Result<FetchedImage> FetchImage(const std::string& name, std::string_view pulled_earlier,
+// What the user has put in the engine under that name is never replaced by a registry's namesake.
+Result<FetchedImage> FetchImage(const std::string& name, std::string_view earlier_origin,
                                 const std::string& scratch, const Context& context);
 
 }  // namespace stockade::environment

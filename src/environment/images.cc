@@ -127,10 +127,10 @@ Result<Image> Import(const std::string& source, const std::string& scratch,
     // The clock of files is coarse. A change after this pause is sure to give another state.
     STOCKADE_CHECK(context.Pause());
   } else {
-    const std::string_view pulled = earlier["pulled"].StringOr("");
-    STOCKADE_TRY(const FetchedImage fetched, FetchImage(source, pulled, scratch, context));
+    const std::string_view origin = earlier["origin"].StringOr("");
+    STOCKADE_TRY(const FetchedImage fetched, FetchImage(source, origin, scratch, context));
     path = fetched.path;
-    record.Set("pulled", fetched.pulled_id);
+    record.Set("origin", fetched.origin);
   }
   ShowProgress(Concat("Unpacking ", source, " (only this once)"));
   STOCKADE_TRY(Stored stored, StoreContent(path, scratch, context));

@@ -143,6 +143,7 @@ def test_an_image_of_the_engine_alone_is_used_and_refreshed(user, start_engine, 
     make_in(engine, "local", b"second")
     assert contents(user.unpack("local")) == {"file": b"second"}
     user.variables["DOCKER_HOST"] += "-gone"
+    assert "start that engine" in user("image", "build", "--image", "local").stderr
     assert seen(user, "local") == "second"
 
 
