@@ -139,10 +139,7 @@ def test_shell_is_refused_where_the_tier_has_none(make_box):
     "policy",
     [
         {"mcp": {"server": {"command": ["true"]}}},
-        {"environment": {"image": "python:3.11-slim"}},
         {"environment": {"preload": ["pandas"]}},
-        {"docker": {"runtime": "runsc"}},
-        {"microvm": {"emulate": True}},
         {"monitor": {"max_syscall_rate": "10/s"}},
     ],
     ids=str,

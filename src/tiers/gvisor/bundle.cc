@@ -60,6 +60,7 @@ Json Configuration(const std::vector<Step>& root) {
 
 void PlanBundle(const std::string& runsc, std::vector<Step> root, jail::Spec& spec) {
   const bool shares = std::ranges::count(root, kMount, &Step::kind) != 0;
+  const bool writes = std::ranges::any_of(root, &Step::write);
   std::erase_if(root, IsGvisorsOwn);
   root.insert(root.begin(), {kFile, "/proc/.keep"});  // runsc cannot make its mount point.
   spec.program = "/bin/runsc";
@@ -78,15 +79,12 @@ void PlanBundle(const std::string& runsc, std::vector<Step> root, jail::Spec& sp
   // Unless the host changes some files too, gVisor may remember what it has seen of them.
   const std::string access = Concat("--file-access-mounts=", shares ? "shared" : "exclusive");
   // The jail has the cgroups.
-  spec.arguments = {"--root=/tmp/state",
-                    "--platform=systrap",
-                    "--network=none",
-                    "--ignore-cgroups",
-                    "--overlay2=none",
-                    access,
-                    "run",
-                    "--bundle=/bundle",
-                    "sandbox"};
+  spec.arguments = {"--root=/tmp/state", "--platform=systrap", "--network=none",
+                    "--ignore-cgroups",  "--overlay2=none",    access};
+  // The kernel keeps a name that is mounted on from being moved only within the mover's own mount
+  // namespace. gVisor's file server has the covers in its own, and gVisor's kernel does not.
+  if (writes) spec.arguments.insert(spec.arguments.end(), {"--directfs=false", "--rootless"});
+  spec.arguments.insert(spec.arguments.end(), {"run", "--bundle=/bundle", "sandbox"});
 }
 
 }  // namespace stockade
