@@ -16,6 +16,9 @@ namespace stockade::vm {
 namespace {
 
 constexpr std::string_view kPattern = "pattern";
+constexpr const char* kFeatures =
+    "none,extent,flex_bg,uninit_bg,sparse_super2,filetype,dir_index,dir_nlink,"
+    "ext_attr,large_file,huge_file,extra_isize";
 
 // With ext4's own share, and in coarse steps, so that few patterns serve all sizes.
 uint64_t SizeFor(uint64_t room) {
@@ -31,12 +34,9 @@ Status Format(const Store& store, const Entry& draft, uint64_t size) {
   if (ftruncate(file.get(), static_cast<off_t>(size)) != 0) {
     return jail::Cannot(Concat("make a disk of ", FormatSize({size}), " for limits.disk"));
   }
-  STOCKADE_CHECK(
-      RunTool({"mke2fs", "-qF", "-b4096", "-i4096", "-I256", "-m0", "-O",
-               "none,extent,flex_bg,uninit_bg,sparse_super2,filetype,dir_index,dir_nlink,"
-               "ext_attr,large_file,huge_file,extra_isize",
-               "-E", "lazy_itable_init=1,num_backup_sb=0", draft.Path(kPattern)},
-              "install the package e2fsprogs", store.context()));
+  STOCKADE_CHECK(RunTool({"mke2fs", "-qF", "-b4096", "-i4096", "-I256", "-m0", "-O", kFeatures,
+                          "-E", "lazy_itable_init=1,num_backup_sb=0", draft.Path(kPattern)},
+                         "install the package e2fsprogs", store.context()));
   return {};
 }
 

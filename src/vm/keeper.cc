@@ -119,7 +119,7 @@ class Keeper {
     STOCKADE_TRY(const Entry place, store.Borrow());
     const Status restored = Restore(store, snapshot, disks, place);
     Discard(place);
-    STOCKADE_CHECK(restored);
+    if (!restored.ok()) return restored.failure();
     if (const Status set_up = SetUp(*machine_, inside_); !set_up.ok()) {
       return machine_->Explain(set_up.failure());
     }
