@@ -33,9 +33,12 @@ constexpr std::string_view kPackageFolders =
 constexpr std::string_view kPackageDatabases =
     "../var/lib/{dpkg/status,rpm/rpmdb.sqlite,pacman/local}";
 
-std::string_view DiskFor(const std::string& guest) {
+std::string_view DiskFor(const Step& step, const std::string& cache, const std::string& image) {
+  const std::string& guest = step.guest;
   if (guest.rfind('/') == 0 && environment::IsSystemPath(guest)) return kSystemDisk;
   if (IsInside(guest, environment::kGuestFolder)) return kPackagesDisk;
+  // The folders of commands, which change more often than the interpreters that they belong to.
+  if (image.empty() && IsInside(step.source, cache)) return kRuntimeDisk;
   return IsInside(guest, "/.stockade") || IsInside(guest, "/etc") ? kRuntimeDisk : kProgramsDisk;
 }
 
@@ -118,17 +121,19 @@ class Disk {
 Result<std::vector<Entry>> ObtainRootDisks(const Store& store, const std::string& image,
                                            std::vector<Step>& steps) {
   STOCKADE_TRY(const jail::Identity identity, jail::Identity::Find(jail::kGuestId));
+  const std::string cache = environment::FolderOf(store.folder());
   // An image that was unpacked into the cache never changes. A folder of the user's is read
   // through.
   std::string edited = environment::RealPath(image);
-  if (IsInside(edited, environment::RealPath(environment::FolderOf(store.folder()))))
-    edited.clear();
+  if (IsInside(edited, environment::RealPath(cache))) edited.clear();
   std::vector<Entry> entries;
+  const std::vector<Step> planned = steps;
   for (const std::string_view name : kRootDisks) {
     Disk disk(store, name, identity.replaces_root());
-    for (Step& step : steps) {
-      if (step.kind != Step::Kind::kBind || DiskFor(step.guest) != name) continue;
-      step.source = disk.Add(step, steps);
+    for (size_t i = 0; i < steps.size(); ++i) {
+      const Step& step = planned[i];
+      if (step.kind != Step::Kind::kBind || DiskFor(step, cache, image) != name) continue;
+      steps[i].source = disk.Add(step, planned);
     }
     STOCKADE_TRY(entries.emplace_back(), disk.Obtain(edited));
   }

@@ -30,6 +30,7 @@ constexpr std::string_view kPassing = ".passing";
 constexpr std::string_view kManifest = "manifest.json";
 constexpr size_t kDigestSize = 16;
 constexpr size_t kMostOfAKind = 12;
+constexpr int64_t kLarge = int64_t{256} << 20U;
 constexpr time_t kUnusedSeconds = time_t{14} * 24 * 3600;
 
 std::string Digest(std::string_view text) { return Sha256(text).substr(0, kDigestSize); }
@@ -162,10 +163,13 @@ void Store::MakeRoomFor(const Recipe& recipe) const {
     if (name.ends_with(kPassing) || stat(entry.folder.c_str(), &status) != 0) continue;
     latest_first.emplace(status.st_mtime, std::move(entry));
   }
-  size_t alike = 1;
+  // Counted apart, so that many small ones cannot push out one that took minutes to make.
+  std::map<bool, size_t> alike;
   for (const auto& [used, entry] : latest_first) {
+    const Json manifest = ManifestOf(entry);
+    const bool large = manifest["size"].IntegerOr(0) > kLarge;
     if (entry.key() == key || used + kUnusedSeconds < time(nullptr) ||
-        (ManifestOf(entry)["kind"] == Json(recipe.kind) && ++alike > kMostOfAKind)) {
+        (manifest["kind"] == Json(recipe.kind) && ++alike[large] >= kMostOfAKind)) {
       if (const Entry old = Hold(entry.folder, LOCK_EX); old.lock.valid()) Discard(old);
     }
   }
