@@ -54,7 +54,7 @@ def test_the_tier_conforms_on_firecracker(tier, chosen, tmp_path):
     }
     command = [
         *("env", "--chdir", str(ROOT), *(f"{name}={value}" for name, value in variables.items())),
-        *(sys.executable, "-m", "pytest", "-v", "-p", "no:cacheprovider"),
+        *(sys.executable, "-m", "pytest", "-v", "--color=no", "-p", "no:cacheprovider"),
         *("--tier", tier, "-k", tier, *chosen),
     ]
     cache = shlex.quote(os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache"))
