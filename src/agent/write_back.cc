@@ -35,16 +35,17 @@ Task<Status> WriteBack::Work() {
   co_return Status();
 }
 
-// The gate makes no link. What a link has replaced stays on the host.
 Task<int> WriteBack::Carry(const Change& change) {
   const Result<GuestPath> path = GuestPath::Parse(change.path);
   if (!path.ok()) co_return ENAMETOOLONG;
-  if (change.action == "link") co_return 0;
   if (change.action == "remove") co_return co_await Remove(*path);
 
   const bool is_folder = change.action == "mkdir";
   FileRequest request{.op = FileOp::kStat, .path = *path, .flags = FileRequest::kNoFollow};
   const FileReply there = co_await Ask(request);
+  // The gate makes no link, so a new one stays in the copy, and the host loses what it replaced.
+  if (change.action == "link" && there.error != 0) co_return 0;
+  if (change.action == "link") co_return co_await Remove(*path);
   if (there.error == 0 && there.stat.type != (is_folder ? FileType::kDirectory : FileType::kFile)) {
     if (const int error = co_await Remove(*path)) co_return error;
   }

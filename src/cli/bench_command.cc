@@ -28,11 +28,7 @@ Result<Policy> LoadPolicy(const BenchOptions& options) {
 }
 
 Result<std::vector<Tier>> TiersOf(const BenchOptions& options, const Policy& policy) {
-  std::vector<Tier> tiers;
-  for (const std::string& name : options.tiers) {
-    STOCKADE_TRY(const Tier tier, ParseTier(name));
-    if (std::ranges::count(tiers, tier) == 0) tiers.push_back(tier);
-  }
+  STOCKADE_TRY(const std::vector<Tier> tiers, ParseTiers(options.tiers));
   if (!tiers.empty()) return tiers;
   return policy.tiers.stated ? policy.tiers.value : std::vector(kTiers.begin(), kTiers.end());
 }

@@ -140,10 +140,15 @@ CLI::App* AddAuditShow(CLI::App& audit, AuditShowOptions& options) {
   return &show;
 }
 
-CLI::App* AddDoctor(CLI::App& app, bool& json) {
+CLI::App* AddDoctor(CLI::App& app, DoctorOptions& options) {
   CLI::App& doctor = *app.add_subcommand("doctor", "Try each tier; say what it enforces here");
-  doctor.add_flag("--json", json, "Print JSON");
-  doctor.footer("Exits with 0 if every tier runs code, and with 1 if one does not.");
+  doctor.add_option("--tier", options.tiers, "Try only this tier; may be repeated")
+      ->type_name("TIER")
+      ->allow_extra_args(false);
+  doctor.add_flag("--json", options.json, "Print JSON");
+  doctor.footer(
+      "Exits with 1 if a tier that --tier names runs no code; without it, if wasm or "
+      "process does not.");
   return &doctor;
 }
 
@@ -228,8 +233,8 @@ int RunCommandLine(int argc, char** argv) {
   AddAuditShow(audit, show_options);
   ImageOptions image_options;
   const CLI::App* image = AddImage(app, image_options);
-  bool doctor_json = false;
-  const CLI::App* doctor = AddDoctor(app, doctor_json);
+  DoctorOptions doctor_options;
+  const CLI::App* doctor = AddDoctor(app, doctor_options);
   BenchOptions bench_options;
   const CLI::App* bench = AddBench(app, bench_options);
 
@@ -250,8 +255,8 @@ int RunCommandLine(int argc, char** argv) {
   }
 
   if (doctor->parsed()) {
-    const Result<int> code = DoctorCommand(doctor_json);
-    return code.ok() ? *code : ReportFailure(code.failure(), doctor_json);
+    const Result<int> code = DoctorCommand(doctor_options);
+    return code.ok() ? *code : ReportFailure(code.failure(), doctor_options.json);
   }
   if (bench->parsed()) {
     const Result<int> code = BenchCommand(bench_options);

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "cli/trial.h"
+#include "gate/host_surroundings.h"
 
 namespace stockade {
 namespace {
@@ -15,6 +16,8 @@ using Entry = std::pair<std::string_view, std::string_view>;
 
 constexpr auto kMeanings = std::to_array<Entry>({
     {"webassembly", "Code runs as WebAssembly, and all its limits are kept by the runtime"},
+    {"gvisor", "Its system calls are answered by gVisor, and not by the host's kernel"},
+    {"copied_mounts", "Mounts are copied in, and written back through the gate"},
     {"container", "It is a container of Docker or Podman"},
     {"bound_root", "The engine sees the host's system folders, and binds them"},
     {"packed_root", "The engine does not see these files, so they were copied into an image"},
@@ -63,9 +66,18 @@ constexpr auto kPrograms = std::to_array<std::pair<Language, std::string_view>>(
     {Language::kShell, "echo $((6 * 7))"},
 });
 
+// A fault in the host's proxy settings is no fault of a tier.
+class OnlyEmulation final : public Surroundings {
+ public:
+  std::optional<std::string> Variable(const std::string& name) const override {
+    return name == "STOCKADE_EMULATE" ? HostSurroundings().Variable(name) : std::nullopt;
+  }
+};
+
 Result<std::unique_ptr<Sandbox>> Open(EventLoop& loop, Supervisor& supervisor, Tier tier,
                                       std::string policy_text) {
-  STOCKADE_TRY(Policy policy, Policy::Parse({.directory = "/", .data = std::move(policy_text)}));
+  const PolicySource source{.directory = "/", .data = std::move(policy_text)};
+  STOCKADE_TRY(Policy policy, Policy::Parse(source, OnlyEmulation()));
   STOCKADE_TRY(const auto profile, Profile::Make(std::move(policy), Json(), NameOf(tier)));
   return OpenAndWait(loop, supervisor, profile);
 }
@@ -80,6 +92,8 @@ void NoteWeakControls(Diagnosis& diagnosis) {
   const auto has = [&](std::string_view name) {
     return std::ranges::count(diagnosis.controls, name) != 0;
   };
+  // The other tiers have these or lack them by design, whatever the host does.
+  if (diagnosis.tier > Tier::kProcess) return;
   if (!has("landlock")) {
     diagnosis.problems.push_back(
         {"landlock",

@@ -53,20 +53,23 @@ std::string ToText(const Diagnosis& diagnosis) {
 
 }  // namespace
 
-Result<int> DoctorCommand(bool json) {
+Result<int> DoctorCommand(const DoctorOptions& options) {
+  STOCKADE_TRY(const std::vector<Tier> named, ParseTiers(options.tiers));
+  const std::vector<Tier> needed = named.empty() ? Policy().tiers.value : named;
   EventLoop loop;
   STOCKADE_TRY(const std::unique_ptr<Supervisor> supervisor, MakeSupervisor(loop));
   bool ok = true;
   Json::Array tiers;
-  std::string text;
-  for (const Tier tier : kTiers) {
+  for (const Tier tier : named.empty() ? std::vector(kTiers.begin(), kTiers.end()) : named) {
     const Diagnosis diagnosis = Diagnose(loop, *supervisor, tier);
-    ok = ok && diagnosis.available();
+    ok = ok && (diagnosis.available() || std::ranges::count(needed, tier) == 0);
+    // Each is shown at once, since a later one may take a minute.
+    const std::string text = Concat(tiers.empty() ? "" : "\n", ToText(diagnosis));
+    if (!options.json && !WriteAll(STDOUT_FILENO, text).ok()) return ExitAfterWriteError(errno);
     tiers.push_back(ToJson(diagnosis));
-    text += Concat(text.empty() ? "" : "\n", ToText(diagnosis));
   }
-  if (json) text = EscapeJson(Json(Json::Object{{"ok", ok}, {"tiers", tiers}}).Dump()) + '\n';
-  if (!WriteAll(STDOUT_FILENO, text).ok()) return ExitAfterWriteError(errno);
+  const std::string json = EscapeJson(Json(Json::Object{{"ok", ok}, {"tiers", tiers}}).Dump());
+  if (options.json && !WriteAll(STDOUT_FILENO, json + '\n').ok()) return ExitAfterWriteError(errno);
   return ok ? 0 : 1;
 }
 

@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <csignal>
 #include <filesystem>
 #include <system_error>
@@ -31,6 +32,15 @@ void PrepareProcess() {
 }
 
 }  // namespace
+
+Result<std::vector<Tier>> ParseTiers(const std::vector<std::string>& names) {
+  std::vector<Tier> tiers;
+  for (const std::string& name : names) {
+    STOCKADE_TRY(const Tier tier, ParseTier(name));
+    if (std::ranges::count(tiers, tier) == 0) tiers.push_back(tier);
+  }
+  return tiers;
+}
 
 Result<std::unique_ptr<Supervisor>> MakeSupervisor(EventLoop& loop) {
   std::error_code error;

@@ -4,6 +4,8 @@
 
 #include <array>
 #include <memory>
+#include <string>
+#include <vector>
 
 #include "base/event_loop.h"
 #include "base/result.h"
@@ -14,6 +16,9 @@ namespace stockade {
 // Those that this release has.
 inline constexpr std::array kTiers = {Tier::kWasm, Tier::kProcess, Tier::kDocker, Tier::kGvisor,
                                       Tier::kMicrovm};
+
+// The values of a repeated --tier, each once.
+Result<std::vector<Tier>> ParseTiers(const std::vector<std::string>& names);
 
 // Also readies this process to hold many sandboxes.
 Result<std::unique_ptr<Supervisor>> MakeSupervisor(EventLoop& loop);

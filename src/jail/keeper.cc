@@ -68,7 +68,8 @@ Status BecomeAgent(const Spec& spec, const Cgroup& cgroup, const Identity& ident
   std::vector<char*> arguments = Pointers(spec.arguments);
   arguments.insert(arguments.begin(), const_cast<char*>(spec.program.c_str()));
   execve(spec.program.c_str(), arguments.data(), Pointers(spec.variables).data());
-  return Cannot(Concat("start ", spec.program, " (if it is missing, install Stockade again)"));
+  return Cannot(Concat("start ", spec.program,
+                       spec.runtime ? "" : " (if it is missing, install Stockade again)"));
 }
 
 // True if the supervisor has let go, or the other descriptor is ready, within the time.

@@ -22,11 +22,11 @@ Result<std::shared_ptr<const Profile>> Profile::Make(Policy policy, const Json& 
   }
   if (!policy.packages.value.empty() && tiers == std::vector{Tier::kWasm}) {
     return Failure{ErrorCode::kTierUnavailable,
-                   "the wasm tier has no environment.packages: use the process tier"};
+                   "the wasm tier has no environment.packages: use another, such as process"};
   }
   if (!policy.image.empty() && tiers == std::vector{Tier::kWasm}) {
     return Failure{ErrorCode::kTierUnavailable,
-                   "the wasm tier has no environment.image: use the process tier"};
+                   "the wasm tier has no environment.image: use another, such as process"};
   }
   STOCKADE_TRY(std::shared_ptr<const Toolset> toolset, Toolset::Bind(policy, tools));
   return std::make_shared<const Profile>(

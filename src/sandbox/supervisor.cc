@@ -85,21 +85,12 @@ Result<std::shared_ptr<AuditLog>> Supervisor::LogAt(const std::string& path) {
 
 Result<std::vector<Launcher*>> Supervisor::LaunchersFor(const Profile& profile) const {
   std::vector<Launcher*> found;
-  std::string wanted;
   for (const Tier tier : profile.tiers) {
-    for (const auto& launcher : launchers_) {
-      if (launcher->tier() == tier) found.push_back(launcher.get());
-    }
-    wanted += Concat(wanted.empty() ? "" : " or ", NameOf(tier));
+    const auto launcher = std::ranges::find(launchers_, tier, &Launcher::tier);
+    if (launcher != launchers_.end()) found.push_back(launcher->get());
   }
   if (!found.empty()) return found;
-  std::string offered;
-  for (const auto& launcher : launchers_) {
-    offered += Concat(offered.empty() ? "\"" : " or \"", NameOf(launcher->tier()), "\"");
-  }
-  return Failure{ErrorCode::kTierUnavailable,
-                 Concat("this release has no ", wanted, " tier: use the tier ", offered,
-                        ", and add it to `tiers` if the policy lists them")};
+  return Failure{ErrorCode::kInternal, "this supervisor has none of the policy's tiers"};
 }
 
 }  // namespace stockade

@@ -72,9 +72,13 @@ def test_daemons_and_cgroups_end_with_their_sandbox(tier, ending):
             names = {pid: Path(f"/proc/{pid}/comm").read_text() for pid in descendants(owner.pid)}
             return [pid for pid, name in names.items() if name == "sleep\n"]
 
-        wait_until(lambda: len(sleepers()) == 2)
-        daemons = sleepers()
-        cgroups = cgroups_of(daemons[0])
+        if tier == "process":
+            wait_until(lambda: len(sleepers()) == 2)
+            daemons = sleepers()
+        else:  # The host sees only the runtime.
+            (supervisor,) = children(owner.pid)
+            daemons = descendants(supervisor)
+        cgroups = [folder for pid in daemons for folder in cgroups_of(pid)]
         print(file=owner.stdin, flush=True)
         assert_all_end(daemons)
         wait_until(lambda: not any(map(Path.exists, cgroups)))
@@ -159,9 +163,9 @@ def agent_of(box):
 
 
 def box_with_its_own_worker(make_box, tier):
-    """On Linux the agent is what the worker is in WASM."""
+    """The worker's part is played by the agent or, where it is out of sight, by its keeper."""
     stranger = make_box()
-    if tier != "wasm":
+    if tier == "process":
         box = make_box()
         return box, agent_of(box), stranger
     before = children(own_supervisor())

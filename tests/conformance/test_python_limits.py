@@ -53,6 +53,7 @@ def test_a_time_out_keeps_variables_and_leaves_nothing_running(make_box, code):
 
 def test_a_call_that_a_time_out_cut_off_fails_in_the_next_run(make_box):
     box = make_box(tools=[stuck])
+    box.run("import asyncio")
     assert box.run("call = stuck()\nawait call", timeout=0.2).status == "timeout"
     assert box.run("await call").error.type == "ToolError"
 

@@ -83,9 +83,11 @@ print(json.dumps([moved.to_dict(), refusals, box.run("kept").value, box.prompt()
     assert "no other packages" in prompt
 
 
+@pytest.mark.tiers("wasm", "process", "docker", "gvisor", reason="a VM's disks need a cache")
 @pytest.mark.parametrize("home", [{}, {"HOME": "/nonexistent"}], ids=["unset", "missing"])
 def test_runs_with_no_home_folder(tier, home):
     needed = ("PYTHONPATH", "STOCKADE_EXECUTABLE", "PYTHONDONTWRITEBYTECODE")
+    needed += ("DOCKER_HOST", "STOCKADE_RUNSC")
     environment = {name: value for name, value in script_environment().items() if name in needed}
     assert run_script(BOTH_LANGUAGES, tier, environment=environment | home) == "2\n4\n"
 
@@ -112,12 +114,26 @@ def test_a_missing_executable_is_named():
     assert "/nonexistent/stockade" in run_script(script, environment=environment)
 
 
-@pytest.mark.parametrize("missing", ["docker", "gvisor", "microvm"])
-def test_an_unavailable_tier_is_refused_with_the_remedy(missing):
-    with pytest.raises(stockade.TierUnavailable, match=f"{missing}.*wasm"):
-        stockade.Sandbox(tier=missing)
-    with pytest.raises(stockade.TierUnavailable, match=missing):
-        stockade.Sandbox({"tiers": [missing]})
+@pytest.mark.parametrize(
+    ("missing", "variable", "value"),
+    [
+        ("docker", "DOCKER_HOST", "unix:///nonexistent"),
+        ("gvisor", "STOCKADE_RUNSC", "/nonexistent"),
+        ("microvm", "STOCKADE_HYPERVISOR", "/nonexistent"),
+    ],
+)
+def test_a_tier_without_its_runtime_is_refused_and_no_other_takes_its_place(
+    missing, variable, value
+):
+    script = """
+        import stockade, sys
+        try: stockade.Sandbox({"tiers": [sys.argv[1], "process"]})
+        except stockade.TierUnavailable as error: print(error)
+        print(stockade.run("true", "shell", policy={"tiers": ["wasm", sys.argv[1], "process"]}))
+    """
+    printed = run_script(script, missing, environment=script_environment() | {variable: value})
+    assert printed.count("/nonexistent") >= 2
+    assert "MoveFailed" in printed
 
 
 def test_a_pinned_tier_must_be_among_those_listed(tier):

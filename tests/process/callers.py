@@ -22,9 +22,14 @@ class Caller:
     python: str
     user: int
     folder: Path  # Its own, and its home.
+    runsc: Path | None = None
 
     def options(self):
         variables = {"PATH": os.defpath, "HOME": str(self.folder), "STOCKADE_PYTHON": self.python}
+        # Never the machine's own engine or hypervisor.
+        variables |= {"DOCKER_HOST": "unix:///nonexistent", "STOCKADE_HYPERVISOR": "/nonexistent"}
+        if self.runsc:
+            variables["STOCKADE_RUNSC"] = str(self.runsc)
         options = {"env": variables | {"CANARY": "canary"}, "cwd": self.folder, "text": True}
         if self.user == os.geteuid():
             return options
@@ -62,7 +67,7 @@ class Caller:
         return result["value"]
 
     def doctor(self, prefix=()):
-        done = self.stockade("doctor", "--json", prefix=prefix)
+        done = self.stockade("doctor", "--json", "--tier=wasm", "--tier=process", prefix=prefix)
         report = json.loads(done.stdout)
         assert done.returncode == (0 if report["ok"] else 1)
         return {tier["tier"]: tier for tier in report["tiers"]}
@@ -87,6 +92,11 @@ def public_executable(executable):
         yield Path(name, "bin/stockade")
 
 
+@pytest.fixture(scope="session")
+def public_runsc(public_executable):
+    return Path(shutil.copy(os.environ["STOCKADE_RUNSC"], public_executable.parents[1]))
+
+
 @pytest.fixture(params=["root", "user"] if os.geteuid() == 0 else ["user"])
 def caller(request, executable, tier):
     with tempfile.TemporaryDirectory() as name:
@@ -96,4 +106,6 @@ def caller(request, executable, tier):
             public = request.getfixturevalue("public_executable")
             made = Caller(public, "/usr/bin/python3", ORDINARY, Path(name))
             made.take(name)
+        if tier == "gvisor":
+            made.runsc = request.getfixturevalue("public_runsc")
         yield made

@@ -1,3 +1,3 @@
-from callers import caller, public_executable
+from callers import caller, public_executable, public_runsc
 
-__all__ = ["caller", "public_executable"]
+__all__ = ["caller", "public_executable", "public_runsc"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-pytestmark = pytest.mark.tiers("process", reason="it needs every tier")
+pytestmark = pytest.mark.tiers("process", reason="it needs the default tiers")
 
 
 def problems(tier):
@@ -30,6 +30,8 @@ def test_the_text_explains_each_control(caller):
     done = caller.stockade("doctor")
     assert done.returncode == 0
     assert "process: runs python, javascript, shell\n" in done.stdout
+    assert "docker: unavailable\n  ! start: " in done.stdout
+    assert caller.stockade("doctor", "--tier", "docker").returncode == 1
     explained = {words[0] for words in map(str.split, done.stdout.splitlines()) if len(words) > 2}
     assert explained >= set(caller.controls())
 

@@ -19,18 +19,22 @@ using enum Step::Kind;
 constexpr const char* kGuestRoot = "/bundle/root";
 
 bool IsGvisorsOwn(const Step& step) {
-  return IsWithin(step.guest, "/proc") ||
-         (IsWithin(step.guest, "/dev") && step.kind != kScratch && step.kind != kMount);
+  return IsWithin(step.guest, "/proc") || (IsWithin(step.guest, "/dev") && step.kind != kMount);
 }
 
 // gVisor takes the root as read-only and unchanging. All else must be named, though it is already
 // in place. What lies over these is the host kernel's to enforce, and so holds against gVisor too.
-Json Configuration(const std::vector<Step>& root) {
+Json Configuration(const std::vector<Step>& root, uint64_t disk) {
   std::map<std::string, Step> shown = {{"/sys", {kBind}}};
   for (const Step& step : root) {
     if (step.kind == kScratch || step.kind == kMount) shown[step.guest] = step;
   }
-  Json::Array mounts;
+  // Named semaphores need one lock under two names, which gVisor gives only to files of its own.
+  // They count as memory.
+  Json::Array mounts = {
+      Json::Object{{"destination", "/dev/shm"},
+                   {"type", "tmpfs"},
+                   {"options", Json::Array{Concat("size=", std::max<uint64_t>(disk, 1))}}}};
   for (const auto& [guest, step] : shown) {
     const std::string source = kGuestRoot + guest;
     const Json::Array options = {"rbind", "nosuid",
@@ -65,7 +69,7 @@ void PlanBundle(const std::string& runsc, std::vector<Step> root, jail::Spec& sp
   root.insert(root.begin(), {kFile, "/proc/.keep"});  // runsc cannot make its mount point.
   spec.program = "/bin/runsc";
   spec.steps = {{kBind, spec.program, runsc},
-                {kFile, "/bundle/config.json", Configuration(root).Dump()},
+                {kFile, "/bundle/config.json", Configuration(root, spec.disk).Dump()},
                 {kDevice, "/dev/null", "/dev/null"},
                 {kDevice, "/dev/urandom", "/dev/urandom"},
                 {kProc, "/proc"},

@@ -56,6 +56,8 @@ class GvisorLauncher final : public AgentLauncher {
                  "add `-t bookworm-backports`), or name one in STOCKADE_RUNSC")};
     }
     Blueprint plan{.spec = {.runtime = true}, .guards = {.memory = true, .processes = true}};
+    plan.remedy =
+        Concat("The gvisor tier needs ", named, " to be a static runsc of July 2024 or later");
     jail::Spec& spec = plan.spec;
     STOCKADE_TRY(plan.controls, PlanLimits(tier(), site.policy, cgroups(), spec));
     spec.memory += kOwnMemory + spec.tasks * kOwnMemoryPerTask;

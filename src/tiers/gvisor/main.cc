@@ -4,9 +4,15 @@
 // runsc is root in its user namespace, so the files that it may write appear as root's. In one more
 // namespace, which exists only inside gVisor, they are the guest's, as on the other tiers.
 #include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstddef>
 
 #include "base/fd.h"
 #include "base/sys.h"
@@ -19,6 +25,17 @@
 namespace stockade::jail {
 namespace {
 
+// gVisor answers this call on a link with EBADF, of which `ls -l` complains.
+int HideLinkAttributes() {
+  std::array<sock_filter, 4> code = {
+      {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_lgetxattr, 0, 1),
+       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EOPNOTSUPP),
+       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)}};
+  const sock_fprog filter{code.size(), code.data()};
+  return sys::SeccompFilter(&filter, 0);
+}
+
 Failure Enter(char** command) {
   const std::string map = Concat(kGuestId, " 0 1");
   if (unshare(CLONE_NEWUSER) != 0) return Cannot("make a user namespace in gVisor");
@@ -28,7 +45,7 @@ Failure Enter(char** command) {
   }
   const sock_fprog filter = FilterProgram();
   if (sys::DropCapabilities() != 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
-      sys::SeccompFilter(&filter, 0) != 0) {
+      HideLinkAttributes() != 0 || sys::SeccompFilter(&filter, 0) != 0) {
     return Cannot("give up privileges in gVisor");
   }
   execv(command[0], command);

@@ -83,6 +83,7 @@ class AgentLauncher::AgentCell final : public Cell, private Cell::Listener {
     STOCKADE_TRY(Blueprint plan, launcher_.Plan({policy, *environment_, network, copies}));
     STOCKADE_TRY(jail_, launcher_.jails().Take(std::move(plan.spec), environment_));
     controls_ = std::move(plan.controls);
+    remedy_ = std::move(plan.remedy);
     if (!copies.empty()) controls_.emplace_back("copied_mounts");
     agent_guards_ = plan.guards.memory || plan.guards.disk || plan.guards.processes;
 
@@ -128,7 +129,11 @@ class AgentLauncher::AgentCell final : public Cell, private Cell::Listener {
 
   void OnLost(const Failure& why) override {
     feed_.reset();
-    listener_.OnLost(jail_->StartFailure().value_or(why));
+    Failure cause = jail_->StartFailure().value_or(why);
+    if (cause.code == ErrorCode::kTierUnavailable && !remedy_.empty()) {
+      cause.message += ". " + remedy_;
+    }
+    listener_.OnLost(cause);
   }
 
   std::shared_ptr<const void> alive_ = std::make_shared<char>();
@@ -140,6 +145,7 @@ class AgentLauncher::AgentCell final : public Cell, private Cell::Listener {
   std::shared_ptr<const Environment> environment_;  // Its packages stay on disk while it is held.
   std::optional<JailHandle> jail_;
   std::vector<std::string> controls_;
+  std::string remedy_;
   bool ready_ = false;
   bool agent_guards_ = false;
   Json guarded_;  // How often the agent says that each limit was met.

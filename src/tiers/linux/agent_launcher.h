@@ -36,6 +36,7 @@ struct Blueprint {
   jail::Spec spec;
   std::vector<std::string> controls;  // Beside those that the program reports.
   AgentGuards guards;
+  std::string remedy;  // Added to the message if the agent does not start.
 };
 
 class AgentLauncher : public Launcher {

@@ -1,0 +1,3 @@
+from tests.process.callers import caller, public_executable, public_runsc
+
+__all__ = ["caller", "public_executable", "public_runsc"]
