@@ -43,12 +43,14 @@ class User:
         policy = {"tiers": ["docker"], "audit": {"path": "log"}, **policy}
         if self.runtime:
             policy["docker"] = {"runtime": self.runtime}
-        (self.folder / "policy.json").write_text(json.dumps(policy))
+        # In one step, as an earlier command may be reading it.
+        (self.folder / "draft").write_text(json.dumps(policy))
+        (self.folder / "draft").replace(self.folder / "policy.json")
         return subprocess.Popen(
             [*self.prefix, self.executable, *arguments, "--policy", "policy.json"],
             cwd=self.folder,
             env=os.environ | {"DOCKER_HOST": self.engine.address, "STOCKADE_PYTHON": self.python},
-            stdin=subprocess.PIPE,
+            stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             text=True,
         )
