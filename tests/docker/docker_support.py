@@ -39,7 +39,7 @@ class User:
     python: str = sys.executable
     prefix: tuple = ()
 
-    def start(self, *arguments, **policy):
+    def start(self, *arguments, command=(), **policy):
         policy = {"tiers": ["docker"], "audit": {"path": "log"}, **policy}
         if self.runtime:
             policy["docker"] = {"runtime": self.runtime}
@@ -47,7 +47,7 @@ class User:
         (self.folder / "draft").write_text(json.dumps(policy))
         (self.folder / "draft").replace(self.folder / "policy.json")
         return subprocess.Popen(
-            [*self.prefix, self.executable, *arguments, "--policy", "policy.json"],
+            [*self.prefix, self.executable, *arguments, "--policy", "policy.json", *command],
             cwd=self.folder,
             env=os.environ | {"DOCKER_HOST": self.engine.address, "STOCKADE_PYTHON": self.python},
             stdin=subprocess.DEVNULL,
@@ -69,6 +69,10 @@ class User:
         result = self.run(code, "shell", **policy)
         assert result.get("ok"), result
         return result["stdout"]
+
+    def execute(self, script, **policy):
+        """Its output, by an `sh` that needs no bash."""
+        return self.start("exec", command=["--", "sh", "-c", script], **policy).communicate()[0]
 
     def refusal(self, **policy):
         error = self.run("true", "shell", **policy)["error"]

@@ -8,7 +8,6 @@ import sys
 import tarfile
 
 import pytest
-from docker_support import wait_until
 
 from tests.runtimes import roots
 
@@ -32,7 +31,7 @@ def test_an_image_is_made_once_and_again_when_it_has_been_removed(lone_user):
 
 def test_an_image_without_python_works(any_user):
     environment = {"image": str(roots.busybox())}
-    assert any_user.shell("cat /etc/os-release", environment=environment) == "ID=busybox\n"
+    assert any_user.execute("cat /etc/os-release", environment=environment) == "ID=busybox\n"
 
 
 def test_a_virtualenv_in_a_scratch_folder_is_shown(any_user, tmp_path):
@@ -52,10 +51,8 @@ def test_a_file_system_within_a_bound_folder_is_shown_read_only(lone_user, tmp_p
     setup = f"mount --bind {tmp_path}/other {root}/usr/inner"
     user = lone_user(setup)
     user.prefix = ("unshare", "-m", "sh", "-ec", f'{setup}; exec "$@"', "-")
-    code = "cat /usr/inner/file; touch /usr/inner/new"
-    result = user.run(code, "shell", environment={"image": str(root)})
-    assert result["stdout"] == "shown\n"
-    assert "Read-only file system" in result["stderr"]
+    output = user.execute("cd /usr/inner; cat file; touch new 2>&1", environment={"image": str(root)})
+    assert output == "shown\ntouch: new: Read-only file system\n"
     assert "bound_root" in user.controls()
 
 
@@ -70,14 +67,14 @@ def test_what_the_engine_lacks_or_has_otherwise_is_packed(lone_user, tmp_path, t
     (root / "usr/whose").write_text("ours\n")
     user = lone_user(f"mount -t tmpfs none {root}; (cd {root}; {theirs})")
     options = {"environment": {"image": str(root)}}
-    assert user.shell("cd /usr; cat whose link twin", **options) == "ours\nlong\nlong\n"
+    assert user.execute("cd /usr; cat whose link twin", **options) == "ours\nlong\nlong\n"
     assert "packed_root" in user.controls()
 
     images = user.images()
-    assert user.shell("cat /usr/whose", **options) == "ours\n"
+    assert user.execute("cat /usr/whose", **options) == "ours\n"
     assert user.images() == images
     (root / "usr/whose").write_text("edited\n")
-    assert user.shell("cat /usr/whose", **options) == "edited\n"
+    assert user.execute("cat /usr/whose", **options) == "edited\n"
 
 
 @pytest.mark.parametrize("kind", ["docker", pytest.param("podman", marks=pytest.mark.slow)])
@@ -99,6 +96,7 @@ open("/project/out", "w").write(open("/project/in").read().upper())
         touch /usr/src/source /usr/private; chmod 600 /usr/private
         /stockade/bin/stockade run --policy /policy.json --json -c "$1" >/out/result
         cp /project/out /out
+        while grep -qs stockade-docker /proc/*/comm; do sleep 0.05; done
     """
     policy = {
         "tiers": ["docker"],
@@ -132,4 +130,4 @@ open("/project/out", "w").write(open("/project/in").read().upper())
     assert result.get("value") == ["the caller's", [], False, False], result
     assert out["out/out"] == b"GIVEN"
     assert "packed_root" in json.loads(out["out/log"].splitlines()[0])["controls"]
-    wait_until(lambda: not engine.call("GET", "/containers/json?all=1"))
+    assert not engine.call("GET", "/containers/json?all=1")

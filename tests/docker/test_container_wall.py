@@ -134,3 +134,13 @@ def test_mounts_may_lie_in_each_other_and_deep_in_scratch(any_user, tmp_path):
     lines = ["outer/a/file", "inner/file", "deep/file", "single", "/data/a/inner", "x"]
     assert any_user.shell(code, mounts=mounts).split() == lines
     assert [*tmp_path.rglob("new")] == [tmp_path / "inner/new"]
+
+
+def test_a_copy_has_a_size_and_runs_programs(any_user, tmp_path):
+    (tmp_path / "data").mkdir()
+    code = """
+        cd /data; cp /bin/echo .; ./echo ran
+        head -c 40M /dev/zero 2>&1 >large | grep -o 'No space'; rm large
+    """
+    options = {"mounts": [mount(tmp_path / "data", "/data", True)], "limits": {"disk": "8MiB"}}
+    assert any_user.shell(code, **options) == "ran\nNo space\n"

@@ -9,6 +9,11 @@ namespace stockade::docker {
 
 Result<bool> Container::Create(const Json& request) {
   janitor_.Tell(Janitor::News::kCreating, name_);
+  // Podman would make a missing one on its disk, without a size or labels. They are asked for at
+  // each attempt, since an unused one may be swept while an image is made.
+  for (const Json& volume : volumes_) {
+    STOCKADE_CHECK(engine_.Require("create a volume", "POST", "/volumes/create", volume));
+  }
   STOCKADE_TRY(const engine::Answer answer,
                engine_.Call("POST", "/containers/create?name=" + name_, request));
   janitor_.Tell(Janitor::News::kAnswered, name_);

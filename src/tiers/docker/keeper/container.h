@@ -17,8 +17,10 @@ namespace stockade::docker {
 
 class Container {
  public:
-  Container(const engine::Engine& engine, Janitor& janitor, std::string name)
-      : engine_(engine), janitor_(janitor), name_(std::move(name)) {}
+  // `volumes` are requests for those that it needs.
+  Container(const engine::Engine& engine, Janitor& janitor, std::string name,
+            Json::Array volumes = {})
+      : engine_(engine), janitor_(janitor), name_(std::move(name)), volumes_(std::move(volumes)) {}
 
   const engine::Engine& engine() const { return engine_; }
   const std::string& name() const { return name_; }
@@ -40,6 +42,7 @@ class Container {
   const engine::Engine& engine_;
   Janitor& janitor_;
   std::string name_;
+  Json::Array volumes_;
   std::pair<Fd, std::string> streams_;
   std::optional<engine::Exchange> end_;
 };

@@ -74,7 +74,8 @@ Status Keep() {
   while (volumes.size() < order.volumes.size()) volumes.push_back(VolumeName(name, volumes.size()));
   Janitor janitor(order.socket, std::move(volumes));
   STOCKADE_CHECK(janitor.Start());
-  Status ended = Run(Container(engine, janitor, name), janitor, spec, order);
+  Status ended =
+      Run(Container(engine, janitor, name, VolumeRequests(order, name)), janitor, spec, order);
   // The owner hears of a failure at once, and the janitor works on alone.
   if (ended.failure().code != ErrorCode::kClosed) return ended;
   janitor.Finish();

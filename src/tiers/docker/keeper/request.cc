@@ -41,18 +41,12 @@ std::string TmpfsOptions(uint64_t size, uint64_t names) {
                 ",gid=", jail::kGuestId);
 }
 
-Json VolumeMount(const std::string& name, const Order::Volume& volume, const std::string& target,
-                 bool write) {
-  const Object options = {
-      {"type", "tmpfs"}, {"device", "tmpfs"}, {"o", TmpfsOptions(volume.size, volume.names)}};
-  return Object{
-      {"Type", "volume"},
-      {"Source", name},
-      {"Target", target},
-      {"ReadOnly", !write},
-      {"VolumeOptions", Object{{"NoCopy", true},
-                               {"Labels", OwnerLabels()},
-                               {"DriverConfig", Object{{"Name", "local"}, {"Options", options}}}}}};
+Json VolumeMount(const std::string& name, const std::string& target, bool write) {
+  return Object{{"Type", "volume"},
+                {"Source", name},
+                {"Target", target},
+                {"ReadOnly", !write},
+                {"VolumeOptions", Object{{"NoCopy", true}}}};
 }
 
 // Naming any replaces the engine's own list.
@@ -109,7 +103,7 @@ void AddWritablePlaces(const jail::Spec& spec, const Order& order, const std::st
   for (size_t i = 0; i < order.volumes.size(); ++i) {
     if (const Order::Volume& volume = order.volumes[i]; !volume.guest.empty()) {
       host.Find("Mounts")->array()->push_back(
-          VolumeMount(VolumeName(name, i), volume, volume.guest, volume.write));
+          VolumeMount(VolumeName(name, i), volume.guest, volume.write));
     }
   }
 }
@@ -167,11 +161,23 @@ Json WalledRequest(const Layout& layout, Array arguments, const std::string& run
       {"HostConfig", std::move(host)}};
 }
 
+Array VolumeRequests(const Order& order, const std::string& name) {
+  Array requests;
+  for (const Order::Volume& volume : order.volumes) {
+    const Object options = {
+        {"type", "tmpfs"}, {"device", "tmpfs"}, {"o", TmpfsOptions(volume.size, volume.names)}};
+    requests.emplace_back(Object{{"Name", VolumeName(name, requests.size())},
+                                 {"Driver", "local"},
+                                 {"DriverOpts", options},
+                                 {"Labels", OwnerLabels()}});
+  }
+  return requests;
+}
+
 void AddStores(const Order& order, const std::string& name, Json& request) {
   Array& mounts = *request.Find("HostConfig")->Find("Mounts")->array();
   for (size_t i = 0; i < order.volumes.size(); ++i) {
-    mounts.push_back(
-        VolumeMount(VolumeName(name, i), order.volumes[i], order.volumes[i].store, true));
+    mounts.push_back(VolumeMount(VolumeName(name, i), order.volumes[i].store, true));
   }
 }
 

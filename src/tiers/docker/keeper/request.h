@@ -15,9 +15,11 @@ namespace stockade::docker {
 
 // The wall, and the layout's binds, around stockade-entry with these arguments.
 Json WalledRequest(const Layout& layout, Json::Array arguments, const std::string& runtime);
-// Adds the volumes of the container `name`, each at its store.
+// For the volumes of the container `name`.
+Json::Array VolumeRequests(const Order& order, const std::string& name);
+// Mounts those, each at its store.
 void AddStores(const Order& order, const std::string& name, Json& request);
-// Both, with a sandbox's limits, covers, writable places and network settings.
+// The wall and the stores, with a sandbox's limits, covers, writable places and network settings.
 Json SandboxRequest(const jail::Spec& spec, const Order& order, const Layout& layout,
                     const std::string& name);
 
