@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <chrono>
 #include <csignal>
@@ -23,6 +24,7 @@ constexpr const char* kOwner = "stockade.owner";  // A process id, and when that
 constexpr const char* kPlace = "stockade.place";  // Where those two numbers have a meaning.
 constexpr const char* kCreated = "stockade.created";
 constexpr uint64_t kGraceSeconds = 600;
+constexpr Duration kRemovalLimit = std::chrono::seconds(30);
 
 std::string Place() {
   std::error_code error;
@@ -57,13 +59,15 @@ bool IsAbandoned(const Json& labels, const std::string& place, bool running) {
          *created + kGraceSeconds < static_cast<uint64_t>(std::time(nullptr));
 }
 
-// The engine says 409 while it is removing a container itself, and while a volume is in use.
+// The engine says 409 while it is removing a container itself, and while a volume is in use. Where
+// its removal races with ours it may say 500, and succeed the next time.
 bool Delete(const engine::Engine& engine, const std::string& target) {
-  for (int attempt = 0; attempt < 300; ++attempt) {
+  const Instant end = Clock().Now() + kRemovalLimit;
+  for (int attempt = 0; Clock().Now() < end; ++attempt) {
     const Result<engine::Answer> answer = engine.Call("DELETE", target);
     if (!answer.ok() || answer->status == 404) return attempt > 0;
-    if (answer->status != 409) break;
-    std::this_thread::sleep_for(std::chrono::milliseconds(std::min(10 + attempt, 100)));
+    if (answer->status != 409 && answer->status != 500) break;
+    std::this_thread::sleep_for(std::chrono::milliseconds(10 << std::min(attempt, 5)));
   }
   return true;
 }
