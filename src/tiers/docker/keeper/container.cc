@@ -3,31 +3,19 @@
 #include <csignal>
 
 #include "base/text.h"
-#include "tiers/docker/keeper/pack.h"
 
 namespace stockade::docker {
 
-Result<bool> Container::Create(const Json& request) {
+Status Container::Create(const Json& request) {
   janitor_.Tell(Janitor::News::kCreating, name_);
-  // Podman would make a missing one on its disk, without a size or labels. They are asked for at
-  // each attempt, since an unused one may be swept while an image is made.
+  // Podman would make a missing one on its disk, without a size or labels.
   for (const Json& volume : volumes_) {
     STOCKADE_CHECK(engine_.Require("create a volume", "POST", "/volumes/create", volume));
   }
   STOCKADE_TRY(const engine::Answer answer,
                engine_.Call("POST", "/containers/create?name=" + name_, request));
   janitor_.Tell(Janitor::News::kAnswered, name_);
-  if (answer.ok() || answer.status == 404) return answer.ok();
-  return answer.Refusal("create the container");
-}
-
-Status Container::ImportAndCreate(const Layout& layout, const Json& request) {
-  const auto pack = [&](const engine::Engine::Sink& sink) { return Pack(layout.contents, sink); };
-  STOCKADE_CHECK(engine_.Import(layout.image, "LABEL stockade.root=1", pack));
-  STOCKADE_TRY(const bool created, Create(request));
-  if (created) return {};
-  return Failure{ErrorCode::kTierUnavailable,
-                 Concat("the container engine has lost the image ", layout.image, ": try again")};
+  return answer.ok() ? Status() : answer.Refusal("create the container");
 }
 
 Result<Json> Container::Inspect() const {

@@ -11,7 +11,6 @@
 #include "base/result.h"
 #include "engine/engine.h"
 #include "tiers/docker/keeper/janitor.h"
-#include "tiers/docker/keeper/layout.h"
 
 namespace stockade::docker {
 
@@ -25,10 +24,7 @@ class Container {
   const engine::Engine& engine() const { return engine_; }
   const std::string& name() const { return name_; }
 
-  // False if the engine lacks the image.
-  Result<bool> Create(const Json& request);
-  // Makes that image first.
-  Status ImportAndCreate(const Layout& layout, const Json& request);
+  Status Create(const Json& request);
   Result<Json> Inspect() const;
   Status Start();
 

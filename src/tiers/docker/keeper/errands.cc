@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <iterator>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "base/text.h"
 #include "tiers/docker/entry/entry.h"
 #include "tiers/docker/keeper/leftovers.h"
+#include "tiers/docker/keeper/pack.h"
 #include "tiers/docker/keeper/relay.h"
 #include "tiers/docker/keeper/request.h"
 
@@ -23,8 +25,9 @@ Layout EntryAlone(const jail::Spec& spec) {
 
 // Gives the errand's answer.
 Result<std::string> Run(Container& errand, const Layout& layout, const Json& request) {
-  STOCKADE_TRY(const bool created, errand.Create(request));
-  if (!created) STOCKADE_CHECK(errand.ImportAndCreate(layout, request));
+  STOCKADE_TRY(const std::optional<Json> image, errand.engine().InspectImage(layout.image));
+  if (!image) STOCKADE_CHECK(Import(errand.engine(), layout));
+  STOCKADE_CHECK(errand.Create(request));
   STOCKADE_CHECK(errand.Start());
   return ReadLine(errand.engine().address(), errand.streams(), errand.early_output());
 }

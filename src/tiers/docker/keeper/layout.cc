@@ -124,7 +124,7 @@ Layout Layout::Bound(const std::vector<Step>& steps) {
 }
 
 Layout Layout::Packed(const std::vector<Step>& steps, const std::string& stamp) {
-  Layout layout{.contents = Relevant(steps)};
+  Layout layout{.packed = true, .contents = Relevant(steps)};
   layout.image = NameImage(layout, "packed " + stamp);
   return layout;
 }

@@ -24,6 +24,7 @@ struct Layout {
     bool folder = false;
   };
 
+  bool packed = false;
   // The name of the image, which is another whenever anything here or in those files is.
   std::string image;
   // What the image is made of: kFile, kLink, kScratch, kBind (a copy) and kHide (left out of one).

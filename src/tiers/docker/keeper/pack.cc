@@ -147,8 +147,10 @@ class Packer {
 
 }  // namespace
 
-Status Pack(const std::vector<Step>& contents, const engine::Engine::Sink& sink) {
-  return Packer(sink).Pack(contents);
+Status Import(const engine::Engine& engine, const Layout& layout) {
+  return engine.Import(
+      layout.image, "LABEL stockade.root=1",
+      [&](const engine::Engine::Sink& sink) { return Packer(sink).Pack(layout.contents); });
 }
 
 }  // namespace stockade::docker

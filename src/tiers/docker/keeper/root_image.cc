@@ -7,10 +7,13 @@
 
 #include <cerrno>
 #include <chrono>
+#include <optional>
+#include <utility>
 
 #include "base/text.h"
 #include "tiers/docker/keeper/errands.h"
 #include "tiers/docker/keeper/layout.h"
+#include "tiers/docker/keeper/pack.h"
 #include "tiers/docker/keeper/request.h"
 
 namespace stockade::docker {
@@ -40,6 +43,10 @@ std::string PlainRuntime(const Json& info) {
   return has_runc ? "runc" : "";
 }
 
+Result<Json> Describe(const Engine& engine) {
+  return engine.Require("describe itself", "GET", "/info");
+}
+
 Status CheckRuntime(const Order& order, const Json& info) {
   const Json::Object* known = info["Runtimes"].object();
   if (order.runtime.empty() || known == nullptr ||
@@ -54,35 +61,45 @@ Status CheckRuntime(const Order& order, const Json& info) {
                         "daemon.json (`runsc install` does that for gVisor)")};
 }
 
+// The layout whose image the engine has, if any.
+Result<std::optional<Layout>> FindImage(const Engine& engine, const Layout& bound,
+                                        const jail::Spec& spec, const Order& order) {
+  STOCKADE_TRY(std::optional<Json> found, engine.InspectImage(bound.image));
+  if (found) return std::optional(bound);
+  Layout packed = Layout::Packed(spec.steps, order.stamp);
+  STOCKADE_TRY(found, engine.InspectImage(packed.image));
+  return found ? std::optional(std::move(packed)) : std::nullopt;
+}
+
+Result<Layout> ProvideImage(Container& errand, const jail::Spec& spec, const Order& order) {
+  const Engine& engine = errand.engine();
+  const Layout bound = Layout::Bound(spec.steps);
+  STOCKADE_TRY(std::optional<Layout> found, FindImage(engine, bound, spec, order));
+  if (found) return *std::move(found);
+
+  STOCKADE_TRY(const Json info, Describe(engine));
+  STOCKADE_CHECK(CheckRuntime(order, info));
+  STOCKADE_TRY(const Fd turn, TakeTurn(order, bound, engine.address().lifeline));
+  STOCKADE_TRY(found, FindImage(engine, bound, spec, order));
+  if (found) return *std::move(found);
+  STOCKADE_TRY(const bool binds, SeesOurFiles(errand, spec, bound, PlainRuntime(info)));
+  Layout layout = binds ? bound : Layout::Packed(spec.steps, order.stamp);
+  STOCKADE_CHECK(Import(engine, layout));
+  return layout;
+}
+
 }  // namespace
 
 Result<bool> CreateWithRoot(Container& container, Container& errand, const jail::Spec& spec,
                             const Order& order) {
-  const Engine& engine = container.engine();
-  const auto request = [&](const Layout& layout) {
-    return SandboxRequest(spec, order, layout, container.name());
-  };
-  const Layout bound = Layout::Bound(spec.steps);
-  const Result<bool> at_once = container.Create(request(bound));
-  if (at_once.ok() && *at_once) return true;
-  if (!at_once.ok() && order.runtime.empty()) return at_once.failure();
-  const Layout packed = Layout::Packed(spec.steps, order.stamp);
-  const Result<bool> copied = at_once.ok() ? container.Create(request(packed)) : at_once;
-  if (copied.ok() && *copied) return false;
-
-  STOCKADE_TRY(const Json info, engine.Require("describe itself", "GET", "/info"));
-  STOCKADE_CHECK(CheckRuntime(order, info));
-  if (!copied.ok()) return copied.failure();
-
-  STOCKADE_TRY(const Fd turn, TakeTurn(order, bound, engine.address().lifeline));
-  for (const Layout* layout : {&bound, &packed}) {
-    STOCKADE_TRY(const bool made_meanwhile, container.Create(request(*layout)));
-    if (made_meanwhile) return layout == &bound;
+  STOCKADE_TRY(const Layout layout, ProvideImage(errand, spec, order));
+  const Status created = container.Create(SandboxRequest(spec, order, layout, container.name()));
+  if (created.ok()) return !layout.packed;
+  if (!order.runtime.empty()) {
+    STOCKADE_TRY(const Json info, Describe(container.engine()));
+    STOCKADE_CHECK(CheckRuntime(order, info));
   }
-  STOCKADE_TRY(const bool binds, SeesOurFiles(errand, spec, bound, PlainRuntime(info)));
-  const Layout& layout = binds ? bound : packed;
-  STOCKADE_CHECK(container.ImportAndCreate(layout, request(layout)));
-  return binds;
+  return created.failure();
 }
 
 }  // namespace stockade::docker
