@@ -239,7 +239,10 @@ def test_a_dropped_sandbox_is_closed(tier, tmp_path, in_cycle):
     [
         pytest.param(50, marks=pytest.mark.tiers("linux", reason="each starts an interpreter")),
         pytest.param(500, marks=pytest.mark.tiers("wasm", reason="Linux has the case above")),
-        pytest.param(10_000, marks=pytest.mark.slow),
+        pytest.param(
+            10_000,
+            marks=[pytest.mark.slow, pytest.mark.tiers("wasm", "process", reason="it takes hours")],
+        ),
     ],
 )
 @pytest.mark.timeout(3000)
