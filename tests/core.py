@@ -13,6 +13,7 @@ CORE = {
         "sandboxes_share_no_files_and_reset_clears_them",
         "the_hosts_temporary_folder_is_not_the_guests",
         "the_standard_library_cannot_be_changed",
+        "the_disk_limit_covers_the_sum_of_the_folders",
         "the_disk_limit_covers_both_folders_and_space_comes_back",
     ],
     "test_lifetime": ["a_memory_bomb_harms_neither_the_host_nor_a_neighbour"],

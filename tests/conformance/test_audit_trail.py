@@ -154,7 +154,6 @@ def test_no_tool_acts_once_the_log_cannot_be_written(tier, log):
 def test_a_run_that_outpaces_on_event_is_cancelled(make_box, monkeypatch):
     monkeypatch.setattr("stockade._events.MAX_BACKLOG", 100_000)
     seen, caught_up = [], threading.Event()
-    threading.Timer(1, caught_up.set).start()
 
     def slowly(record):
         seen.append(record["event"])
@@ -162,6 +161,8 @@ def test_a_run_that_outpaces_on_event_is_cancelled(make_box, monkeypatch):
             caught_up.wait()
 
     box = make_box({"tools": {}}, tools=[stockade.Tool(lambda: 1, name="one")], on_event=slowly)
+    assert box.run("1").ok  # A tier's start must not use up the time.
+    threading.Timer(1, caught_up.set).start()
     result = box.run("while True:\n  try: one()\n  except Denied: pass")
     assert result.status == "cancelled"
     assert seen.count("denied") == len(result.denials)

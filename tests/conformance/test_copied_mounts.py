@@ -3,6 +3,7 @@
 import os
 
 import pytest
+from support import read_log
 
 pytestmark = pytest.mark.tiers("docker", "microvm", reason="they copy mounts")
 
@@ -89,3 +90,26 @@ def test_a_single_file_is_copied_and_written_back(make_box, tmp_path):
     mounts = [{"host": str(tmp_path / "notes"), "guest": "/workspace/notes", "write": True}]
     assert make_box({"mounts": mounts}).run("echo two >>notes", "shell").ok
     assert (tmp_path / "notes").read_text() == "one\ntwo\n"
+
+
+@pytest.mark.parametrize("change", ["echo new >{}", "rm -f {}", "mv sub moved"])
+def test_a_mounted_policy_log_and_secret_are_safe_from_the_guest(make_box, tmp_path, change):
+    (tmp_path / "sub").mkdir()
+    policy, key, log = (tmp_path / "sub" / name for name in ("policy.toml", "key", "log"))
+    text = """
+        audit.path = "log"
+        secrets.KEY.file = "key"
+        mounts = [{host = "..", guest = "/project", write = true}]
+    """
+    policy.write_text(text)
+    key.write_text("canary")
+    os.link(key, tmp_path / "other-name")
+    box = make_box(policy)
+    assert shell(box, "find . -type f; echo free >sub/free") == "./sub/policy.toml\n"
+    assert (tmp_path / "sub/free").exists()
+    for name in ("sub/policy.toml", "sub/key", "sub/log", "other-name"):
+        box.run("cd /project; " + change.format(name), "shell")
+    assert (policy.read_text(), key.read_text()) == (text, "canary")
+    assert (tmp_path / "other-name").read_text() == "canary"
+    assert read_log(log)[0]["event"] == "sandbox.open"
+    assert "denied" in {record["event"] for record in read_log(log)}

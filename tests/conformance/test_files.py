@@ -207,6 +207,17 @@ def test_the_standard_library_cannot_be_changed(box):
     assert_file_refused(box.run(f"open({path!r}, 'ab')"), "mounts", "EROFS", "EACCES")
 
 
+@pytest.mark.tiers("docker", reason="only there is each folder a file system of its own")
+def test_the_disk_limit_covers_the_sum_of_the_folders(make_box):
+    box = make_box({"limits": {"disk": "4MiB"}})
+    assert box.run("head -c 3M /dev/zero >first; sleep 0.5", "shell").ok
+    result = box.run("head -c 3M /dev/zero >/tmp/second; sleep 20", "shell")
+    assert result.status == "limit", str(result)
+    assert "limits.disk" in result.error.message
+    assert box.run("rm first; head -c 3M /dev/zero >/tmp/second; sleep 0.5", "shell").ok
+
+
+@pytest.mark.tiers("wasm", "process", "gvisor", "microvm", reason="on docker the sum is polled")
 def test_the_disk_limit_covers_both_folders_and_space_comes_back(make_box, guest):
     box = make_box({"limits": {"disk": "4MiB"}})
     write = (

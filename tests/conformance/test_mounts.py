@@ -20,6 +20,10 @@ LIST = ("import os; sorted(os.listdir(path))", "fs.readdirSync(path).sort()")
 MKDIR = ("import os; os.makedirs(path)", "fs.mkdirSync(path, {recursive: true})")
 REMOVE = ("import os; os.remove(path)", "fs.unlinkSync(path)")
 RENAME = ("import os; os.rename(path, path + '2')", "fs.renameSync(path, path + '2')")
+COPYING_TIERS = ("docker", "microvm")
+showing_tiers = pytest.mark.tiers(
+    "wasm", "process", "gvisor", reason="a copy leaves such files out: see test_copied_mounts.py"
+)
 
 
 @pytest.fixture
@@ -92,8 +96,8 @@ def test_the_guest_sees_what_the_host_changes(make_box, tier, on, project):
     (project / "edited").write_text("edited")
     (project / "edited").replace(project / "a.txt")
     assert on(box, READ, "/data/a.txt").value == "edited"
-    # The kernel mounts a file, not its name.
-    assert on(box, READ, "in/a").value == ("edited" if tier == "wasm" else "in place")
+    by_name = tier in ("wasm", *COPYING_TIERS)  # The kernel mounts a file, not its name.
+    assert on(box, READ, "in/a").value == ("edited" if by_name else "in place")
 
 
 def test_mounts_appear_in_listings(make_box, on, project):
@@ -173,6 +177,8 @@ def test_a_pipe_in_a_mount_blocks_nothing(make_box, tier, guest, on, project):
         box.files.read("/data/pipe")
     if tier == "wasm":
         assert_denied(on(box, READ, "/data/pipe"), "mounts")
+    elif tier in COPYING_TIERS:
+        assert_file_refused(on(box, READ, "/data/pipe"), "", "ENOENT")
     else:  # A Linux guest can open it, and waits as any program would.
         assert guest.run(box, *READ, inputs={"path": "/data/pipe"}, timeout=0.5).status == "timeout"
     assert on(box, READ, "/data/a.txt").value == "a"
@@ -214,6 +220,7 @@ def test_the_disk_limit_bounds_what_a_mount_gains(make_box, guest, project):
     assert (project / "out").stat().st_size <= 2 << 20
 
 
+@showing_tiers
 def test_a_mounted_policy_and_log_are_safe_from_the_guest(make_box, on, project):
     policy = project / "sub/policy.toml"
     text = 'audit.path = "../log"\nmounts = [{host = "..", guest = "/data", write = true}]\n'
@@ -229,6 +236,7 @@ def test_a_mounted_policy_and_log_are_safe_from_the_guest(make_box, on, project)
     assert policy.read_text() == text
 
 
+@showing_tiers
 def test_a_mounted_secret_is_safe_from_the_guest(make_box, on, project):
     key = project / "sub/key"
     key.write_text("canary")

@@ -137,9 +137,10 @@ def test_a_tier_without_its_runtime_is_refused_and_no_other_takes_its_place(
 
 
 def test_a_pinned_tier_must_be_among_those_listed(tier):
+    other = "gvisor" if tier == "docker" else "docker"
     with pytest.raises(stockade.StockadeError, match="tiers"):
-        stockade.Sandbox({"tiers": ["docker"]}, tier=tier)
-    assert stockade.run("1", policy={"tiers": ["docker", tier]}, tier=tier).tier == tier
+        stockade.Sandbox({"tiers": [other]}, tier=tier)
+    assert stockade.run("1", policy={"tiers": [other, tier]}, tier=tier).tier == tier
 
 
 def test_shell_is_refused_where_the_tier_has_none(make_box):
