@@ -105,7 +105,9 @@ class User:
         listed = self.engine.call("GET", "/containers/json?all=1")
         ours = [one for one in listed if "stockade.owner" in one["Labels"]]
         if state:
-            ours = [one for one in ours if one["State"] == state and "errand" not in one["Names"][0]]
+            ours = [
+                one for one in ours if one["State"] == state and "errand" not in one["Names"][0]
+            ]
         return {one["Id"] for one in ours}
 
     def volumes(self):

@@ -6,6 +6,8 @@ import shutil
 import subprocess
 import sys
 import tarfile
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -45,13 +47,16 @@ def test_a_virtualenv_in_a_scratch_folder_is_shown(any_user, tmp_path):
 def test_a_file_system_within_a_bound_folder_is_shown_read_only(lone_user, tmp_path):
     root = shutil.copytree(roots.busybox(), tmp_path / "root", symlinks=True)
     (root / "usr/inner").mkdir()
+    (root / "private").mkdir(0o700)  # No reason to pack.
     (tmp_path / "other").mkdir()
     (tmp_path / "other").chmod(0o777)
     (tmp_path / "other/file").write_text("shown\n")
     setup = f"mount --bind {tmp_path}/other {root}/usr/inner"
     user = lone_user(setup)
     user.prefix = ("unshare", "-m", "sh", "-ec", f'{setup}; exec "$@"', "-")
-    output = user.execute("cd /usr/inner; cat file; touch new 2>&1", environment={"image": str(root)})
+    output = user.execute(
+        "cd /usr/inner; cat file; touch new 2>&1", environment={"image": str(root)}
+    )
     assert output == "shown\ntouch: new: Read-only file system\n"
     assert "bound_root" in user.controls()
 
@@ -77,6 +82,22 @@ def test_what_the_engine_lacks_or_has_otherwise_is_packed(lone_user, tmp_path, t
     assert user.execute("cat /usr/whose", **options) == "edited\n"
 
 
+def test_an_ordinary_users_private_files_are_packed_as_the_guests(lone_user, executable):
+    user = lone_user()
+    with tempfile.TemporaryDirectory() as home:
+        for part in ("bin", "lib/stockade"):
+            shutil.copytree(executable.parents[1] / part, Path(home, part))
+        shutil.copytree(roots.busybox(), Path(home, "root"), symlinks=True)
+        subprocess.run(["chmod", "-R", "go=", home], check=True)
+        subprocess.run(["chown", "-R", "54321", home, Path(user.engine.path).parent], check=True)
+        user.executable, user.folder = Path(home, "bin/stockade"), Path(home)
+        user.prefix = ("setpriv", "--reuid=54321", "--regid=54321", "--clear-groups")
+        user.prefix += ("env", f"HOME={home}", f"XDG_CACHE_HOME={home}/cache")
+        output = user.execute("stat -c %U /usr", environment={"image": f"{home}/root"})
+        assert output == "sandbox\n"
+        assert "packed_root" in user.controls()
+
+
 @pytest.mark.parametrize("kind", ["docker", pytest.param("podman", marks=pytest.mark.slow)])
 def test_the_caller_may_be_in_a_container(tier, engines, executable, kind):
     engine = engines(kind)
@@ -92,7 +113,8 @@ open("/project/out", "w").write(open("/project/in").read().upper())
  os.path.exists("/engine.sock")]
 """
     script = """
-        mkdir -p /project /usr/src /out; printf given >/project/in; printf "the caller's" >/usr/whose
+        mkdir -p /project /usr/src /out
+        printf given >/project/in; printf "the caller's" >/usr/whose
         touch /usr/src/source /usr/private; chmod 600 /usr/private
         /stockade/bin/stockade run --policy /policy.json --json -c "$1" >/out/result
         cp /project/out /out

@@ -68,6 +68,12 @@ def test_the_hosts_command_line_and_sources_are_hidden(any_user):
     assert ("gvisor" in any_user.controls()) == bool(any_user.runtime)
 
 
+@pytest.mark.skipif(not os.path.exists("/proc/sys/net/ipv6"), reason="this kernel has no IPv6")
+def test_the_loopback_has_both_addresses(any_user):
+    code = "import socket; socket.create_server(('::1', 0), family=socket.AF_INET6).getsockname()"
+    assert any_user.value(code + "[0]") == "::1"
+
+
 def test_a_name_is_looked_up_through_the_gate(any_user):
     result = any_user.run("import socket; socket.gethostbyname('denied.example')")
     assert [denial["target"] for denial in result["denials"]] == ["denied.example"]

@@ -110,7 +110,7 @@ def start(prepare=""):
         "deprecated-key-path": "/run/key.json",
         "containerd": "/run/containerd/containerd.sock",
         "exec-opts": ["native.cgroupdriver=cgroupfs"],
-        # Without the flag, this runsc takes any network namespace of a recent kernel for the host's.
+        # Without the flag, this runsc takes a recent kernel's network namespaces for the host's.
         "runtimes": {"runsc": {"path": str(gvisor.runsc()), "runtimeArgs": ["--network=none"]}},
         "bridge": "none",
         **dict.fromkeys(["iptables", "ip6tables", "ip-forward", "ip-masq"], False),

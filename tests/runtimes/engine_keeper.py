@@ -74,7 +74,7 @@ def keep(folder, script):
         script,
         f"sleep {LIFETIME} & wait $!",
     ]
-    # Only the first process of the new PID namespace joins, and it enters the cgroup namespace last.
+    # Only the first process of the new PID namespace joins them, and only then unshares.
     join = [f"echo 0 >{shlex.quote(str(cgroup))}/cgroup.procs" for cgroup in cgroups]
     first = ["set -e", *join, 'exec unshare --cgroup sh -c "$0"']
     command = ["unshare", "--mount", "--net", "--ipc", "--pid", "--kill-child", "--mount-proc"]

@@ -19,12 +19,14 @@ inline constexpr std::string_view kLinkFlag = "--link";
 inline constexpr std::string_view kIdentifyFlag = "--identify";
 inline constexpr std::string_view kMakeFlag = "--make";
 
+inline constexpr std::string_view kUnreadable = " unreadable";
+
 // The same only for the same file under the same kernel, and for readers that may both read it.
 inline std::string Identify(const char* path) {
   struct stat status{};
   if (stat(path, &status) != 0) return "missing,";
   const bool readable = access(path, S_ISDIR(status.st_mode) ? R_OK | X_OK : R_OK) == 0;
-  return Concat(status.st_dev, ' ', status.st_ino, readable ? "," : " unreadable,");
+  return Concat(status.st_dev, ' ', status.st_ino, readable ? "" : kUnreadable, ',');
 }
 
 }  // namespace stockade::docker

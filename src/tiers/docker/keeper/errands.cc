@@ -1,5 +1,7 @@
 #include "tiers/docker/keeper/errands.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <iterator>
 #include <optional>
@@ -46,6 +48,11 @@ Result<std::string> IdentifyInside(Container& errand, Layout layout,
   return answer;
 }
 
+std::string Without(std::string text, std::string_view part) {
+  for (size_t at = 0; (at = text.find(part, at)) != std::string::npos;) text.erase(at, part.size());
+  return text;
+}
+
 }  // namespace
 
 Result<bool> SeesOurFiles(Container& errand, const jail::Spec& spec, const Layout& bound,
@@ -55,7 +62,8 @@ Result<bool> SeesOurFiles(Container& errand, const jail::Spec& spec, const Layou
   for (const Layout::Bind& bind : bound.binds) ours += Identify(bind.host.c_str());
   const Layout layout = EntryAlone(spec);
   const Result<std::string> theirs = IdentifyInside(errand, layout, bound.binds, runtime);
-  if (theirs.ok()) return *theirs == ours;
+  // What only root may read stays so in a copy, so root would gain nothing by packing.
+  if (theirs.ok()) return (geteuid() == 0 ? Without(*theirs, kUnreadable) : *theirs) == ours;
   // Was it for the binds? If no container starts at all, minutes of packing would be in vain.
   STOCKADE_CHECK(IdentifyInside(errand, layout, {}, runtime));
   return false;

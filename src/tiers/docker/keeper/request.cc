@@ -1,5 +1,7 @@
 #include "tiers/docker/keeper/request.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -71,7 +73,7 @@ Array MaskedPaths(const jail::Spec& spec) {
 }
 
 // The engine covers an image's resolv.conf and hosts with its own.
-void SetNames(const jail::Spec& spec, Json& host) {
+void SetNetwork(const jail::Spec& spec, Json& host) {
   for (const Step& step : spec.steps) {
     if (step.kind != Step::Kind::kFile || step.guest != "/etc/resolv.conf") continue;
     host.Set("Dns", Array{jail::Split(Trim(step.source), ' ').back()});
@@ -79,7 +81,10 @@ void SetNames(const jail::Spec& spec, Json& host) {
   host.Set("DnsSearch", Array{"."});
   host.Set("DnsOptions", Array{"ndots:1"});  // Any option keeps the host's out.
   host.Set("ExtraHosts", Array{Concat(jail::kHostName, ":127.0.0.1")});
-  host.Set("Sysctls", Object{{"net.ipv4.ip_unprivileged_port_start", "0"}});
+  Json sysctls = Object{{"net.ipv4.ip_unprivileged_port_start", "0"}};
+  // Older Dockers take ::1 away.
+  if (access("/proc/sys/net/ipv6", F_OK) == 0) sysctls.Set("net.ipv6.conf.lo.disable_ipv6", "0");
+  host.Set("Sysctls", std::move(sysctls));
 }
 
 void AddCovers(const Layout& layout, const Order& order, Json& host) {
@@ -193,7 +198,7 @@ Json SandboxRequest(const jail::Spec& spec, const Order& order, const Layout& la
   host.Set("CpuPeriod", CpuPeriod(spec.cpus));
   host.Set("CpuQuota", CpuQuota(spec.cpus));
   host.Set("MaskedPaths", MaskedPaths(spec));
-  SetNames(spec, host);
+  SetNetwork(spec, host);
   AddCovers(layout, order, host);
   AddWritablePlaces(spec, order, name, host);
   AddStores(order, name, request);
