@@ -99,6 +99,8 @@ def test_a_stuck_tool_is_listed_as_uncertain(make_box, guest, release):
         release.wait()
 
     box = make_box(tools=[quick, stuck])
+    # In an emulated VM, the first call and the first error take longer than the time-out.
+    assert guest.run(box, "await quick(0)\nundefined_name").status == "error"
     result, seconds = timed(guest.run, box, "x = await quick(1)\nawait stuck()", timeout=1)
     assert result.status == "timeout"
     assert seconds < 2
