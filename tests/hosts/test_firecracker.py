@@ -35,11 +35,12 @@ for folder in /tmp {cache}; do
 done
 chmod 666 /dev/kvm
 """
+SUITES = {"core": ["-m", "core", "tests/conformance", "tests/network"], "own": ["tests/microvm"]}
 INHERITED = ["HOME", "PATH", "PYTHONPATH", "XDG_CACHE_HOME", "STOCKADE_EXECUTABLE"]
 
 
-@pytest.mark.parametrize("chosen", [["-m", "core"], ["tests/microvm"]], ids=["core", "own"])
-def test_the_tier_conforms_on_firecracker(tier, chosen, tmp_path):
+@pytest.mark.parametrize("suite", SUITES)
+def test_the_tier_conforms_on_firecracker(tier, suite, tmp_path):
     # The guest has no network and is slow, so all but the snapshots is made out here.
     stockade.run("1", tier=tier)
     microvm.kernel()
@@ -55,7 +56,7 @@ def test_the_tier_conforms_on_firecracker(tier, chosen, tmp_path):
     command = [
         *("env", "--chdir", str(ROOT), *(f"{name}={value}" for name, value in variables.items())),
         *(sys.executable, "-m", "pytest", "-v", "--color=no", "-p", "no:cacheprovider"),
-        *("--tier", tier, "-k", tier, *chosen),
+        *("--tier", tier, "-k", tier, *SUITES[suite]),
     ]
     cache = shlex.quote(os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache"))
     output = run_emulated(WRITABLE.format(cache=cache) + shlex.join(command), tmp_path, kvm=True)
