@@ -22,8 +22,8 @@ def wait_until(condition, seconds=60):
 
 
 def children(parent):
-    listings = Path(f"/proc/{parent}/task").glob("*/children")
-    return [int(pid) for listing in listings for pid in listing.read_text().split()]
+    """Those of its first thread."""
+    return [int(pid) for pid in Path(f"/proc/{parent}/task/{parent}/children").read_text().split()]
 
 
 def mount(host, guest, write=False):

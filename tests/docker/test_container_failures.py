@@ -1,5 +1,6 @@
 """Missing, broken and killed things: each gives a clear error, and leaves nothing behind."""
 
+import contextlib
 import json
 import os
 import signal
@@ -24,8 +25,9 @@ def mounts(tmp_path):
 
 def keeper_of(supervisor):
     for pid in children(supervisor.pid):
-        if Path(f"/proc/{pid}/comm").read_text() == "stockade-docker\n":
-            return pid
+        with contextlib.suppress(OSError):  # Another child may be ending.
+            if Path(f"/proc/{pid}/comm").read_text() == "stockade-docker\n":
+                return pid
     return None
 
 
