@@ -99,6 +99,7 @@ void Guard::CheckDisk() {
   if (use > std::exchange(last_disk_, use) && use > max_disk_) {
     Report(disk_kills_);
     kill(-1, SIGKILL);
+    last_disk_ = INT64_MAX;  // The next run must not pay for a write that was under way.
   }
 }
 
