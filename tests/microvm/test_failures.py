@@ -92,3 +92,11 @@ def test_the_next_start_sweeps_what_a_kill_in_mid_boot_has_left(host):
     assert host.drafts()
     host.output("true")
     assert not host.drafts()
+
+
+def test_a_vm_that_hangs_is_ended_by_the_time_out(host):
+    with host.running(limits={"timeout": "5s"}) as (process, started):
+        os.kill(started[-1], signal.SIGSTOP)
+        process.communicate(timeout=20)
+    assert process.returncode == 124
+    wait_until(lambda: not any(map(status_of, started)))
