@@ -84,9 +84,13 @@ FarEnd::FarEnd(EventLoop& loop, const Options& options, ChildProcess process, Fd
       complaints_(std::move(complaints)),
       capacity_(options.capacity),
       connection_(loop, std::move(socket), [this](std::string_view bytes) { OnData(bytes); }),
-      start_limit_(loop) {
-  if (!options.patient)
-    start_limit_.Set(kAnswerLimit, [this] { Kill("it did not start in time"); });
+      start_limit_(loop),
+      patient_(options.patient) {
+  if (!patient_) LimitStart();
+}
+
+void FarEnd::LimitStart() {
+  start_limit_.Set(kAnswerLimit, [this] { Kill("it did not start in time"); });
 }
 
 std::unique_ptr<Cell> FarEnd::AddCell(Cell::Listener& listener) {
@@ -154,6 +158,7 @@ void FarEnd::OnData(std::string_view bytes) {
     return;
   }
   if (dead()) return;
+  if (std::exchange(patient_, false)) LimitStart();  // What was slow is over.
   const auto dispatch = [&]() -> Status {
     STOCKADE_TRY(std::vector<Channel::Event> events, channel_.Receive(bytes));
     for (Channel::Event& event : events) STOCKADE_CHECK(OnEvent(std::move(event)));

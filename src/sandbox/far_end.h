@@ -31,7 +31,7 @@ class FarEnd : public std::enable_shared_from_this<FarEnd> {
     std::vector<std::string> arguments;
     std::vector<int> more_descriptors;  // 3 and up.
     size_t capacity = 1;
-    bool patient = false;  // The program is trusted to limit the time that its start takes.
+    bool patient = false;  // The program is trusted to limit the time to its first byte.
   };
 
   static Result<std::shared_ptr<FarEnd>> Start(EventLoop& loop, Options options);
@@ -60,6 +60,7 @@ class FarEnd : public std::enable_shared_from_this<FarEnd> {
   };
 
   void Send(StreamId stream, const Message& message);
+  void LimitStart();
   void Flush();
   std::unique_ptr<ByteStream> Accept(uint32_t connect);
   void Announce(StreamId stream);
@@ -80,6 +81,7 @@ class FarEnd : public std::enable_shared_from_this<FarEnd> {
   ByteStreams byte_streams_{loop_, channel_, [this] { Flush(); }};
   Connection connection_;
   Timer start_limit_;
+  bool patient_;  // Until its first byte.
   bool receiving_ = false;
   std::optional<Json> controls_;  // Set once it is ready.
   std::optional<std::string> killed_for_;

@@ -123,6 +123,8 @@ class Keeper {
     if (const Status set_up = SetUp(*machine_, inside_); !set_up.ok()) {
       return machine_->Explain(set_up.failure());
     }
+    // From the agent's first word on, the supervisor keeps the time.
+    STOCKADE_CHECK(machine_->await()(machine_->link(), POLLIN));
     // No guest code has come yet, as that is for the relay to bring.
     STOCKADE_CHECK(jail::LimitCgroup(outside_));
     machine_->LiftLimit();
