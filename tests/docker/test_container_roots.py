@@ -76,7 +76,7 @@ def test_what_the_engine_lacks_or_has_otherwise_is_packed(lone_user, tmp_path, t
     assert "packed_root" in user.controls()
 
     images = user.images()
-    assert user.execute("cat /usr/whose", **options) == "ours\n"
+    assert "nameserver 127.0.0.53\n" in user.execute("cat /etc/resolv.conf", **options)
     assert user.images() == images
     (root / "usr/whose").write_text("edited\n")
     assert user.execute("cat /usr/whose", **options) == "edited\n"

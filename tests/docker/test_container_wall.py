@@ -74,6 +74,13 @@ def test_the_loopback_has_both_addresses(any_user):
     assert any_user.value(code + "[0]") == "::1"
 
 
+def test_the_network_namespace_is_not_the_engines(user):
+    engines = os.readlink(f"/proc/{user.engine.pid()}/ns/net")
+    own = user.shell("readlink /proc/self/ns/net").strip()
+    assert own.startswith("net:[")
+    assert own != engines
+
+
 def test_a_name_is_looked_up_through_the_gate(any_user):
     result = any_user.run("import socket; socket.gethostbyname('denied.example')")
     assert [denial["target"] for denial in result["denials"]] == ["denied.example"]

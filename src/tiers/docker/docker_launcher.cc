@@ -57,8 +57,8 @@ class DockerLauncher final : public AgentLauncher {
                         .stamp = site.environment.stamp,
                         .cpus_stated = limits.cpus.stated};
     STOCKADE_TRY(order.socket, engine::FindSocket());
-    if (const Result<std::string> locks = environment::WritableCache("docker"); locks.ok()) {
-      order.locks = *locks;
+    if (const Result<std::string> cache = environment::WritableCache("docker"); cache.ok()) {
+      order.cache = *cache;
     }
 
     jail::Spec spec{.patient = true, .cpus = limits.cpus.value, .disk = limits.disk.value.bytes};

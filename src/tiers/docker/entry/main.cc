@@ -33,12 +33,14 @@ bool HasCapabilities() {
   }
 }
 
-bool HasNetwork() {
+// Whether a device of that kind is up.
+bool HasDevice(bool loopback) {
   ifaddrs* devices = nullptr;
   if (getifaddrs(&devices) != 0) return true;
+  const unsigned wanted = IFF_UP | (loopback ? IFF_LOOPBACK : 0);
   bool found = false;
   for (const ifaddrs* device = devices; device != nullptr; device = device->ifa_next) {
-    found = found || (device->ifa_flags & (IFF_UP | IFF_LOOPBACK)) == IFF_UP;
+    found = found || (device->ifa_flags & (IFF_UP | IFF_LOOPBACK)) == wanted;
   }
   freeifaddrs(devices);
   return found;
@@ -53,7 +55,11 @@ Status CheckWall() {
   if (statvfs("/", &root) != 0 || (root.f_flag & ST_RDONLY) == 0) return given("a writable root");
   if (getuid() == 0 || geteuid() == 0) return given("the user root");
   if (HasCapabilities()) return given("capabilities");
-  if (HasNetwork()) return given("a network");
+  if (HasDevice(/*loopback=*/false)) return given("a network");
+  if (!HasDevice(/*loopback=*/true)) {
+    return Failure{ErrorCode::kTierUnavailable,
+                   "it has no loopback: name the engine's default runtime in docker.runtime"};
+  }
   return {};
 }
 

@@ -103,9 +103,9 @@ std::string HostPath(const std::map<std::string, std::string>& binds, const std:
 
 }  // namespace
 
-Layout Layout::Bound(const std::vector<Step>& steps) {
+Layout Layout::Bound(const std::vector<Step>& steps, const std::vector<Bind>& name_files) {
   const std::vector<MountInfo> mounts = ParseMountInfo(jail::ReadText("/proc/self/mountinfo"));
-  Layout layout;
+  Layout layout{.has_name_files = !name_files.empty()};
   std::map<std::string, std::string> binds;
   for (const Step& step : Relevant(steps)) {
     const std::string host = HostPath(binds, step.guest);
@@ -118,6 +118,7 @@ Layout Layout::Bound(const std::vector<Step>& steps) {
       layout.covers.push_back({step.guest, S_ISDIR(status.st_mode)});
     }
   }
+  for (const auto& [host, guest] : name_files) binds[guest] = host;
   for (const auto& [guest, host] : binds) layout.binds.push_back({host, guest});
   layout.image = NameImage(layout, "bound");
   return layout;

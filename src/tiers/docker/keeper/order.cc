@@ -15,7 +15,7 @@ std::string Order::Dump() const {
   return Json(Json::Object{{"socket", socket},
                            {"runtime", runtime},
                            {"stamp", stamp},
-                           {"locks", locks},
+                           {"cache", cache},
                            {"cpus_stated", cpus_stated},
                            {"volumes", std::move(list)},
                            {"mount_points", Json::Array(mount_points.begin(), mount_points.end())}})
@@ -31,7 +31,7 @@ Result<Order> Order::Parse(std::string_view text) {
     return Failure{ErrorCode::kInternal, "the order cannot be read: install Stockade again"};
   }
   Order order{text_of(json["socket"]), text_of(json["runtime"]), text_of(json["stamp"]),
-              text_of(json["locks"]), json["cpus_stated"].IsTrue()};
+              text_of(json["cache"]), json["cpus_stated"].IsTrue()};
   for (const Json& volume : *list) {
     order.volumes.push_back({text_of(volume["store"]), text_of(volume["guest"]),
                              volume["write"].IsTrue(),

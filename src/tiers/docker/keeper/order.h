@@ -27,7 +27,7 @@ struct Order {
   std::string socket;
   std::string runtime;  // Empty for the engine's default.
   std::string stamp;    // See Environment.
-  std::string locks;    // A folder for lock files, if there is one.
+  std::string cache;    // A folder of our own, if there is one.
   bool cpus_stated = false;
   bool podman = false;  // The keeper finds that out itself.
   std::vector<Volume> volumes;

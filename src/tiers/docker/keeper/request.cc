@@ -72,8 +72,8 @@ Array MaskedPaths(const jail::Spec& spec) {
   return paths;
 }
 
-// The engine covers an image's resolv.conf and hosts with its own.
-void SetNetwork(const jail::Spec& spec, Json& host) {
+// For a resolv.conf and hosts that the engine makes.
+void SetNames(const jail::Spec& spec, Json& host) {
   for (const Step& step : spec.steps) {
     if (step.kind != Step::Kind::kFile || step.guest != "/etc/resolv.conf") continue;
     host.Set("Dns", Array{jail::Split(Trim(step.source), ' ').back()});
@@ -81,6 +81,9 @@ void SetNetwork(const jail::Spec& spec, Json& host) {
   host.Set("DnsSearch", Array{"."});
   host.Set("DnsOptions", Array{"ndots:1"});  // Any option keeps the host's out.
   host.Set("ExtraHosts", Array{Concat(jail::kHostName, ":127.0.0.1")});
+}
+
+void SetSysctls(Json& host) {
   Json sysctls = Object{{"net.ipv4.ip_unprivileged_port_start", "0"}};
   // Older Dockers take ::1 away.
   if (access("/proc/sys/net/ipv6", F_OK) == 0) sysctls.Set("net.ipv6.conf.lo.disable_ipv6", "0");
@@ -198,11 +201,14 @@ Json SandboxRequest(const jail::Spec& spec, const Order& order, const Layout& la
   host.Set("CpuPeriod", CpuPeriod(spec.cpus));
   host.Set("CpuQuota", CpuQuota(spec.cpus));
   host.Set("MaskedPaths", MaskedPaths(spec));
-  SetNetwork(spec, host);
+  SetSysctls(host);
+  if (!layout.has_name_files) SetNames(spec, host);
   AddCovers(layout, order, host);
   AddWritablePlaces(spec, order, name, host);
   AddStores(order, name, request);
   if (order.podman) AdaptToPodman(host);
+  // The runtime still makes a network namespace, with a loopback.
+  request.Set("NetworkDisabled", layout.has_name_files);
   return request;
 }
 

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "tiers/docker/keeper/errands.h"
 #include "tiers/docker/keeper/layout.h"
+#include "tiers/docker/keeper/name_files.h"
 #include "tiers/docker/keeper/pack.h"
 #include "tiers/docker/keeper/request.h"
 
@@ -25,8 +26,8 @@ constexpr Duration kTurnLimit = std::chrono::minutes(10);
 
 // Keeps sandboxes that start together from all packing the same root. It saves work, and no more.
 Result<Fd> TakeTurn(const Order& order, const Layout& layout, int lifeline) {
-  const std::string path = Concat(order.locks, '/', layout.image.back());
-  Fd lock(order.locks.empty() ? -1 : open(path.c_str(), O_CREAT | O_CLOEXEC, 0600));
+  const std::string path = Concat(order.cache, '/', layout.image.back());
+  Fd lock(order.cache.empty() ? -1 : open(path.c_str(), O_CREAT | O_CLOEXEC, 0600));
   const Instant end = Clock().Now() + kTurnLimit;
   while (flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK && Clock().Now() < end) {
     if (pollfd wait{lifeline, POLLRDHUP}; poll(&wait, 1, 20) > 0) {
@@ -73,7 +74,7 @@ Result<std::optional<Layout>> FindImage(const Engine& engine, const Layout& boun
 
 Result<Layout> ProvideImage(Container& errand, const jail::Spec& spec, const Order& order) {
   const Engine& engine = errand.engine();
-  const Layout bound = Layout::Bound(spec.steps);
+  const Layout bound = Layout::Bound(spec.steps, NameFiles(spec.steps, order));
   STOCKADE_TRY(std::optional<Layout> found, FindImage(engine, bound, spec, order));
   if (found) return *std::move(found);
 
