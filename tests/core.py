@@ -2,7 +2,11 @@
 
 CORE = {
     "test_audit_trail": ["every_step_is_recorded_in_order"],
-    "test_copied_mounts": ["kinds_modes_and_times_cross_in_both_directions"],
+    "test_copied_mounts": [
+        "kinds_modes_and_times_cross_in_both_directions",
+        "the_host_ends_up_as_if_the_commands_had_run_there",
+        "a_move_needs_no_room_and_a_refused_copy_removes_nothing",
+    ],
     "test_displays": ["a_data_frame_is_a_table_for_people_and_text_for_a_model"],
     "test_errors": [
         "an_error_has_its_type_message_and_line",

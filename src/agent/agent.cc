@@ -25,8 +25,7 @@ Status Agent::OnMessage(Message message) {
       STOCKADE_CHECK(guard_.Configure(settings_.guard));
       return network_.Configure(settings_.network);
     case MessageKind::kCopy:
-      copies_.Apply(message.body);
-      if (message.id != 0) uplink_.Send({MessageKind::kCopied, message.id, copies_.TakeFailure()});
+      write_back_.OnCopy(message);
       return {};
     case MessageKind::kFileReply:
       return write_back_.OnReply(message);

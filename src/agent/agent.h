@@ -34,7 +34,7 @@ class Agent {
   Calls calls_{loop_, uplink_, settings_};
   Copies copies_;
   WriteBack write_back_{loop_, uplink_, copies_};
-  Guard guard_{loop_, uplink_, copies_};
+  Guard guard_{loop_, uplink_};
   Commons commons_{loop_, settings_, uplink_, children_, calls_, copies_, write_back_, guard_};
   Changes changes_;
   FileServer files_{changes_};

@@ -8,14 +8,13 @@
 #include <ctime>
 #include <utility>
 
+#include "agent/copy_index.h"
 #include "agent/folder.h"
 #include "base/guest_path.h"
 #include "base/text.h"
 
 namespace stockade::agent {
 namespace {
-
-constexpr int64_t kLongestTick = 10'000'000;
 
 int64_t Nanoseconds(const timespec& time) {
   return static_cast<int64_t>(static_cast<uint64_t>(time.tv_sec) * 1'000'000'000U) + time.tv_nsec;
@@ -62,9 +61,9 @@ std::vector<Change> Changes::Take(const std::vector<std::string>& roots) {
     if (lstat(path.c_str(), &about) != 0) changes.push_back({"remove", path});
     return true;
   });
-  const bool unlisted = partial_ || changes.size() > max_listed_ || found_.size() > max_listed_;
-  changes.resize(std::min(changes.size(), max_listed_));
-  found_.resize(std::min(found_.size(), max_listed_));
+  const bool unlisted = partial_ || changes.size() > kMaxListed || found_.size() > kMaxListed;
+  changes.resize(std::min(changes.size(), kMaxListed));
+  found_.resize(std::min(found_.size(), kMaxListed));
   std::ranges::sort(found_, {}, &Change::path);
   for (Change& change : std::exchange(found_, {})) changes.push_back(std::move(change));
   if (unlisted) changes.push_back({"unlisted", "/"});
@@ -99,7 +98,7 @@ void Changes::Note(const std::string& path, const Stamp& stamp) {
   // After a partial scan, what is unknown may still be old.
   const bool changed = is_new ? S_ISDIR(stamp.type) || stamp.changed >= partial_since_
                               : known->second.stamp != stamp;
-  if (changed && found_.size() <= max_listed_) found_.push_back({ActionFor(stamp.type), path});
+  if (changed && found_.size() <= kMaxListed) found_.push_back({ActionFor(stamp.type), path});
   known->second = {stamp, scan_};
 }
 
@@ -112,10 +111,6 @@ void Changes::Accept(const std::string& path) {
   }
 }
 
-void Changes::AwaitNewTime() const {
-  for (int64_t now = 0; (now = FileTimeNow()) <= newest_ && newest_ - now < kLongestTick;) {
-    usleep(250);
-  }
-}
+void Changes::AwaitNewTime() const { AwaitTimeAfter(newest_); }
 
 }  // namespace stockade::agent

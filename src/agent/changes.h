@@ -25,8 +25,7 @@ class Changes {
   static constexpr size_t kMaxListed = 10'000;
 
   // A run cannot end before the comparison has, so that looks at only so many names.
-  explicit Changes(size_t max_watched = 100'000, size_t max_listed = kMaxListed)
-      : max_watched_(max_watched), max_listed_(max_listed) {}
+  explicit Changes(size_t max_watched = 100'000) : max_watched_(max_watched) {}
 
   // The net effect since the last call. A root may be a file; other mounts in it are left out.
   std::vector<Change> Take(const std::vector<std::string>& roots);
@@ -54,7 +53,6 @@ class Changes {
   void Note(const std::string& path, const Stamp& stamp);
 
   size_t max_watched_;
-  size_t max_listed_;
   std::map<std::string, Entry> known_;
   std::vector<Change> found_;
   uint64_t scan_ = 0;

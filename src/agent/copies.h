@@ -2,18 +2,18 @@
 #ifndef STOCKADE_AGENT_COPIES_H_
 #define STOCKADE_AGENT_COPIES_H_
 
-#include <limits>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "agent/changes.h"
+#include "agent/copy_index.h"
 #include "base/fd.h"
 #include "base/json.h"
 #include "wire/copy_entry.h"
 
 namespace stockade::agent {
 
+// Paths here are the guest's.
 class Copies {
  public:
   // Reads the "copies" of Configure.
@@ -21,28 +21,42 @@ class Copies {
 
   // Applies the body of a Copy. After a failure the later ones are still applied.
   void Apply(std::string_view body);
-  // The first failure since the last call, or nothing.
-  std::string TakeFailure();
+  // Ends a round of Copies. Gives its first failure, or nothing.
+  std::string Finish();
 
-  bool Covers(std::string_view path) const { return Find(path, &Place::guest) != nullptr; }
+  bool Covers(std::string_view path) const { return Find(path) != nullptr; }
+  bool AnyWritable() const;
   // Where the agent has what the guest has at a path that is covered.
   std::string StoreOf(std::string_view path) const;
-  // What the guest has changed in writable copies since the last call, by the guest's paths.
-  std::vector<Change> TakeChanges();
+
+  // The writable copies as they are now. It fails rather than leave anything out.
+  Result<CopyIndex> Scan();
+  // The same, as they were when the host last agreed with them.
+  CopyIndex& agreed() { return agreed_; }
 
  private:
   struct Place {
     std::string guest;
     std::string store;  // For a file, the file in it.
     bool write = false;
+    bool is_file = false;
   };
 
-  const Place* Find(std::string_view path, std::string Place::* side) const;
-  bool Make(const CopyEntry& entry, const std::string& path);
+  const Place* Find(std::string_view path) const;
+  bool Link(const Place& place) const;
+  bool Make(const CopyEntry& entry);
+  bool ReachParent(const std::string& path, bool make);
+  void Remove(const std::string& path);
+  void Agree(const std::string& path);
+  void EndFile();
+  Status Visit(const Place& place, const std::string& path, CopyIndex& found);
 
   std::vector<Place> places_;  // Each comes before those that lie in it.
-  Changes changes_{std::numeric_limits<size_t>::max(), std::numeric_limits<size_t>::max()};
-  Fd file_;  // The last that was made.
+  CopyIndex agreed_;
+  int64_t newest_ = 0;  // Of all times of change that were seen.
+  Fd file_;             // The last that was made,
+  std::string file_path_;
+  std::string reached_;  // and its folder.
   std::string failure_;
 };
 

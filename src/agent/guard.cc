@@ -1,8 +1,9 @@
 #include "agent/guard.h"
 
+#include <linux/magic.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -37,6 +38,9 @@ Status Guard::Configure(const Json& limits) {
   if (limits.is_null()) return {};
   max_memory_ = limits["memory"].IntegerOr(0);
   own_kernel_ = limits["rlimit"].IsTrue();
+  if (const Json::Array* mounts = limits["mounts"].array()) {
+    for (const Json& path : *mounts) mounts_.emplace(path.StringOr(""));
+  }
   max_tasks_ = limits["tasks"].IntegerOr(0);
   if (const int64_t* disk = limits["disk"].integer()) max_disk_ = *disk + *disk / 16 + kDiskSlack;
   if (rlimit tasks{}; own_kernel_) {
@@ -81,8 +85,7 @@ int64_t Guard::CheckMemory(const ProcessTable& table) {
 int64_t Guard::ExactMemory(const ProcessTable& table) const {
   if (access("/proc/self/smaps_rollup", F_OK) != 0) {
     // This is gVisor, whose figure is the sandbox's own, but includes its files in memory.
-    const int64_t files = max_disk_ ? ScratchBytes(true) : 0;
-    return NumberAfter("AnonPages:", "/proc/meminfo") * 1024 - files;
+    return NumberAfter("AnonPages:", "/proc/meminfo") * 1024 - ScratchBytes(true);
   }
   int64_t use = 0;
   for (const auto& [pid, process] : table) {
@@ -103,15 +106,18 @@ void Guard::CheckDisk() {
   }
 }
 
-int64_t Guard::ScratchBytes(bool with_copies) const {
+int64_t Guard::ScratchBytes(bool in_own_memory) const {
   std::set<dev_t> seen;
   int64_t bytes = 0;
   for (const char* path : {"/workspace", "/tmp", "/var/tmp", "/dev/shm", "/home/sandbox"}) {
     struct stat folder{};
-    struct statvfs system{};
-    if ((with_copies || !copies_.Covers(path)) && stat(path, &folder) == 0 &&
-        seen.insert(folder.st_dev).second && statvfs(path, &system) == 0) {
-      bytes += static_cast<int64_t>((system.f_blocks - system.f_bfree) * system.f_frsize);
+    struct statfs system{};
+    if (stat(path, &folder) != 0 || statfs(path, &system) != 0) continue;
+    const bool is_own = system.f_type == TMPFS_MAGIC;
+    // gVisor gives each folder of the host a number, though they share one file system there.
+    if ((in_own_memory ? is_own : !mounts_.contains(path)) &&
+        seen.insert(is_own ? folder.st_dev : 0).second) {
+      bytes += static_cast<int64_t>((system.f_blocks - system.f_bfree) * system.f_bsize);
     }
   }
   return bytes;

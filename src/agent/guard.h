@@ -5,8 +5,9 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
+#include <string>
 
-#include "agent/copies.h"
 #include "agent/offspring.h"
 #include "agent/uplink.h"
 #include "base/json.h"
@@ -15,8 +16,7 @@ namespace stockade::agent {
 
 class Guard {
  public:
-  Guard(EventLoop& loop, Uplink& uplink, const Copies& copies)
-      : uplink_(uplink), copies_(copies), timer_(loop) {}
+  Guard(EventLoop& loop, Uplink& uplink) : uplink_(uplink), timer_(loop) {}
 
   // Reads the "guard" of Configure. Without one it does nothing.
   Status Configure(const Json& limits);
@@ -30,17 +30,17 @@ class Guard {
   void CheckDisk();
   void CheckKernelKills();
   void CheckTasks(const ProcessTable& table);
-  int64_t ScratchBytes(bool with_copies) const;
+  int64_t ScratchBytes(bool in_own_memory) const;
   int64_t ExactMemory(const ProcessTable& table) const;
   void Report(int64_t& count);
 
   Uplink& uplink_;
-  const Copies& copies_;
   Timer timer_;
   bool own_kernel_ = false;  // Then what it counts is this sandbox alone.
   int64_t max_memory_ = 0;
   int64_t max_tasks_ = 0;
   std::optional<int64_t> max_disk_;
+  std::set<std::string> mounts_;  // One at a scratch folder's path has a limit of its own.
 
   int64_t last_disk_ = 0;
   int64_t last_kernel_kills_ = 0;

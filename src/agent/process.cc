@@ -190,10 +190,13 @@ void Process::AnswerReads() {
 
 void Process::Wait(uint32_t request) {
   if (exit_code_) {
-    // Whoever has waited expects its files on the host. The gate logs what it refuses.
-    commons_.write_back.Flush([&uplink = commons_.uplink, request, code = *exit_code_](auto&) {
-      Answer(uplink, request, Json::Object{{"exit_code", code}});
-    });
+    // Whoever has waited expects its files on the host.
+    commons_.write_back.Flush(
+        [&uplink = commons_.uplink, request, code = *exit_code_](const auto& refusal) {
+          if (refusal)
+            return Answer(uplink, request, Failure{ErrorCode::kInvalid, refusal->message});
+          Answer(uplink, request, Json::Object{{"exit_code", code}});
+        });
   } else {
     waits_.push_back(request);
   }

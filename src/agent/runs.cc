@@ -3,7 +3,6 @@
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <chrono>
 #include <csignal>
 
@@ -37,13 +36,9 @@ bool HasFailed(const Ending& ending) {
 }
 
 // The code was told that its write had worked, so the run must say that it did not.
-Json OutcomeOf(const WriteBack::Refusal& refusal) {
-  errno = refusal.error;
-  const Failure why = ErrnoFailure(ErrorCode::kInvalid,
-                                   Concat("the host did not take the change to ", refusal.path));
-  const char* cause = refusal.error == ENOSPC ? "disk" : "denied";
-  return Json::Object{{"error", Json::Object{{"type", "MountError"}, {"message", why.message}}},
-                      {"cause", cause}};
+Json OutcomeOf(const Refusal& refusal) {
+  return Json::Object{{"error", Json::Object{{"type", "MountError"}, {"message", refusal.message}}},
+                      {"cause", refusal.for_room ? "disk" : "denied"}};
 }
 
 }  // namespace
@@ -181,6 +176,8 @@ void Runs::End(Ending ending) {
   if (HasFailed(ending)) commons_.guard.ExplainFailure();
   commons_.write_back.Flush([&uplink, number, ended = std::move(ended),
                              ending = std::move(ending)](const auto& refusal) mutable {
+    if (refusal)
+      uplink.Send({MessageKind::kStderr, 0, "", Concat("stockade: ", refusal->message, '\n')});
     if (refusal && !HasFailed(ending)) ending.head = OutcomeOf(*refusal).Dump();
     if (ending.crash.is_null()) {
       uplink.Send({MessageKind::kDone, number, std::move(ending.head), std::move(ending.value)});

@@ -67,7 +67,8 @@ int HostMounts::Mkdir(const FileRequest& request) {
   if (const int error = CheckEntryChange(target)) return error;
   if (!quota_.Fits(MountQuota::kEntryCost)) return ENOSPC;
   if (const int error = Admit({"mkdir", request.path.text()})) return error;
-  if (mkdirat(place.folder.get(), place.name.c_str(), 0777) != 0) return errno;
+  const mode_t rights = request.HasAny(FileRequest::kPrivate) ? 0700 : 0777;
+  if (mkdirat(place.folder.get(), place.name.c_str(), rights) != 0) return errno;
 
   // If it is gone already, the charge falls on an id that nothing frees.
   const Fd made = place.Open(O_RDONLY | O_DIRECTORY);

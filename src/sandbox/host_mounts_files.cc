@@ -82,6 +82,10 @@ FileReply HostMounts::OpenRegularFile(const Target& target, const FileRequest& r
   file.id = HostId::Of(status);
 
   if (!place.exists) {
+    if (request.HasAny(FileRequest::kPrivate)) {
+      status.st_mode &= ~mode_t{077};
+      fchmod(file.fd.get(), status.st_mode & 0700);
+    }
     host_io::GiveToFolderOwner(file.fd.get(), place);
     quota_.Created(file.id);
   } else if (file.id != HostId::Of(place.status) || !S_ISREG(status.st_mode)) {

@@ -50,7 +50,8 @@ FileStat ToFileStat(const struct stat& status) {
           .accessed = ToNanoseconds(status.st_atim),
           .modified = ToNanoseconds(status.st_mtim),
           .changed = ToNanoseconds(status.st_ctim),
-          .executable = (status.st_mode & S_IXUSR) != 0};
+          .executable = (status.st_mode & S_IXUSR) != 0,
+          .is_private = (status.st_mode & S_IROTH) == 0};
 }
 
 std::array<timespec, 2> ToTimes(const FileRequest& request) {

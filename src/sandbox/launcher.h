@@ -70,6 +70,9 @@ class Cell {
   virtual void Abort(uint32_t run) = 0;
   virtual void Kill(std::string reason) = 0;
 
+  // Whether it is busy taking a run's files to the host, for which Kill should wait a while.
+  virtual bool Saving() const { return false; }
+
   // Called as each run starts and ends, so it must be quick.
   virtual HostUsage Measure() { return {}; }
 };

@@ -8,7 +8,7 @@
 namespace stockade {
 namespace {
 
-constexpr uint32_t kAllFlags = FileRequest::kExecutable * 2 - 1;
+constexpr uint32_t kAllFlags = FileRequest::kPrivate * 2 - 1;
 constexpr uint32_t kMaxErrno = 4095;
 constexpr uint64_t kMaxHandle = (uint64_t{1} << 53) - 1;
 
@@ -180,6 +180,7 @@ std::string Encode(const FileReply& reply) {
     writer.Put(number);
   }
   writer.Put<uint8_t>(stat.executable);
+  writer.Put<uint8_t>(stat.is_private);
   writer.Put(static_cast<uint32_t>(reply.entries.size()));
   for (const FileEntry& entry : reply.entries) {
     writer.PutSized(entry.name);
@@ -207,6 +208,7 @@ Result<FileReply> DecodeFileReply(std::string_view bytes) {
     *number = reader.Get<uint64_t>();
   }
   stat.executable = reader.Get<uint8_t>() != 0;
+  stat.is_private = reader.Get<uint8_t>() != 0;
   STOCKADE_TRY(reply.entries, GetEntries(reader));
   reply.more = reader.Get<uint8_t>() != 0;
   if (reply.more && reply.entries.empty()) return Malformed("a listing that makes no progress");

@@ -55,6 +55,7 @@ struct FileRequest {
   static constexpr uint32_t kNoFollow = 64;
   static constexpr uint32_t kAppend = 128;
   static constexpr uint32_t kExecutable = 256;  // For kOpen.
+  static constexpr uint32_t kPrivate = 512;     // What is made in a mount is for its owner alone.
 
   FileOp op = FileOp::kStat;
   uint64_t handle = 0;  // Handles are never 0, and stay below 2^53.
@@ -87,6 +88,7 @@ struct FileStat {
   uint64_t modified = 0;
   uint64_t changed = 0;
   bool executable = false;
+  bool is_private = false;  // Others may not read it. Only mounts say so.
 
   bool operator==(const FileStat&) const = default;
 };

@@ -1,8 +1,11 @@
 """Mounts on the tiers that copy them in, and write them back through the gate."""
 
 import os
+import subprocess
 
 import pytest
+
+import stockade
 from support import read_log
 
 pytestmark = pytest.mark.tiers("docker", "microvm", reason="they copy mounts")
@@ -113,3 +116,121 @@ def test_a_mounted_policy_log_and_secret_are_safe_from_the_guest(make_box, tmp_p
     assert (tmp_path / "other-name").read_text() == "canary"
     assert read_log(log)[0]["event"] == "sandbox.open"
     assert "denied" in {record["event"] for record in read_log(log)}
+
+
+def test_a_file_that_an_editor_replaces_is_written_back(make_box, tmp_path):
+    (tmp_path / "notes").write_text("one\n")
+    mounts = [{"host": str(tmp_path / "notes"), "guest": "/workspace/notes", "write": True}]
+    assert make_box({"mounts": mounts}).run("sed -i s/one/two/ notes", "shell").ok
+    assert (tmp_path / "notes").read_text() == "two\n"
+
+
+def fill(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+def contents(folder):
+    paths = [path for path in folder.rglob("*") if not path.is_symlink()]
+    return {
+        str(path.relative_to(folder)): (path.is_file() and path.read_text(), path.stat().st_mode)
+        for path in paths
+    }
+
+
+TREE = {"a/x": "ax", "a/y": "ay", "a/in/z": "az", "b/x": "bx", "f": "f", "g": "g"}
+
+
+def test_the_host_ends_up_as_if_the_commands_had_run_there(mounted, tmp_path, tmp_path_factory):
+    twin = tmp_path_factory.mktemp("twin")
+    for folder in (tmp_path, twin):
+        fill(folder, TREE)
+        (folder / "a/y").chmod(0o640)
+        (folder / "a").chmod(0o750)
+    box = mounted()
+    for command in [
+        "mv f t; mv g f; mv t g",
+        "mv a t; mv b a; mv t b; echo more >>b/x",
+        "mv b/in .; mv b in/b",
+        "mv in/b t; rm -r in; mv t in",
+        "mv a t; mkdir a; mv t a/inner; mv f a/f",
+        "mv g t; mkdir g; mv t g/g; ln in/x in/x2; mv in/x in/x3",
+        "rm -r a; mkdir a; echo new >a/new; (umask 77; mkdir key; echo k >key/k)",
+        "cp -p a/new t; echo old >a/new; touch -r t a/new; rm t; chmod +x a/new",
+        "mv g h; ln -s h g; sed -i s/g/G/ h/g",
+    ]:
+        shell(box, command)
+        subprocess.run(command, shell=True, cwd=twin, check=True, umask=0o22)
+        assert contents(tmp_path) == contents(twin), command
+        assert shell(box, "find . ! -type l | wc -l") == f"{len(contents(twin)) + 1}\n"
+
+
+def test_a_folder_that_cannot_be_read_is_not_taken_for_empty(mounted, tmp_path):
+    fill(tmp_path, TREE)
+    before = contents(tmp_path)
+    box = mounted()
+    shell(box, "chmod 555 a/in; chmod 644 *; chmod 0 f")
+    assert contents(tmp_path) == before
+    (tmp_path / "a/in/z").write_text("edited")
+    assert shell(box, "cat a/in/z") == "edited"
+
+
+def test_a_folder_that_the_host_replaces_with_a_link_keeps_its_files(mounted, tmp_path):
+    fill(tmp_path, TREE)
+    box = mounted()
+    (tmp_path / "a").rename(tmp_path / "v1")
+    (tmp_path / "a").symlink_to("v1")
+    before = contents(tmp_path)
+    assert shell(box, "cat a/x") == "ax"
+    assert contents(tmp_path) == before
+
+
+def test_a_move_needs_no_room_and_a_refused_copy_removes_nothing(mounted, tmp_path):
+    fill(tmp_path, {"big": "x" * 3_000_000, "small": "s"})
+    box = mounted(limits={"disk": "2MiB"})
+    shell(box, "mv big moved")
+    before = contents(tmp_path)
+    assert before.keys() == {"moved", "small"}
+    result = box.run("cd /project; rm small moved; head -c 3000000 /dev/zero >new; exit 3", "shell")
+    assert "/project/new: No space left" in result.stderr
+    assert contents(tmp_path) == before
+    assert shell(box, "ls; cat small") == "moved\nsmall\ns"
+
+
+def test_waiting_for_a_process_reports_a_refusal(mounted, tmp_path):
+    process = mounted(limits={"disk": "2MiB"}).start("truncate -s 20M /project/out")
+    with pytest.raises(stockade.StockadeError, match="/project/out"):
+        process.wait()
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_change_of_mode_does_not_undo_the_hosts_edit(make_box, tmp_path):
+    def edit():
+        (tmp_path / "f").write_text("the user's")
+
+    fill(tmp_path, TREE)
+    mounts = [{"host": str(tmp_path), "guest": "/project", "write": True}]
+    box = make_box({"mounts": mounts}, tools=[edit])
+    shell(box, "tool edit; chmod -R go-r .")
+    assert (tmp_path / "f").read_text() == shell(box, "cat f") == "the user's"
+
+
+def test_replacing_a_file_spares_its_other_names(mounted, tmp_path, tmp_path_factory):
+    fill(tmp_path, TREE)
+    (outside := tmp_path_factory.mktemp("store") / "f").hardlink_to(tmp_path / "f")
+    shell(mounted(), "sed -i s/f/new/ f")
+    assert ((tmp_path / "f").read_text(), outside.read_text()) == ("new", "f")
+
+
+def test_one_mount_can_lie_in_another(make_box, tmp_path):
+    fill(tmp_path, {"outer/f": "f", "outer/inner/covered": "c", "inner/g": "g"})
+    mounts = [
+        {"host": str(tmp_path / "outer"), "guest": "/project", "write": True},
+        {"host": str(tmp_path / "inner"), "guest": "/project/inner"},
+    ]
+    before = contents(tmp_path)
+    box = make_box({"mounts": mounts})
+    assert shell(box, "! touch inner/new; ls inner; mv f h") == "g\n"
+    before["outer/h"] = before.pop("outer/f")
+    assert contents(tmp_path) == before

@@ -77,12 +77,12 @@ def test_changes_reach_the_host_the_result_and_the_log(make_box, tier, on, proje
     box.reset()
     box.close()
     assert contents(project) == {"a.txt": "from the host", "d": False, "d/f2": "new", "sub": False}
-    # On Linux changes are found by comparing, once the run has ended.
+    # Where mounts are the kernel's, changes are found by comparing, once the run has ended.
     renamed = [("remove", "/data/d/f"), ("write", "/data/d/f2")]
     assert [(r["action"], r["path"]) for r in read_log(log) if r["event"] == "file"] == [
         ("mkdir", "/data/d"),
         ("write", "/data/d/f"),
-        *([("rename", "/data/d/f")] if tier == "wasm" else renamed),
+        *([("rename", "/data/d/f")] if tier not in ("process", "gvisor") else renamed),
         ("remove", "/data/sub/b.txt"),
         ("write", "/data/a.txt"),
     ]

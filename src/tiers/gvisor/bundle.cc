@@ -30,7 +30,6 @@ Json Configuration(const std::vector<Step>& root, uint64_t disk) {
     if (step.kind == kScratch || step.kind == kMount) shown[step.guest] = step;
   }
   // Named semaphores need one lock under two names, which gVisor gives only to files of its own.
-  // They count as memory.
   Json::Array mounts = {
       Json::Object{{"destination", "/dev/shm"},
                    {"type", "tmpfs"},

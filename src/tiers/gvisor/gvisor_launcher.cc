@@ -55,7 +55,8 @@ class GvisorLauncher final : public AgentLauncher {
                  ". Install a release of July 2024 or later (`apt-get install runsc`; on Debian 12 "
                  "add `-t bookworm-backports`), or name one in STOCKADE_RUNSC")};
     }
-    Blueprint plan{.spec = {.runtime = true}, .guards = {.memory = true, .processes = true}};
+    Blueprint plan{.spec = {.runtime = true},
+                   .guards = {.memory = true, .disk = true, .processes = true}};
     plan.remedy =
         Concat("The gvisor tier needs ", named, " to be a static runsc of July 2024 or later");
     jail::Spec& spec = plan.spec;

@@ -1,5 +1,8 @@
 #include "tiers/linux/agent_launcher.h"
 
+#include <algorithm>
+#include <cstdint>
+#include <thread>
 #include <utility>
 
 #include "tiers/linux/copy_feed.h"
@@ -12,11 +15,15 @@ namespace {
 
 using Resolved = Result<std::shared_ptr<const Environment>>;
 
-Json ToJson(const AgentGuards& guards, const Limits& limits) {
+Json ToJson(const AgentGuards& guards, const Policy& policy) {
+  const Limits& limits = policy.limits;
+  Json::Array mounts;
+  for (const Mount& mount : policy.mounts) mounts.emplace_back(mount.guest.text());
   return Json::Object{{"memory", guards.memory ? MemoryWithRunners(limits) : 0},
                       {"disk", guards.disk ? Json(limits.disk.value.bytes) : Json()},
                       {"tasks", TasksWithRunners(limits)},
-                      {"rlimit", guards.processes}};
+                      {"rlimit", guards.processes},
+                      {"mounts", std::move(mounts)}};
 }
 
 }  // namespace
@@ -39,9 +46,12 @@ class AgentLauncher::AgentCell final : public Cell, private Cell::Listener {
   Environments::Done WhenResolved() {
     return [this, alive = std::weak_ptr(alive_)](const Resolved& environment) {
       if (alive.expired()) return;
-      if (const Status started = Start(environment); !started.ok()) {
-        listener_.OnLost(started.failure());
-      }
+      turn_ = launcher_.turns_.Take([this, environment] {
+        if (const Status started = Start(environment); !started.ok()) {
+          turn_.reset();
+          listener_.OnLost(started.failure());
+        }
+      });
     };
   }
 
@@ -60,6 +70,8 @@ class AgentLauncher::AgentCell final : public Cell, private Cell::Listener {
       killed_ = {ErrorCode::kInternal, "the agent was not started because " + reason};
     }
   }
+
+  bool Saving() const override { return feed_ && feed_->Saving(); }
 
   HostUsage Measure() override {
     HostUsage usage = jail_ ? jail_->Measure() : HostUsage();
@@ -88,7 +100,7 @@ class AgentLauncher::AgentCell final : public Cell, private Cell::Listener {
     agent_guards_ = plan.guards.memory || plan.guards.disk || plan.guards.processes;
 
     Json configuration = AgentConfiguration(policy, *environment_, network);
-    if (agent_guards_) configuration.Set("guard", ToJson(plan.guards, policy.limits));
+    if (agent_guards_) configuration.Set("guard", ToJson(plan.guards, policy));
     if (!copies.empty()) configuration.Set("copies", stockade::ToJson(copies));
     FarEnd& agent = jail_->agent();
     agent.SendControl({MessageKind::kConfigure, 0, configuration.Dump()});
@@ -100,7 +112,9 @@ class AgentLauncher::AgentCell final : public Cell, private Cell::Listener {
 
   Status OnMessage(Message message) override {
     if (feed_ && message.kind == MessageKind::kCopied) return feed_->OnCopied(message);
-    if (feed_ && message.kind == MessageKind::kFileRequest) feed_->OnWriteBack(message);
+    if (feed_ && message.kind == MessageKind::kFileRequest) {
+      STOCKADE_CHECK(feed_->OnWriteBack(message));
+    }
     if (!agent_guards_ || message.kind != MessageKind::kGuarded) {
       if (!ready_) return Failure{ErrorCode::kProtocol, "a message came too early"};
       return listener_.OnMessage(std::move(message));
@@ -112,6 +126,7 @@ class AgentLauncher::AgentCell final : public Cell, private Cell::Listener {
 
   // What the agent claims is ignored.
   void OnReady(const Json& /*controls*/) override {
+    turn_.reset();
     if (!feed_) return Announce();
     feed_->Begin([this](const Status& copied) {
       if (copied.ok()) return Announce();
@@ -128,6 +143,7 @@ class AgentLauncher::AgentCell final : public Cell, private Cell::Listener {
   }
 
   void OnLost(const Failure& why) override {
+    turn_.reset();
     feed_.reset();
     Failure cause = jail_->StartFailure().value_or(why);
     if (cause.code == ErrorCode::kTierUnavailable && !remedy_.empty()) {
@@ -142,6 +158,7 @@ class AgentLauncher::AgentCell final : public Cell, private Cell::Listener {
   std::shared_ptr<const MountTable> mounts_;
   Cell::Listener& listener_;
   std::optional<Failure> killed_;
+  Turns::Ticket turn_;
   std::shared_ptr<const Environment> environment_;  // Its packages stay on disk while it is held.
   std::optional<JailHandle> jail_;
   std::vector<std::string> controls_;
@@ -154,7 +171,11 @@ class AgentLauncher::AgentCell final : public Cell, private Cell::Listener {
 };
 
 AgentLauncher::AgentLauncher(EventLoop& loop, std::string runtime_folder, Traits traits)
-    : loop_(loop), folder_(std::move(runtime_folder)), traits_(std::move(traits)) {}
+    : loop_(loop),
+      folder_(std::move(runtime_folder)),
+      traits_(std::move(traits)),
+      turns_(loop, traits_.cheap ? SIZE_MAX
+                                 : size_t{2} * std::max(1U, std::thread::hardware_concurrency())) {}
 
 std::vector<std::string> AgentLauncher::HostPrograms() const {
   std::vector<std::string> paths = environment::ForeseeTrusted();
@@ -165,7 +186,7 @@ std::vector<std::string> AgentLauncher::HostPrograms() const {
 Jails& AgentLauncher::jails() {
   if (!jails_) {
     jails_.emplace(loop_, folder_ + '/' + traits_.program,
-                   traits_.cgroups ? OwnCgroups::Claim() : OwnCgroups(), traits_.spares);
+                   traits_.cgroups ? OwnCgroups::Claim() : OwnCgroups(), traits_.cheap);
   }
   return *jails_;
 }

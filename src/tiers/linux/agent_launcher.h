@@ -14,6 +14,7 @@
 #include "sandbox/launcher.h"
 #include "tiers/linux/copies.h"
 #include "tiers/linux/jails.h"
+#include "tiers/linux/turns.h"
 
 namespace stockade {
 
@@ -45,7 +46,7 @@ class AgentLauncher : public Launcher {
     std::string program;  // In the runtime folder.
     bool cgroups = true;  // Whether its specs get cgroups beneath our own.
     bool copies = false;  // Whether guests get copies of the host's files, rather than the files.
-    bool spares = false;  // Whether walls are cheap enough to be raised ahead.
+    bool cheap = false;   // Whether walls can be raised ahead, and any number at once.
   };
 
   AgentLauncher(EventLoop& loop, std::string runtime_folder, Traits traits);
@@ -73,6 +74,7 @@ class AgentLauncher : public Launcher {
   EventLoop& loop_;
   std::string folder_;
   Traits traits_;
+  Turns turns_;
   // Each is made at its first use.
   std::unique_ptr<Environments> environments_;
   std::optional<Jails> jails_;

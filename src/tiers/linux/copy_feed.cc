@@ -1,9 +1,12 @@
 #include "tiers/linux/copy_feed.h"
 
+#include <algorithm>
+#include <cerrno>
 #include <chrono>
 #include <utility>
 #include <vector>
 
+#include "base/subtree.h"
 #include "base/text.h"
 
 namespace stockade {
@@ -13,15 +16,19 @@ using Kind = CopyEntry::Kind;
 
 constexpr size_t kBatchSize = size_t{256} << 10U;
 constexpr size_t kMaxBacklog = size_t{2} << 20U;
-constexpr size_t kMaxWrittenBack = 200'000;
 constexpr uint64_t kNamesInATurn = 256;
 // For the agent to take one batch. It is generous, as for a start.
 constexpr Duration kAnswerLimit = std::chrono::seconds(60);
+constexpr Duration kMoment = std::chrono::seconds(5);
 
-bool IsSame(FileStat one, FileStat other) {
+bool IsSame(FileStat one, const FileStat& other) {
   if (one.type == FileType::kDirectory) return other.type == FileType::kDirectory;
   one.accessed = other.accessed;
   return one == other;
+}
+
+uint16_t RightsOf(const FileStat& stat) {
+  return (stat.executable ? 0755U : 0644U) & (stat.is_private ? 0700U : 0777U);
 }
 
 bool StartsWork(const Message& message) {
@@ -30,7 +37,12 @@ bool StartsWork(const Message& message) {
   return head.ok() && (*head)["action"].StringOr("") == "start";
 }
 
-Failure Stalled() { return {ErrorCode::kInternal, "the agent does not take its mounts"}; }
+bool IsAnswer(MessageKind kind) {
+  using enum MessageKind;
+  return kind == kFileReply || kind == kReply || kind == kFetched;
+}
+
+Failure Stalled() { return {ErrorCode::kInternal, "the container or VM has not answered for 60s"}; }
 
 }  // namespace
 
@@ -46,38 +58,70 @@ CopyFeed::CopyFeed(EventLoop& loop, std::shared_ptr<const MountTable> table, Cel
 
 void CopyFeed::Begin(std::function<void(const Status&)> done) {
   on_first_ = std::move(done);
-  updating_ = true;
-  tasks_.Add(Update());
+  AskForRound();
 }
 
 void CopyFeed::Send(const Message& message) {
-  if (!updating_ && !StartsWork(message)) return agent_.Send(message);
+  if (message.kind == MessageKind::kFileReply) NoteWritten(message);
+  if (IsAnswer(message.kind) || (!updating_ && !StartsWork(message))) return agent_.Send(message);
   held_.push_back(message);
-  if (!std::exchange(updating_, true)) tasks_.Add(Update());
+  if (!updating_) AskForRound();
+}
+
+void CopyFeed::AskForRound() {
+  updating_ = true;
+  Await(CopyStep::kBegin);
+}
+
+void CopyFeed::Await(uint32_t step) {
+  agent_.Send({MessageKind::kCopy, step, "", std::exchange(batch_, {})});
+  awaited_ = step;
+  timer_.Set(kAnswerLimit, [this] { FinishSoon(Stalled()); });
+}
+
+Status CopyFeed::OnCopied(const Message& message) {
+  if (message.id == CopyStep::kStale) {
+    for (size_t at = 0, end = 0; (end = message.body.find('\0', at)) != std::string::npos;) {
+      TakeSubtree(known_, message.body.substr(at, end - at));
+      at = end + 1;
+    }
+    return {};
+  }
+  if (std::exchange(awaited_, std::nullopt) != message.id) {
+    return Failure{ErrorCode::kProtocol, "no copy is due"};
+  }
+  timer_.Cancel();
+  if (message.id == CopyStep::kBegin) {
+    tasks_.Add(Update());
+  } else if (message.head.empty()) {
+    FinishSoon({});
+  } else {
+    FinishSoon(
+        Failure{ErrorCode::kTierUnavailable, EscapeForTerminal(Abbreviate(message.head, 500))});
+  }
+  return {};
 }
 
 Task<Status> CopyFeed::Update() {
   ++round_;
-  sent_any_ = false;
   Status status;
   for (const MountPoint& point : table_->points()) {
     if (status.ok()) status = co_await Visit(point.path);
   }
   std::vector<std::string> gone;
   std::erase_if(known_, [&](const auto& known) {
-    const bool missing = known.second.round != round_ && !written_back_.contains(known.first);
-    if (missing) gone.push_back(known.first.text());
-    return missing;
+    if (known.second.round != round_) gone.push_back(known.first);
+    return known.second.round != round_;
   });
   for (const std::string& path : gone) {
     const CopyEntry entry{Kind::kNothing, path};
     if (status.ok()) status = co_await Add(entry);
   }
-  answer_due_ = status.ok() && sent_any_;
-  if (answer_due_) agent_.Send({MessageKind::kCopy, 1, "", std::exchange(batch_, {})});
-  // From the timer, since the end may destroy this task.
-  timer_.Set(answer_due_ ? kAnswerLimit : Duration(),
-             [this, outcome = answer_due_ ? Stalled() : status] { Finish(Status(outcome)); });
+  if (status.ok()) {
+    Await(CopyStep::kEnd);
+  } else {
+    FinishSoon(status);
+  }
   co_return Status();
 }
 
@@ -86,17 +130,16 @@ Task<Status> CopyFeed::Visit(GuestPath path) {
   const FileReply now = Look(path);
   if (now.error != 0) co_return Status();
   const FileType type = now.stat.type;
-  const auto [place, is_new] = known_.try_emplace(path);
+  const auto [place, is_new] = known_.try_emplace(path.text());
   const bool changed = is_new || !IsSame(place->second.stat, now.stat);
   place->second = {now.stat, round_};
 
-  if (changed && !written_back_.contains(path)) {
-    if (type == FileType::kFile) co_return co_await SendFile(path, now.stat);
+  if (changed) {
+    CopyEntry entry{Kind::kFolder, path.text(), now.stat.modified, RightsOf(now.stat)};
+    if (type == FileType::kFile) co_return co_await SendFile(path, entry, now.stat.size);
     const FileReply link = host_.Handle({.op = FileOp::kReadLink, .path = path});
-    const Kind kind = type == FileType::kDirectory ? Kind::kFolder
-                      : link.error == 0            ? Kind::kLink
-                                                   : Kind::kNothing;
-    const CopyEntry entry{kind, path.text(), 0, link.data};
+    if (type != FileType::kDirectory) entry.kind = link.error == 0 ? Kind::kLink : Kind::kNothing;
+    entry.data = link.data;
     STOCKADE_CO_CHECK(co_await Add(entry));
   }
   FileRequest list{.op = FileOp::kList, .path = path};
@@ -113,16 +156,16 @@ Task<Status> CopyFeed::Visit(GuestPath path) {
 }
 
 // One that must not or cannot be opened is left out.
-Task<Status> CopyFeed::SendFile(GuestPath path, FileStat stat) {
+Task<Status> CopyFeed::SendFile(GuestPath path, CopyEntry entry, uint64_t size) {
   const FileReply opened = host_.Handle(
       {.op = FileOp::kOpen, .path = path, .flags = FileRequest::kRead | FileRequest::kNoFollow});
-  CopyEntry entry{Kind::kNothing, path.text(), stat.modified};
+  entry.kind = opened.handle != 0 ? Kind::kFile : Kind::kNothing;
   if (opened.handle == 0) co_return co_await Add(entry);
 
-  entry.kind = stat.executable ? Kind::kProgram : Kind::kFile;
   FileRequest read{.op = FileOp::kRead, .handle = opened.handle};
-  do {  // Only as far as it was, since a growing file would have no end.
-    read.size = std::min<uint64_t>(kBatchSize, stat.size - read.offset);
+  // Only as far as it was, since a growing file would have no end.
+  for (; entry.kind == Kind::kFile || read.offset < size; entry.kind = Kind::kMore) {
+    read.size = std::min<uint64_t>(kBatchSize, size - read.offset);
     const FileReply chunk = host_.Handle(read);
     if (chunk.error != 0) {
       errno = chunk.error;
@@ -130,18 +173,16 @@ Task<Status> CopyFeed::SendFile(GuestPath path, FileStat stat) {
     }
     entry.data = chunk.data;
     STOCKADE_CO_CHECK(co_await Add(entry));
-    entry.kind = Kind::kMore;
     read.offset += read.size;
-  } while (read.offset < stat.size);
+  }
   host_.CloseAll();
   co_return Status();
 }
 
 Task<Status> CopyFeed::Add(CopyEntry entry) {
   entry.AppendTo(batch_);
-  sent_any_ = true;
   if (batch_.size() < kBatchSize) co_return Status();
-  agent_.Send({MessageKind::kCopy, 0, "", std::exchange(batch_, {})});
+  agent_.Send({MessageKind::kCopy, CopyStep::kMore, "", std::exchange(batch_, {})});
   for (const Instant since = Clock().Now(); agent_.Backlog() > kMaxBacklog;) {
     if (Clock().Now() - since > kAnswerLimit) co_return Stalled();
     co_await Sleep(timer_, std::chrono::milliseconds(1));
@@ -153,44 +194,44 @@ FileReply CopyFeed::Look(const GuestPath& path) {
   return host_.Handle({.op = FileOp::kStat, .path = path, .flags = FileRequest::kNoFollow});
 }
 
-void CopyFeed::Finish(const Status& status) {
-  if (on_first_) {
+// From the timer, since the end may destroy this object.
+void CopyFeed::FinishSoon(Status status) {
+  timer_.Set({}, [this, status = std::move(status)] {
+    // No run may take stale files for the host's.
+    if (!status.ok() && !on_first_) return agent_.Kill(status.failure().message);
     updating_ = false;
-    return std::exchange(on_first_, nullptr)(status);
-  }
-  // No run may take stale files for the host's.
-  if (!status.ok()) return agent_.Kill(status.failure().message);
-  updating_ = false;
-  for (const Message& message : std::exchange(held_, {})) agent_.Send(message);
+    if (on_first_) return std::exchange(on_first_, nullptr)(Status(status));
+    for (const Message& message : std::exchange(held_, {})) agent_.Send(message);
+  });
 }
 
-Status CopyFeed::OnCopied(const Message& message) {
-  if (message.id != 0) {
-    if (!std::exchange(answer_due_, false)) return Failure{ErrorCode::kProtocol, "no copy is due"};
-    const std::string error = EscapeForTerminal(Abbreviate(message.head, 500));
-    timer_.Set({}, [this, error] {
-      Finish(error.empty() ? Status() : Failure{ErrorCode::kTierUnavailable, error});
-    });
+Status CopyFeed::OnWriteBack(const Message& request) {
+  STOCKADE_TRY(FileRequest asked, DecodeFileRequest(request.body));
+  changed_at_ = Clock().Now();
+  if (asked.UsesHandle()) {
+    change_.request.op = asked.op;
     return {};
   }
-  for (const GuestPath& path : std::exchange(written_back_, {})) {
-    const FileReply now = Look(path);
-    const auto known = known_.find(path);
-    // What the gate did not let change is put back as it is.
-    if (now.error != 0 || (known != known_.end() && IsSame(known->second.stat, now.stat))) {
-      known_.erase(path);
-    } else {
-      known_[path] = {now.stat, round_};
-    }
-  }
+  const auto known = known_.find(asked.path.text());
+  change_.was_current = known == known_.end() || IsSame(known->second.stat, Look(asked.path).stat);
+  change_.request = std::move(asked);
   return {};
 }
 
-void CopyFeed::OnWriteBack(const Message& request) {
-  const Result<FileRequest> change = DecodeFileRequest(request.body);
-  if (change.ok() && !change->UsesHandle() && written_back_.size() < kMaxWrittenBack) {
-    written_back_.insert(change->path);
+void CopyFeed::NoteWritten(const Message& reply) {
+  const FileRequest& done = change_.request;
+  const Result<FileReply> outcome = DecodeFileReply(reply.body);
+  if (!outcome.ok() || outcome->error != 0) return;
+  const bool renamed = done.op == FileOp::kRename;
+  if (renamed) MoveSubtree(known_, done.path.text(), done.new_path.text());
+  if (done.op == FileOp::kUnlink || done.op == FileOp::kRmdir) known_.erase(done.path.text());
+  // If the host had changed it too, the guest gets what has come of both.
+  if (change_.was_current && (renamed || done.op == FileOp::kMkdir || done.op == FileOp::kClose)) {
+    const GuestPath& path = renamed ? done.new_path : done.path;
+    if (const FileReply now = Look(path); now.error == 0) known_[path.text()] = {now.stat, round_};
   }
 }
+
+bool CopyFeed::Saving() const { return Clock().Now() - changed_at_ < kMoment; }
 
 }  // namespace stockade

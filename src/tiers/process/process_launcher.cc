@@ -12,7 +12,7 @@ namespace {
 class ProcessLauncher final : public AgentLauncher {
  public:
   ProcessLauncher(EventLoop& loop, std::string folder)
-      : AgentLauncher(loop, std::move(folder), {.program = "stockade-jail", .spares = true}) {}
+      : AgentLauncher(loop, std::move(folder), {.program = "stockade-jail", .cheap = true}) {}
 
   Tier tier() const override { return Tier::kProcess; }
 

@@ -66,8 +66,8 @@ TEST(FileProtocol, RefusesRequestsBeyondItsLimits) {
   EXPECT_THAT(Refusal(FileRequest{.op = FileOp::kRead, .size = kMaxFileData + 1}),
               HasSubstr("too large"));
   EXPECT_THAT(Refusal(FileRequest{.offset = kMaxFileSize + 1}), HasSubstr("too large"));
-  EXPECT_EQ(Refusal(FileRequest{.flags = FileRequest::kExecutable}), "");
-  EXPECT_THAT(Refusal(FileRequest{.flags = FileRequest::kExecutable * 2}), HasSubstr("flag"));
+  EXPECT_EQ(Refusal(FileRequest{.flags = FileRequest::kPrivate}), "");
+  EXPECT_THAT(Refusal(FileRequest{.flags = FileRequest::kPrivate * 2}), HasSubstr("flag"));
   EXPECT_EQ(Refusal(FileRequest{.data = std::string(kMaxFileData, 'x')}), "");
   EXPECT_THAT(Refusal(FileRequest{.data = std::string(kMaxFileData + 1, 'x')}), HasSubstr("1 MiB"));
 
