@@ -29,13 +29,13 @@ bool Provide(const std::string& path, const std::string& text) {
 
 }  // namespace
 
-std::vector<Layout::Bind> NameFiles(const std::vector<jail::Step>& steps, const Order& order) {
-  // Podman has no such short cut, and not every runtime brings up a loopback by itself.
-  if (order.cache.empty() || order.podman || !order.runtime.empty()) return {};
+std::vector<Layout::Bind> NameFiles(const std::vector<jail::Step>& steps,
+                                    const std::string& folder) {
+  if (folder.empty()) return {};
   std::vector<Layout::Bind> binds;
   for (const jail::Step& step : steps) {
     if (step.guest != "/etc/hosts" && step.guest != "/etc/resolv.conf") continue;
-    const std::string path = Concat(order.cache, '/', Sha256(step.source).substr(0, 32));
+    const std::string path = Concat(folder, '/', Sha256(step.source).substr(0, 32));
     if (step.kind != jail::Step::Kind::kFile || !Provide(path, step.source)) return {};
     binds.push_back({path, step.guest});
   }

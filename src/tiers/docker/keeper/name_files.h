@@ -3,16 +3,17 @@
 #ifndef STOCKADE_TIERS_DOCKER_KEEPER_NAME_FILES_H_
 #define STOCKADE_TIERS_DOCKER_KEEPER_NAME_FILES_H_
 
+#include <string>
 #include <vector>
 
 #include "jail/spec.h"
 #include "tiers/docker/keeper/layout.h"
-#include "tiers/docker/keeper/order.h"
 
 namespace stockade::docker {
 
-// Binds of both, from our cache. There are none where the engine's network is needed.
-std::vector<Layout::Bind> NameFiles(const std::vector<jail::Step>& steps, const Order& order);
+// Binds of both, from copies in `folder`. There are none if it cannot be written.
+std::vector<Layout::Bind> NameFiles(const std::vector<jail::Step>& steps,
+                                    const std::string& folder);
 
 }  // namespace stockade::docker
 

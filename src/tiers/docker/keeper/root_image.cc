@@ -5,6 +5,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <chrono>
 #include <optional>
@@ -50,8 +51,7 @@ Result<Json> Describe(const Engine& engine) {
 
 Status CheckRuntime(const Order& order, const Json& info) {
   const Json::Object* known = info["Runtimes"].object();
-  if (order.runtime.empty() || known == nullptr ||
-      info["Runtimes"].Find(order.runtime) != nullptr) {
+  if (known == nullptr || info["Runtimes"].Find(order.runtime) != nullptr) {
     return {};
   }
   std::string names;
@@ -60,6 +60,16 @@ Status CheckRuntime(const Order& order, const Json& info) {
                  Concat("the container engine has no runtime \"", order.runtime, "\", only ", names,
                         ": correct docker.runtime, or register it under \"runtimes\" in "
                         "daemon.json (`runsc install` does that for gVisor)")};
+}
+
+// Whether a container has a loopback though the engine sets up no network. Podman always sets one
+// up, and gVisor copies the engine's unless it is told to make its own.
+Result<bool> HasOwnLoopback(const Engine& engine, const Order& order) {
+  if (order.runtime.empty()) return !order.podman;
+  STOCKADE_TRY(const Json info, Describe(engine));
+  STOCKADE_CHECK(CheckRuntime(order, info));
+  const Json::Array* flags = info["Runtimes"][order.runtime]["runtimeArgs"].array();
+  return flags != nullptr && std::ranges::count(*flags, Json("--network=none")) > 0;
 }
 
 // The layout whose image the engine has, if any.
@@ -74,12 +84,13 @@ Result<std::optional<Layout>> FindImage(const Engine& engine, const Layout& boun
 
 Result<Layout> ProvideImage(Container& errand, const jail::Spec& spec, const Order& order) {
   const Engine& engine = errand.engine();
-  const Layout bound = Layout::Bound(spec.steps, NameFiles(spec.steps, order));
+  STOCKADE_TRY(const bool own_loopback, HasOwnLoopback(engine, order));
+  const Layout bound =
+      Layout::Bound(spec.steps, NameFiles(spec.steps, own_loopback ? order.cache : ""));
   STOCKADE_TRY(std::optional<Layout> found, FindImage(engine, bound, spec, order));
   if (found) return *std::move(found);
 
   STOCKADE_TRY(const Json info, Describe(engine));
-  STOCKADE_CHECK(CheckRuntime(order, info));
   STOCKADE_TRY(const Fd turn, TakeTurn(order, bound, engine.address().lifeline));
   STOCKADE_TRY(found, FindImage(engine, bound, spec, order));
   if (found) return *std::move(found);
@@ -94,13 +105,8 @@ Result<Layout> ProvideImage(Container& errand, const jail::Spec& spec, const Ord
 Result<bool> CreateWithRoot(Container& container, Container& errand, const jail::Spec& spec,
                             const Order& order) {
   STOCKADE_TRY(const Layout layout, ProvideImage(errand, spec, order));
-  const Status created = container.Create(SandboxRequest(spec, order, layout, container.name()));
-  if (created.ok()) return !layout.packed;
-  if (!order.runtime.empty()) {
-    STOCKADE_TRY(const Json info, Describe(container.engine()));
-    STOCKADE_CHECK(CheckRuntime(order, info));
-  }
-  return created.failure();
+  STOCKADE_CHECK(container.Create(SandboxRequest(spec, order, layout, container.name())));
+  return !layout.packed;
 }
 
 }  // namespace stockade::docker
