@@ -32,7 +32,10 @@ def through_stockade(policy: dict[str, object], lasting: bool) -> float:
 
 def compare(title: str, alone: Callable[[], float], **policy: object) -> None:
     policy["environment"] = {"image": str(roots.python())}
-    ways = [alone, *(partial(through_stockade, policy, lasting) for lasting in (False, True))]
+    ways: list[Callable[[], float]] = [
+        alone,
+        *(partial(through_stockade, policy, lasting) for lasting in (False, True)),
+    ]
     samples: dict[int, list[float]] = defaultdict(list)
     for _ in range(1 + ROUNDS):  # The first fills the caches.
         for number, way in enumerate(ways):

@@ -42,4 +42,9 @@ CORE = {
 
 
 def is_core(item):
-    return item.originalname.removeprefix("test_") in CORE.get(item.path.stem, [])
+    name = item.originalname.removeprefix("test_")
+    given = item.callspec.params if hasattr(item, "callspec") else {}
+    # An emulated Node takes five seconds to start, so one test has to do for it.
+    if (given.get("tier"), given.get("guest")) == ("microvm", "javascript"):
+        return name == "sync_async_and_closure_tools_run_on_the_host"
+    return name in CORE.get(item.path.stem, [])

@@ -35,7 +35,8 @@ std::vector<std::string> NamesIn(Folder folder) {
 
 void RemoveTree(const std::string& path) {
   if (IsFolder(path)) {
-    for (const std::string& name : NamesIn({AT_FDCWD, path.c_str()})) RemoveTree(path + '/' + name);
+    for (const std::string& name : NamesIn({AT_FDCWD, path.c_str()}))
+      RemoveTree(Concat(path, '/', name));
   }
   (void)remove(path.c_str());
 }

@@ -4,9 +4,9 @@ import os
 import subprocess
 
 import pytest
+from support import read_log
 
 import stockade
-from support import read_log
 
 pytestmark = pytest.mark.tiers("docker", "microvm", reason="they copy mounts")
 

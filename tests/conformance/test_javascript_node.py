@@ -86,6 +86,7 @@ def test_an_error_ends_the_runs_server_and_an_unreferenced_one_lasts(box):
 
 
 @pytest.mark.slow
+@pytest.mark.tiers("process", reason="tests/image runs that engine on the other tiers")
 def test_the_suite_passes_where_there_is_no_node(tier, tmp_path):
     """The supervisor looks for Node on its PATH. Without it, the engine is stockade-js."""
     files = sorted(Path(__file__).parent.glob("test_javascript_*.py"))

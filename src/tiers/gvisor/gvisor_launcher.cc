@@ -25,7 +25,7 @@ constexpr uint64_t kOwnTasksPerTask = 4;
 
 // As it is named, and so perhaps a link. Empty if there is none.
 std::string FindRunsc() {
-  const std::string chosen = environment::Variable("STOCKADE_RUNSC");
+  std::string chosen = environment::Variable("STOCKADE_RUNSC");
   if (chosen.find('/') != std::string::npos) return chosen;
   return environment::FindProgram(chosen.empty() ? "runsc" : chosen);
 }
