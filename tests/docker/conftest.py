@@ -43,6 +43,6 @@ def any_user(request, tier, engines, executable, tmp_path):
 def lone_user(tier, executable, tmp_path):
     """Makes a user with a new engine, which the test may break."""
     with contextlib.ExitStack() as stack:
-        yield lambda prepare="": User(
-            executable, stack.enter_context(docker.start(prepare)), tmp_path
+        yield lambda prepare="", **settings: User(
+            executable, stack.enter_context(docker.start(prepare, **settings)), tmp_path
         )

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import signal
 import time
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 from docker_support import User, children, mount, wait_until
 
+from tests.runtimes import roots
 from tests.runtimes.docker import Engine
 from tests.runtimes.engine_keeper import UNIFIED
 
@@ -80,6 +82,31 @@ def test_without_a_cpu_quota_only_a_stated_one_is_refused(lone_user):
     assert "cannot enforce limits.cpus" in user.refusal(limits={"cpus": 1})
     user.shell("true")
     assert "no_cpu_limit" in user.controls()
+
+
+def test_an_engine_without_cgroups_is_refused(lone_user):
+    user = lone_user(**{"rootless": True, "exec-opts": []})
+    assert user.engine.call("GET", "/info")["CgroupDriver"] == "none"
+    assert "cannot enforce limits" in user.refusal()
+
+
+@pytest.mark.slow
+def test_a_container_that_never_speaks_is_given_up(user):
+    user.shell("true")
+    user.await_nothing_left()
+    process = user.start("run", "--json", "-c", "1", limits={"cpus": 0.01})
+    (container,) = wait_until(lambda: user.engine.call("GET", "/containers/json"))
+    user.engine.call("POST", f"/containers/{container['Id']}/pause")
+    assert "said nothing for a minute" in process.communicate()[0]
+
+
+@pytest.mark.parametrize("guest", ["/usr/lib/new", "/lib/new"])
+def test_no_mount_point_is_made_in_a_bound_folder(any_user, tmp_path, guest):
+    root = shutil.copytree(roots.busybox(), tmp_path / "root", symlinks=True)
+    (tmp_path / "data").mkdir()
+    policy = {"environment": {"image": str(root)}, "mounts": [mount(tmp_path / "data", guest)]}
+    assert any_user.run("1", "js", **policy)["error"]["code"] == "policy"
+    assert not (root / "usr/lib/new").exists()
 
 
 def test_a_container_is_killed_in_mid_run(any_user, mounts):

@@ -95,8 +95,11 @@ def answers(engine):
     return False
 
 
-def start(prepare=""):
-    """A new engine. The shell commands in `prepare` run first, in its namespaces."""
+def start(prepare="", **settings):
+    """A new engine. The shell commands in `prepare` run first, in its namespaces.
+
+    `settings` go into its daemon.json.
+    """
     packages = ("docker.io", "containerd", "runc", "tini", "libdevmapper1.02.1")
     root = debian.unpack("docker", *packages)
     # Nothing may be written to the machine's /etc, /opt or /var.
@@ -114,6 +117,7 @@ def start(prepare=""):
         "runtimes": {"runsc": {"path": str(gvisor.runsc()), "runtimeArgs": ["--network=none"]}},
         "bridge": "none",
         **dict.fromkeys(["iptables", "ip6tables", "ip-forward", "ip-masq"], False),
+        **settings,
     }
     script = f"""
         {prepare}

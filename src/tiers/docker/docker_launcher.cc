@@ -73,7 +73,7 @@ class DockerLauncher final : public AgentLauncher {
                                       {.copies = &site.copies}));
     spec.steps.push_back({jail::Step::Kind::kBind, std::string(docker::kEntryPath),
                           runtime_folder() + "/stockade-entry"});
-    docker::PlanPlaces(site.copies, spec, order);
+    STOCKADE_CHECK(docker::PlanPlaces(site.copies, spec, order));
     spec.arguments.insert(spec.arguments.end(), {std::string(kAgentPath), "--stdio"});
     spec.variables = {order.Dump()};
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <string>
+#include <system_error>
 #include <utility>
 
 #include "base/text.h"
@@ -39,6 +40,27 @@ const Order::Volume* VolumeAround(const Order& order, const std::string& path) {
   return found;
 }
 
+// An engine makes a mount point that is missing, and under gVisor does so in the host's own folder.
+Status CheckMountPoint(const std::vector<Step>& steps, const std::string& guest) {
+  std::string problem;
+  for (const Step& step : steps) {
+    if (!IsBeneath(guest, step.guest)) continue;
+    if (step.kind == kLink) problem = "a symbolic link is on the way there";
+    if (step.kind == kHide) problem = "it lies in a folder that is hidden";
+    if (step.kind != kBind) continue;
+    std::error_code error;
+    const std::string host =
+        Rebase(guest, step.guest, std::filesystem::canonical(step.source, error).string());
+    problem = std::filesystem::canonical(host, error) == host
+                  ? ""
+                  : "it would have to be made in a folder of the host";
+  }
+  if (problem.empty()) return {};
+  return Failure{ErrorCode::kPolicy,
+                 EscapeForTerminal(Concat("cannot mount at ", guest, ": ", problem,
+                                          ". Choose a path such as /data"))};
+}
+
 void MoveAside(jail::Spec& spec) {
   const std::vector<Step> steps = std::exchange(spec.steps, {});
   std::string moved;
@@ -61,7 +83,7 @@ void MoveAside(jail::Spec& spec) {
 
 }  // namespace
 
-void PlanPlaces(const std::vector<Copy>& copies, jail::Spec& spec, Order& order) {
+Status PlanPlaces(const std::vector<Copy>& copies, jail::Spec& spec, Order& order) {
   for (const Copy& copy : copies) {
     order.volumes.push_back({copy.store, copy.is_file ? "" : copy.guest, copy.write,
                              copy.bytes + spec.disk, copy.names + spec.inodes()});
@@ -83,6 +105,8 @@ void PlanPlaces(const std::vector<Copy>& copies, jail::Spec& spec, Order& order)
     } else if (!scratch.empty() && std::filesystem::path(copy.guest).parent_path() != scratch) {
       order.mount_points.push_back(copy.guest);
       prepared.push_back(scratch);
+    } else if (scratch.empty()) {
+      STOCKADE_CHECK(CheckMountPoint(spec.steps, copy.guest));
     }
   }
   // Only a volume can be prepared.
@@ -91,6 +115,7 @@ void PlanPlaces(const std::vector<Copy>& copies, jail::Spec& spec, Order& order)
       order.volumes.push_back({scratch, "", true, spec.disk, spec.inodes()});
     }
   }
+  return {};
 }
 
 }  // namespace stockade::docker

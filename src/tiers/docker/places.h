@@ -12,8 +12,8 @@
 namespace stockade::docker {
 
 // Sets the order's volumes and mount points, changes the spec's steps, and adds stockade-entry's
-// arguments for links.
-void PlanPlaces(const std::vector<Copy>& copies, jail::Spec& spec, Order& order);
+// arguments for links. Fails with kPolicy for a mount that has no place.
+Status PlanPlaces(const std::vector<Copy>& copies, jail::Spec& spec, Order& order);
 
 }  // namespace stockade::docker
 

@@ -33,6 +33,8 @@ std::string NewName() {
 }
 
 Status Raise(Container& container, Janitor& janitor, const jail::Spec& spec, const Order& order) {
+  STOCKADE_TRY(const Json info, container.engine().Require("describe itself", "GET", "/info"));
+  STOCKADE_CHECK(CheckCgroups(info));
   Container errand(container.engine(), janitor, container.name() + "-errand");
   STOCKADE_TRY(const bool bound, CreateWithRoot(container, errand, spec, order));
   STOCKADE_TRY(const Json created, container.Inspect());

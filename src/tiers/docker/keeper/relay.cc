@@ -17,6 +17,7 @@ namespace {
 
 constexpr size_t kHeaderSize = 8;
 constexpr size_t kMaxErrors = 1000;
+constexpr Duration kStartLimit = std::chrono::seconds(60);
 
 // Each of these two is false once the other side has gone.
 bool Receive(int socket, std::string& bytes) {
@@ -49,6 +50,7 @@ void Demultiplexer::Take(std::string_view bytes) {
     if (left_ > 0) {
       left_ -= static_cast<uint32_t>(part.size());
       if (is_output_) output += part;
+      has_spoken = has_spoken || is_output_;
       if (!is_output_) errors += part.substr(0, kMaxErrors - errors.size());
     } else if (header_.append(part).size() == kHeaderSize) {
       is_output_ = header_[0] == STDOUT_FILENO;
@@ -65,7 +67,8 @@ Result<std::string> Relay(const engine::Address& address, int channel, int conta
   std::string input;
   Demultiplexer streams;
   streams.Take(early);
-  for (Instant heard = Clock().Now();;) {
+  const Instant started = Clock().Now();
+  for (Instant heard = started;;) {
     std::array<pollfd, 3> waits = {Wait(channel, input, streams.output),
                                    Wait(container, streams.output, input),
                                    {address.lifeline, POLLRDHUP}};
@@ -82,6 +85,9 @@ Result<std::string> Relay(const engine::Address& address, int channel, int conta
     }
     if (!Send(container, input)) input.clear();  // Its last words are still to be read.
     if (!Send(channel, streams.output)) return closed;
+    if (!streams.has_spoken && Clock().Now() - started >= kStartLimit) {
+      return Failure{ErrorCode::kTierUnavailable, "the container said nothing for a minute"};
+    }
     if (Clock().Now() - heard >= kQuiet) {
       STOCKADE_CHECK(engine::Ping(address));
       heard = Clock().Now();

@@ -17,7 +17,8 @@ class Demultiplexer {
   void Take(std::string_view bytes);
 
   std::string output;
-  std::string errors;  // Only the start of them.
+  std::string errors;       // Only the start of them.
+  bool has_spoken = false;  // On its output.
 
  private:
   std::string header_;

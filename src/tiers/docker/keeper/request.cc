@@ -212,6 +212,16 @@ Json SandboxRequest(const jail::Spec& spec, const Order& order, const Layout& la
   return request;
 }
 
+Status CheckCgroups(const Json& info) {
+  const Json::Array* options = info["SecurityOptions"].array();
+  const bool rootless =
+      options != nullptr && std::ranges::count(*options, Json("name=rootless")) > 0;
+  if (info["CgroupDriver"] == Json("none") || (rootless && info["CgroupVersion"] == Json("1"))) {
+    return Unenforced("memory", "memory");
+  }
+  return {};
+}
+
 Result<std::vector<std::string>> CheckKept(const jail::Spec& spec, const Order& order,
                                            const Json& kept) {
   if (!order.runtime.empty() && kept["Runtime"] != Json(order.runtime)) {

@@ -28,6 +28,10 @@ Json SandboxRequest(const jail::Spec& spec, const Order& order, const Layout& la
 Result<std::vector<std::string>> CheckKept(const jail::Spec& spec, const Order& order,
                                            const Json& kept);
 
+// An engine with no cgroups keeps a container's limits on record, and applies none. Only its /info
+// tells.
+Status CheckCgroups(const Json& info);
+
 }  // namespace stockade::docker
 
 #endif  // STOCKADE_TIERS_DOCKER_KEEPER_REQUEST_H_
