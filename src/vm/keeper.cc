@@ -1,6 +1,7 @@
 #include "vm/keeper.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -167,7 +168,9 @@ class Keeper {
     if (restored.ok()) return {};
     Failure why = machine_->Explain(restored.failure());
     if (why.code == ErrorCode::kClosed) return why;
-    Discard(snapshot);  // It may be at fault.
+    // It may be at fault, but a neighbour that holds it has yet to open its files.
+    if (flock(snapshot.lock.get(), LOCK_EX | LOCK_NB) != 0) return why;
+    Discard(snapshot);
     why.message += ". The next start takes a new snapshot";
     return why;
   }

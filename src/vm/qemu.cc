@@ -6,6 +6,7 @@
 #include <x86intrin.h>
 
 #include <array>
+#include <cerrno>
 #include <chrono>
 #include <cstring>
 #include <thread>
@@ -19,6 +20,8 @@
 
 namespace stockade::vm {
 namespace {
+
+constexpr size_t kChunkSize = size_t{128} << 10U;
 
 // An emulated kernel cannot calibrate the counter, which runs at the host's rate, and hangs.
 uint64_t CounterKilohertz() {
@@ -109,19 +112,44 @@ class Qemu final : public Machine {
     return Ask("qmp_capabilities");
   }
 
-  // Through a descriptor, so that QEMU cannot change the snapshot that it reads.
+  // Through a socket, so that QEMU cannot change the snapshot that it reads. Newer releases also
+  // refuse a file's descriptor.
   Status Migrate(std::string_view command, int access) {
     const std::string& path = PathOf(kStateFile);
     const Fd file(open(path.c_str(), access | O_CLOEXEC));
     if (!file.valid()) return jail::Cannot("open " + path);
-    STOCKADE_CHECK(Ask("getfd", {{"fdname", "state"}}, file.get()));
+    STOCKADE_TRY(auto ends, MakeSocketPair());
+    STOCKADE_CHECK(Ask("getfd", {{"fdname", "state"}}, ends.second.get()));
+    ends.second = Fd();
     const Json events = Json::Object{{"capability", "events"}, {"state", true}};
     STOCKADE_CHECK(Ask("migrate-set-capabilities", {{"capabilities", Json::Array{events}}}));
     STOCKADE_CHECK(Ask(command, {{"uri", "fd:state"}}));
+    const Fd stream = std::move(ends.first);
+    fcntl(stream.get(), F_SETFL, O_NONBLOCK);
+    STOCKADE_CHECK(access == O_RDONLY ? Feed(stream, file) : Drain(stream, file));
     while (migration_ != "completed" && migration_ != "failed") STOCKADE_CHECK(Next());
     if (migration_ == "completed") return {};
-    return Failure{ErrorCode::kTierUnavailable,
-                   Concat("QEMU cannot use the snapshot ", path, " (is that disk full?)")};
+    return Failure{ErrorCode::kTierUnavailable, Concat("QEMU cannot use the snapshot ", path)};
+  }
+
+  Status Feed(const Fd& stream, const Fd& file) {
+    std::string chunk(kChunkSize, '\0');
+    for (ssize_t size = 0; (size = read(file.get(), chunk.data(), chunk.size())) > 0;) {
+      // If QEMU has stopped reading, it says why.
+      if (!WriteFully(stream.get(), {chunk.data(), static_cast<size_t>(size)}, await()).ok()) break;
+    }
+    shutdown(stream.get(), SHUT_WR);
+    return {};
+  }
+
+  Status Drain(const Fd& stream, const Fd& file) {
+    for (std::string chunk(kChunkSize, '\0');;) {
+      STOCKADE_CHECK(await()(stream.get(), POLLIN));
+      const ssize_t size = read(stream.get(), chunk.data(), chunk.size());
+      if (size == 0) return {};
+      if (size < 0 && errno != EAGAIN) return jail::Cannot("read a snapshot from QEMU");
+      if (size > 0) STOCKADE_CHECK(WriteAll(file.get(), {chunk.data(), static_cast<size_t>(size)}));
+    }
   }
 
   Status Ask(std::string_view command, Json::Object arguments = {}, int descriptor = -1) {

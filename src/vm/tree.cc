@@ -60,6 +60,7 @@ class Scanner {
       node.size = node.source.size();
     } else if (S_ISREG(status.st_mode)) {
       node.size = static_cast<uint64_t>(status.st_size);
+      node.touched = status.st_ctim;
     }
     return node;
   }
@@ -111,7 +112,8 @@ void Print(const Node& node, std::string& text) {
   if (node.name == "__pycache__") return;
   text += Concat(node.name, '\0', node.mode, ' ', node.size, ' ');
   if (!S_ISDIR(node.mode) || !node.listed) {
-    text += Concat(node.changed.tv_sec, '.', node.changed.tv_nsec, node.source);
+    text += Concat(node.changed.tv_sec, '.', node.changed.tv_nsec, ' ', node.touched.tv_sec, '.',
+                   node.touched.tv_nsec, node.source);
   }
   for (const Node& child : node.children) Print(child, text);
   text += '\0';

@@ -25,6 +25,7 @@ struct Node {
   mode_t mode = S_IFDIR | 0755;
   uint64_t size = 0;
   timespec changed{};
+  timespec touched{};  // A file's ctime, which no tool can set back.
   FileId id;
   std::string source;  // A file's path on the host, or a link's target.
   std::vector<Node> children;

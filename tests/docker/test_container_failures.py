@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import signal
+import sysconfig
 import time
 from pathlib import Path
 
@@ -96,16 +97,29 @@ def test_a_container_that_never_speaks_is_given_up(user):
     user.await_nothing_left()
     process = user.start("run", "--json", "-c", "1", limits={"cpus": 0.01})
     (container,) = wait_until(lambda: user.engine.call("GET", "/containers/json"))
-    user.engine.call("POST", f"/containers/{container['Id']}/pause")
+
+    def paused():
+        with contextlib.suppress(LookupError):  # A throttled cgroup may not freeze at once.
+            user.engine.call("POST", f"/containers/{container['Id']}/pause")
+            return True
+
+    wait_until(paused)
     assert "said nothing for a minute" in process.communicate()[0]
 
 
-@pytest.mark.parametrize("guest", ["/usr/lib/new", "/lib/new"])
-def test_no_mount_point_is_made_in_a_bound_folder(any_user, tmp_path, guest):
+def test_a_mount_point_that_the_host_lacks_is_refused(user, tmp_path):
+    (tmp_path / "data").mkdir()
+    guest = f"{sysconfig.get_path('purelib')}/new"
+    error = user.run("1", mounts=[mount(tmp_path / "data", guest)])["error"]
+    assert "made in a folder of the host" in error["message"]
+
+
+@pytest.mark.parametrize(("guest", "ok"), [("/usr/lib/new", True), ("/lib/new", False)])
+def test_no_mount_point_is_made_in_an_images_folder(any_user, tmp_path, guest, ok):
     root = shutil.copytree(roots.busybox(), tmp_path / "root", symlinks=True)
     (tmp_path / "data").mkdir()
     policy = {"environment": {"image": str(root)}, "mounts": [mount(tmp_path / "data", guest)]}
-    assert any_user.run("1", "js", **policy)["error"]["code"] == "policy"
+    assert any_user.run("1", "js", **policy)["ok"] == ok
     assert not (root / "usr/lib/new").exists()
 
 

@@ -94,3 +94,18 @@ def test_one_command_builds_all_that_a_start_needs_but_the_snapshot(host):
     assert "system disk" in host.stockade("image", "list").stdout
     image_command("remove", "--all")
     assert not list((host.folder / "cache/stockade/microvm").iterdir())
+
+
+def test_a_file_of_the_same_size_and_time_is_still_seen_to_change(host, image):
+    for text in ("1.0.1", "1.0.2"):
+        (image / "version").write_text(text)
+        os.utime(image / "version", (1, 1))
+        assert host.output("cat /version") == text
+
+
+def test_a_guest_cannot_plant_a_program_that_the_keeper_would_run(host):
+    (tools := host.folder / "project/bin").mkdir(parents=True)
+    host.variables = host.variables | {"PATH": f"{tools}:{os.environ['PATH']}"}
+    policy = host.policy(mounts=[{"host": str(tools.parent), "guest": "/project", "write": True}])
+    host.stockade("exec", "--policy", policy, "--", "touch", "/project/bin/lz4", "/project/bin/own")
+    assert os.listdir(tools) == ["own"]

@@ -22,6 +22,11 @@ using jail::Step;
 
 constexpr int64_t kMaxCpus = 32;  // Firecracker's.
 
+// All that stockade-vm may take from the PATH.
+constexpr std::array kPrograms = {
+    "firecracker", "jailer", "qemu-system-x86_64", "mke2fs",  "lz4",      "xz",
+    "zstd",        "gzip",   "apt-cache",          "apt-get", "dpkg-deb", "skopeo"};
+
 // All that stockade-vm, and apt beneath it, need of our environment.
 std::vector<std::string> HostVariables() {
   std::vector<std::string> variables;
@@ -67,10 +72,20 @@ class MicrovmLauncher final : public AgentLauncher {
 
   std::vector<std::string> HostPrograms() const override {
     std::vector<std::string> paths = AgentLauncher::HostPrograms();
-    for (const char* name : {"firecracker", "jailer", "qemu-system-x86_64"}) {
-      paths.push_back(environment::FindProgram(name));
+    // Whether or not they exist, since one that a guest made might be found first.
+    for (const std::string& folder : environment::PartsOf(Variable("PATH"), ':')) {
+      if (!folder.starts_with('/')) continue;
+      for (const char* name : kPrograms) paths.push_back(Concat(folder, '/', name));
     }
-    paths.insert(paths.end(), {Variable("STOCKADE_HYPERVISOR"), Variable("STOCKADE_KERNEL")});
+    // With the jailer and the libraries that lie beside it.
+    for (const std::string& named :
+         {Variable("STOCKADE_HYPERVISOR"), environment::FindProgram("firecracker")}) {
+      if (!named.starts_with('/')) continue;
+      const std::string folder = environment::FolderOf(named);
+      paths.insert(paths.end(), {named, folder});
+      if (folder.ends_with("/bin")) paths.push_back(environment::FolderOf(folder) + "/lib");
+    }
+    paths.push_back(Variable("STOCKADE_KERNEL"));
     std::erase(paths, "");
     return paths;
   }
