@@ -114,7 +114,9 @@ Status Runs::BeginProcess(int64_t number) {
 
 void Runs::Interrupt(uint32_t run) {
   stopped_early_ = run;
-  if (current_ && current_->number == run && !std::exchange(current_->stopping, true)) Insist(0);
+  if (!current_ || current_->number != run || std::exchange(current_->stopping, true)) return;
+  commons_.guard.ExplainFailure();  // While its processes are still there.
+  Insist(0);
 }
 
 // The leader hears first, so that it does not carry on when the child that it waits for dies.

@@ -60,7 +60,8 @@ def test_a_call_that_a_time_out_cut_off_fails_in_the_next_run(make_box):
 
 def test_calls_that_a_time_out_left_queued_are_never_made(make_box):
     box = make_box(tools=[stuck])
-    box.run("import asyncio\nawait asyncio.gather(*[stuck() for _ in range(300)])", timeout=0.5)
+    box.run("import asyncio")
+    box.run("await asyncio.gather(*[stuck() for _ in range(300)])", timeout=0.5)
     after = box.run("await asyncio.sleep(0.02)")
     assert (after.status, after.tool_calls) == ("ok", [])
 
