@@ -61,6 +61,9 @@ def pytest_collection_modifyitems(config, items):
     config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
     items[:] = filter(is_wanted, items)
     for item in items:
+        # Whichever comes first waits for the VM's kernel and disks.
+        if tier_of(item) == "microvm" and not item.get_closest_marker("timeout"):
+            item.add_marker(pytest.mark.timeout(900))
         if is_core(item):
             item.add_marker("core")
         elif tier_of(item) in RUNTIME_TIERS and item.path.parent.name in SHARED_SUITES:
