@@ -56,7 +56,7 @@ wheel: system .venv/installed-build
 	$(BIN)/pip wheel --no-build-isolation --no-deps --wheel-dir dist .
 
 bench: all
-	@$(PREREQUISITES) build make bench
+	@$(PREREQUISITES) build make test bench
 	benchmarks/run.sh
 
 clean:

@@ -33,7 +33,7 @@ def test_the_version_is_the_sdk_s(cli):
         (["run", "-c", "1", "--mount", "nowhere:/data"], "nowhere"),
         (["run", "-c", "1", "-l", "cobol"], "cobol"),
         (["run", "-c", "1", "-l", "shell", "--tier", "wasm"], "cannot run shell"),
-        (["run", "-c", "1", "--tier", "docker"], "docker"),
+        (["run", "-c", "1", "--tier", "doker"], "docker"),
         (["run", "-c", "1", "--policy", "missing.toml"], "missing.toml"),
         (["run", "-c", "1", "--tools", "missing.py"], "missing.py"),
         (["run", "-c", "1", "--allow", "127.1"], '--allow: "127.1" is an ambiguous'),

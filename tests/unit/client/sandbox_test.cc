@@ -189,7 +189,8 @@ TEST(Sandbox, ThrowsForTheCallersMistakes) {
   EXPECT_THAT([] { Policy(Value::parse(R"({"limits": {"timeuot": 1}})")); },
               ThrowsMessage<PolicyError>(HasSubstr("timeout")));
   EXPECT_THROW(Policy::load("no-such-policy.toml"), PolicyError);
-  EXPECT_THROW(Sandbox({}, {.tier = "docker"}), TierUnavailable);
+  const Policy with_packages(Value::parse(R"({"environment": {"packages": ["six"]}})"));
+  EXPECT_THROW(Sandbox(with_packages, {.tier = "wasm"}), TierUnavailable);
   Sandbox box;
   EXPECT_THAT([&] { box.run("1", "cobol"); }, ThrowsMessage<StockadeError>(HasSubstr("cobol")));
   box.close();
