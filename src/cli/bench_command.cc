@@ -28,7 +28,7 @@ Result<Policy> LoadPolicy(const BenchOptions& options) {
 }
 
 Result<std::vector<Tier>> TiersOf(const BenchOptions& options, const Policy& policy) {
-  STOCKADE_TRY(const std::vector<Tier> tiers, ParseTiers(options.tiers));
+  STOCKADE_TRY(std::vector<Tier> tiers, ParseTiers(options.tiers));
   if (!tiers.empty()) return tiers;
   return policy.tiers.stated ? policy.tiers.value : std::vector(kTiers.begin(), kTiers.end());
 }
