@@ -61,6 +61,9 @@ def pytest_collection_modifyitems(config, items):
     config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
     items[:] = filter(is_wanted, items)
     for item in items:
+        if tier_of(item) in RUNTIME_TIERS and item.get_closest_marker("many_sandboxes"):
+            item.add_marker("slow")
+            item.add_marker(pytest.mark.timeout(3600))
         # Whichever comes first waits for the VM's kernel and disks.
         if tier_of(item) == "microvm" and not item.get_closest_marker("timeout"):
             item.add_marker(pytest.mark.timeout(900))

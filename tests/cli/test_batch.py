@@ -45,6 +45,7 @@ def only_child(parent):
 
 
 @pytest.mark.skipif(not PROGRAMS.is_dir(), reason="the real programs are not beside the checkout")
+@pytest.mark.many_sandboxes
 def test_all_the_real_programs_pass(cli, tier):
     jobs = b"".join(path.read_bytes() for path in sorted(PROGRAMS.glob("*.jsonl")))
     done = cli("batch", "-", "--tier", tier, input=jobs)

@@ -215,6 +215,7 @@ def test_sandboxes_share_neither_random_numbers_nor_a_time_origin(make_box):
 
 
 @pytest.mark.skipif(not PROGRAMS.exists(), reason="the sample programs are not here")
+@pytest.mark.many_sandboxes
 def test_real_programs_pass(make_box):
     for job in map(json.loads, PROGRAMS.read_text().splitlines()):
         with make_box() as box:

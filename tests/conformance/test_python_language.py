@@ -229,6 +229,7 @@ def test_a_buffered_replacement_of_stdout_is_flushed(box):
 
 
 @pytest.mark.skipif(not PROGRAMS.exists(), reason="the HumanEval programs are not here")
+@pytest.mark.many_sandboxes
 def test_real_programs_pass(make_box):
     failures = {}
     for program in map(json.loads, PROGRAMS.read_text().splitlines()):
