@@ -14,7 +14,8 @@ exec setpriv --reuid nobody --regid nogroup --clear-groups """
 
 @pytest.mark.parametrize("become", ["exec ", DELEGATED], ids=["root", "delegated"])
 def test_the_limits_are_in_force_on_cgroup_v2(kit, tmp_path, become):
-    doctor = [f"{kit}/python/stockade/_native/bin/stockade", "doctor", "--json"]
+    program = f"{kit}/python/stockade/_native/bin/stockade"
+    doctor = [program, "doctor", "--tier", "process", "--json"]
     report = json.loads(run_emulated(become + shlex.join(doctor), tmp_path))
     assert "cgroup2" in json.dumps(report)
 
