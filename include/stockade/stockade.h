@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -163,11 +164,19 @@ struct STOCKADE_API RunResult {
     std::string mime;
     std::string data;  // Raw bytes.
   };
+  // One measurement: docs/monitor.md lists them.
+  struct Figure {
+    int64_t value = 0;
+    std::string source;
+    bool complete = false;
+    bool trusted = false;
+  };
   struct Usage {
     double wall_ms = 0;
     double cpu_ms = 0;
     int64_t peak_memory_bytes = 0;
     int64_t syscalls = 0;
+    std::map<std::string, Figure> figures;
   };
 
   bool ok() const { return status == "ok"; }

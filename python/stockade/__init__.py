@@ -11,7 +11,7 @@ from ._files import AsyncFiles, Files
 from ._policy import Policy
 from ._process import AsyncProcess, Process
 from ._process_steps import Output
-from ._result import Denial, Display, Result, RunError, ToolCall, Usage
+from ._result import Denial, Display, Figure, Result, RunError, ToolCall, Usage
 from ._sandbox import Sandbox, run
 from ._sandbox_tool import SandboxTool, create_sandbox_tool
 from ._tool import Tool
@@ -26,6 +26,7 @@ __all__ = [
     "AsyncSandbox",
     "Denial",
     "Display",
+    "Figure",
     "Files",
     "InvalidInput",
     "Opaque",

@@ -51,14 +51,25 @@ class Display(Record):
     data: str | bytes
 
 
-class Usage(Record):
-    """As the host measured it."""
+class Figure(Record):
+    """One measurement. If it is not complete, the true value may be higher."""
 
-    __slots__ = ("cpu_ms", "peak_memory_bytes", "syscalls", "wall_ms")
+    __slots__ = ("complete", "source", "trusted", "value")
+    value: int
+    source: str
+    complete: bool
+    trusted: bool
+
+
+class Usage(Record):
+    """What a run used. `figures` has all that this tier measures here, and how."""
+
+    __slots__ = ("cpu_ms", "figures", "peak_memory_bytes", "syscalls", "wall_ms")
     wall_ms: float
     cpu_ms: float
     peak_memory_bytes: int
     syscalls: int
+    figures: dict[str, Figure]
 
 
 class Result:
@@ -148,7 +159,9 @@ class Result:
 
     @property
     def usage(self) -> Usage:
-        return Usage(**self._field("usage"))
+        usage = self._field("usage")
+        figures = {name: Figure(**each) for name, each in usage.get("figures", {}).items()}
+        return Usage(**{**usage, "figures": figures})
 
     @property
     def state_lost(self) -> bool:

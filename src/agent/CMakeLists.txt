@@ -1,4 +1,4 @@
-stockade_library(agent stockade_wire)
+stockade_library(agent stockade_meter stockade_wire)
 target_sources(stockade_agent PRIVATE tool/flags.cc tool/help.cc tool/schema_view.cc)
 set(guest ${STOCKADE_RUNTIME_DIR}/guest)
 

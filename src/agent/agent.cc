@@ -1,14 +1,16 @@
 #include "agent/agent.h"
 
+#include <csignal>
 #include <utility>
 
 namespace stockade::agent {
 
-Agent::Agent(Fd channel, Fd output, Fd oom_score, Fd packet_log)
+Agent::Agent(Fd channel, Fd output, Fd oom_score, Fd packet_log, meter::Counters counters)
     : uplink_(loop_, std::move(channel), std::move(output),
               [this](Message message) { return OnMessage(std::move(message)); }),
       children_(loop_, settings_, std::move(oom_score)),
-      network_(loop_, uplink_, std::move(packet_log)) {}
+      network_(loop_, uplink_, std::move(packet_log)),
+      sampler_(loop_, uplink_, std::move(counters)) {}
 
 Status Agent::Serve() {
   STOCKADE_CHECK(calls_.Listen());
@@ -34,7 +36,14 @@ Status Agent::OnMessage(Message message) {
     case MessageKind::kSetup:
       settings_.setup = std::move(message);
       return {};
+    case MessageKind::kWatch:
+      sampler_.Begin(message.head);
+      return {};
+    case MessageKind::kPurge:
+      kill(-1, SIGKILL);
+      return {};
     case MessageKind::kStart:
+      sampler_.Wake();
       start_ = std::move(message);
       return {};
     case MessageKind::kRun:
@@ -57,6 +66,7 @@ Status Agent::OnMessage(Message message) {
       return {};
     }
     case MessageKind::kProcessRequest:
+      sampler_.Wake();
       processes_.Serve(std::move(message));
       return {};
     default:

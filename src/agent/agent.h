@@ -10,6 +10,7 @@
 #include "agent/network.h"
 #include "agent/process_server.h"
 #include "agent/runs.h"
+#include "agent/sampler.h"
 #include "agent/settings.h"
 #include "agent/uplink.h"
 #include "agent/write_back.h"
@@ -18,7 +19,7 @@ namespace stockade::agent {
 
 class Agent {
  public:
-  Agent(Fd channel, Fd output, Fd oom_score, Fd packet_log);
+  Agent(Fd channel, Fd output, Fd oom_score, Fd packet_log, meter::Counters counters);
 
   // Returns when the sandbox is closed.
   Status Serve();
@@ -31,6 +32,7 @@ class Agent {
   Uplink uplink_;
   Children children_;
   Network network_;
+  Sampler sampler_;
   Calls calls_{loop_, uplink_, settings_};
   Copies copies_;
   WriteBack write_back_{loop_, uplink_, copies_};
@@ -39,7 +41,7 @@ class Agent {
   Changes changes_;
   FileServer files_{changes_};
   ProcessServer processes_{commons_};
-  Runs runs_{commons_, processes_, changes_, network_};
+  Runs runs_{commons_, processes_, changes_, network_, sampler_};
   Message start_;
 };
 

@@ -1,5 +1,6 @@
 // stockade-agent: the first process of a sandbox on a Linux tier. Descriptor 0 is the channel,
-// and 3, if it is open, the packet filter's log. With `--stdio` it writes the channel to 1.
+// and 3, if it is open, the packet filter's log. For 5 see AwaitCounters. With `--stdio` it writes
+// the channel to 1.
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -20,6 +21,16 @@ namespace {
   _exit(status.ok() ? 0 : 1);
 }
 
+// Whoever has given us this descriptor attaches counters once we are past our exec, and must have
+// done so before we start anything. They come to us only where the host cannot read them.
+stockade::meter::Counters AwaitCounters() {
+  constexpr int kCounters = 5;
+  if (fcntl(kCounters, F_GETFD) < 0) return {};
+  const stockade::Fd socket(kCounters);
+  (void)stockade::SendAll(kCounters, "!");
+  return stockade::meter::Counters::Receive(kCounters);
+}
+
 }  // namespace
 
 int main(int count, char** words) {
@@ -33,6 +44,7 @@ int main(int count, char** words) {
   const std::string_view option = count > 1 ? words[1] : "";
   constexpr int kPacketLog = 3;
   Fd packet_log(fcntl(kPacketLog, F_SETFD, FD_CLOEXEC) == 0 ? kPacketLog : -1);
+  stockade::meter::Counters counters = AwaitCounters();
   Fd oom_score(open("/proc/self/oom_score_adj", O_RDWR | O_CLOEXEC));
   // From here on the guest can neither trace it nor open its memory or descriptors.
   if (prctl(PR_SET_DUMPABLE, 0) != 0 || chdir("/workspace") != 0 ||
@@ -41,6 +53,6 @@ int main(int count, char** words) {
   }
   umask(022);
   stockade::agent::Agent agent(Fd(STDIN_FILENO), Fd(option == "--stdio" ? STDOUT_FILENO : -1),
-                               std::move(oom_score), std::move(packet_log));
+                               std::move(oom_score), std::move(packet_log), std::move(counters));
   Exit(agent.Serve());
 }

@@ -29,6 +29,11 @@ int64_t NumberAt(std::string_view text) {
   return number;
 }
 
+int64_t NumberIn(std::string_view text, std::string_view label) {
+  const size_t at = text.find(label);
+  return at == std::string_view::npos ? 0 : NumberAt(Trim(text.substr(at + label.size())));
+}
+
 std::string ReadStart(const std::string& path) {
   const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   std::string text(8192, '\0');
@@ -91,7 +96,8 @@ ProcessInfo ReadProcess(pid_t pid) {
           .dying = (NumberAt(fields[6]) & kKilledFlag) != 0 ||
                    (NumberAt(fields[28]) & kKillPending) != 0,
           .threads = NumberAt(fields[17]),
-          .resident = NumberAt(fields[21]) * sysconf(_SC_PAGESIZE)};
+          .resident = NumberAt(fields[21]) * sysconf(_SC_PAGESIZE),
+          .reaped_faults = NumberAt(fields[8])};
 }
 
 ProcessTable ReadProcesses() {
@@ -106,11 +112,18 @@ int64_t PeakMemoryOf(pid_t pid) {
   return NumberAfter("\nVmHWM:", Concat("/proc/", pid, "/status")) * 1024;
 }
 
+Transfers ReadTransfers(pid_t pid) {
+  const std::string text = ReadStart(Concat("/proc/", pid, "/io"));
+  return {NumberIn(text, "syscr:"), NumberIn(text, "syscw:")};
+}
+
+int64_t LastProcessNumber() {
+  const std::string text = ReadStart("/proc/loadavg");
+  return NumberAt(std::string_view(text).substr(text.rfind(' ') + 1));
+}
+
 int64_t NumberAfter(std::string_view label, const std::string& path) {
-  const std::string text = ReadStart(path);
-  const size_t at = text.find(label);
-  if (at == std::string::npos) return 0;
-  return NumberAt(Trim(std::string_view(text).substr(at + label.size())));
+  return NumberIn(ReadStart(path), label);
 }
 
 std::vector<pid_t> Offspring::Among(const ProcessTable& table,

@@ -24,6 +24,7 @@ struct ProcessInfo {
   bool dying = false;  // A fatal signal has reached it.
   int64_t threads = 0;
   int64_t resident = 0;  // In bytes.
+  int64_t reaped_faults = 0;
 };
 using ProcessTable = std::map<pid_t, ProcessInfo>;
 
@@ -31,6 +32,14 @@ ProcessInfo ReadProcess(pid_t pid);
 // All but the agent.
 ProcessTable ReadProcesses();
 int64_t PeakMemoryOf(pid_t pid);
+// The calls to read and to write of a process, and of the children that it has reaped.
+struct Transfers {
+  int64_t reads = 0;
+  int64_t writes = 0;
+};
+Transfers ReadTransfers(pid_t pid);
+// The number that the newest process or thread was given.
+int64_t LastProcessNumber();
 // The number that follows `label` near the start of one of the kernel's files, or 0.
 int64_t NumberAfter(std::string_view label, const std::string& path);
 

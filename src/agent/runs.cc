@@ -9,6 +9,7 @@
 #include "agent/guard.h"
 #include "agent/interpreter.h"
 #include "agent/network.h"
+#include "agent/sampler.h"
 #include "agent/shell.h"
 #include "agent/shell_text.h"
 #include "agent/write_back.h"
@@ -43,11 +44,13 @@ Json OutcomeOf(const Refusal& refusal) {
 
 }  // namespace
 
-Runs::Runs(const Commons& commons, ProcessServer& processes, Changes& changes, Network& network)
+Runs::Runs(const Commons& commons, ProcessServer& processes, Changes& changes, Network& network,
+           Sampler& sampler)
     : commons_(commons),
       processes_(processes),
       changes_(changes),
       network_(network),
+      sampler_(sampler),
       timer_(commons.loop) {}
 
 Status Runs::Begin(const Message& start, Message order) {
@@ -176,7 +179,7 @@ void Runs::End(Ending ending) {
       {"state_lost", current_->state_lost}};
   const uint32_t number = std::exchange(current_, std::nullopt)->number;
   if (HasFailed(ending)) commons_.guard.ExplainFailure();
-  commons_.write_back.Flush([&uplink, number, ended = std::move(ended),
+  commons_.write_back.Flush([this, &uplink, number, ended = std::move(ended),
                              ending = std::move(ending)](const auto& refusal) mutable {
     if (refusal)
       uplink.Send({MessageKind::kStderr, 0, "", Concat("stockade: ", refusal->message, '\n')});
@@ -186,7 +189,7 @@ void Runs::End(Ending ending) {
     } else {
       ended.Set("crash", std::move(ending.crash));
     }
-    uplink.Send({MessageKind::kEnded, number, ended.Dump()});
+    uplink.Send({MessageKind::kEnded, number, ended.Dump(), sampler_.Take().Encode()});
   });
 }
 

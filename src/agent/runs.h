@@ -17,9 +17,12 @@ namespace stockade::agent {
 
 class Network;
 
+class Sampler;
+
 class Runs {
  public:
-  Runs(const Commons& commons, ProcessServer& processes, Changes& changes, Network& network);
+  Runs(const Commons& commons, ProcessServer& processes, Changes& changes, Network& network,
+       Sampler& sampler);
 
   // `order` is the Run, Pack or Unpack that followed `start`.
   Status Begin(const Message& start, Message order);
@@ -50,6 +53,7 @@ class Runs {
   ProcessServer& processes_;
   Changes& changes_;
   Network& network_;
+  Sampler& sampler_;
   std::map<std::string, std::unique_ptr<Runner>> runners_;
   std::optional<Current> current_;
   std::optional<uint32_t> stopped_early_;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/landlock.h>
 #include <linux/mount.h>
+#include <linux/perf_event.h>
 #include <linux/sched.h>
 #include <linux/seccomp.h>
 #include <sys/syscall.h>
@@ -88,5 +89,10 @@ int SeccompFilter(const void* program, uint32_t flags) {
 }
 
 int LoadModule(int file) { return Call(SYS_finit_module, file, "", 0); }
+
+int OpenPerfEvent(const void* attributes, int process) {
+  return static_cast<int>(
+      syscall(SYS_perf_event_open, attributes, process, -1, -1, PERF_FLAG_FD_CLOEXEC));
+}
 
 }  // namespace stockade::sys

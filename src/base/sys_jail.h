@@ -32,6 +32,9 @@ int SeccompFilter(const void* program, uint32_t flags);
 
 int LoadModule(int file);
 
+// For one process, on any CPU.
+int OpenPerfEvent(const void* attributes, int process);
+
 }  // namespace stockade::sys
 
 #endif  // STOCKADE_BASE_SYS_JAIL_H_

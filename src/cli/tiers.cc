@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "environment/cache.h"
 #include "tiers/docker/docker_launcher.h"
 #include "tiers/gvisor/gvisor_launcher.h"
 #include "tiers/microvm/microvm_launcher.h"
@@ -29,6 +30,19 @@ void PrepareProcess() {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
   }
+}
+
+// Without a cache, each supervisor learns anew.
+Baselines::Store BaselinesInCache() {
+  const auto load = [](const std::string& name) {
+    const Result<std::string> folder = environment::WritableCache("baselines");
+    return folder.ok() ? environment::ReadRecord(Concat(*folder, '/', name)) : Json();
+  };
+  const auto save = [](const std::string& name, const Json& baseline) {
+    const Result<std::string> folder = environment::WritableCache("baselines");
+    if (folder.ok()) (void)environment::WriteRecord(Concat(*folder, '/', name), baseline);
+  };
+  return {load, save};
 }
 
 }  // namespace
@@ -57,7 +71,7 @@ Result<std::unique_ptr<Supervisor>> MakeSupervisor(EventLoop& loop) {
   launchers.push_back(MakeDockerLauncher(loop, folder));
   launchers.push_back(MakeMicrovmLauncher(loop, folder));
   launchers.push_back(MakeGvisorLauncher(loop, folder));
-  return std::make_unique<Supervisor>(loop, std::move(launchers));
+  return std::make_unique<Supervisor>(loop, std::move(launchers), BaselinesInCache());
 }
 
 }  // namespace stockade

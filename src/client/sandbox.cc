@@ -40,6 +40,12 @@ RunResult ResultFrom(const Json& json) {
                              .peak_memory_bytes = usage["peak_memory_bytes"].IntegerOr(0),
                              .syscalls = usage["syscalls"].IntegerOr(0)},
                    .state_lost = json["state_lost"].IsTrue()};
+  if (const Json::Object* figures = usage["figures"].object()) {
+    for (const auto& [name, figure] : *figures) {
+      result.usage.figures[name] = {figure["value"].IntegerOr(0), Text(figure["source"]),
+                                    figure["complete"].IsTrue(), figure["trusted"].IsTrue()};
+    }
+  }
   if (const Json& error = json["error"]; !error.is_null()) {
     result.error = {Text(error["type"]), Text(error["message"]), Text(error["traceback"])};
   }

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "base/figures.h"
 #include "base/json.h"
 #include "base/result.h"
 #include "gate/audit_log.h"
@@ -27,8 +28,7 @@ class Recorder {
   static constexpr size_t kMaxKeptBytes = size_t{1} << 20U;
 
   // `sandbox` is its id in the log. `clock` must outlive the recorder.
-  Recorder(std::shared_ptr<AuditLog> log, std::string sandbox, const Clock& clock)
-      : log_(std::move(log)), sandbox_(std::move(sandbox)), clock_(clock) {}
+  Recorder(std::shared_ptr<AuditLog> log, std::string sandbox, const Clock& clock);
 
   // Fails with kAudit, and then what was to be recorded must not happen.
   Status Record(std::string_view event, const Json& details = {});
@@ -45,8 +45,12 @@ class Recorder {
   std::string Latest() const;
 
   const std::string& sandbox() const { return sandbox_; }
+  // The tool calls, connections, requests and denials among all that it has recorded.
+  const Figures& counts() const { return counts_; }
 
  private:
+  void Count(std::string_view event, const Json& details);
+
   std::shared_ptr<AuditLog> log_;
   std::string sandbox_;
   const Clock& clock_;
@@ -54,6 +58,7 @@ class Recorder {
   std::shared_ptr<const std::vector<std::string>> secrets_;
   std::list<std::string> kept_;
   size_t kept_bytes_ = 0;
+  Figures counts_;
 };
 
 }  // namespace stockade

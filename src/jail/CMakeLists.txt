@@ -7,7 +7,7 @@ target_link_libraries(stockade_compile_filter PRIVATE stockade_filter_rules)
 add_custom_command(OUTPUT program.cc COMMAND stockade_compile_filter program.cc
                    DEPENDS stockade_compile_filter VERBATIM)
 
-stockade_library(jail stockade_base)
+stockade_library(jail stockade_meter)
 target_sources(stockade_jail PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/program.cc)
 
 add_executable(stockade-jail main.cc)

@@ -86,6 +86,13 @@ std::string Read(const std::string& folder, std::string_view name) {
   return folder.empty() ? "" : ReadText(Concat(folder, '/', name));
 }
 
+std::optional<uint64_t> HeldMemory(std::string_view stat, bool unified) {
+  const std::optional<uint64_t> anonymous = Field(stat, unified ? "anon" : "rss");
+  if (!anonymous) return std::nullopt;
+  // In version 2 the sandbox has no swap.
+  return *anonymous + Field(stat, "shmem").value_or(0) + Field(stat, "swap").value_or(0);
+}
+
 }  // namespace
 
 Result<Cgroup> Cgroup::Make(const Spec& spec) {
@@ -156,10 +163,11 @@ std::optional<CgroupCounts> ReadCounts(const CgroupPaths& paths) {
       Field(Read(paths.memory, v2 ? "memory.events" : "memory.oom_control"), "oom_kill")
           .value_or(0);
 
+  const std::string stat = Read(paths.memory, "memory.stat");
+  counts.memory = HeldMemory(stat, v2);
   const std::string peak = Read(paths.memory, v2 ? "memory.peak" : "memory.max_usage_in_bytes");
   if (const auto bytes = LeadingNumber(peak)) {
     // The kernel's peak includes the host's files that happened to be read into the cache.
-    const std::string stat = Read(paths.memory, "memory.stat");
     const uint64_t cache =
         Field(stat, "active_file").value_or(0) + Field(stat, "inactive_file").value_or(0);
     counts.peak_memory = *bytes - std::min(*bytes, cache);
@@ -171,11 +179,7 @@ std::optional<CgroupCounts> ReadCounts(const CgroupPaths& paths) {
 }
 
 std::optional<uint64_t> ReadHeldMemory(const CgroupPaths& paths) {
-  const std::string stat = Read(paths.memory, "memory.stat");
-  const std::optional<uint64_t> anonymous = Field(stat, paths.unified ? "anon" : "rss");
-  if (!anonymous) return std::nullopt;
-  // In version 2 the sandbox has no swap.
-  return *anonymous + Field(stat, "shmem").value_or(0) + Field(stat, "swap").value_or(0);
+  return HeldMemory(Read(paths.memory, "memory.stat"), paths.unified);
 }
 
 // The PID namespace does the killing in version 1. Dying takes CPU time, so the quota goes.

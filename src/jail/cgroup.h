@@ -42,6 +42,7 @@ struct CgroupCounts {
 
   std::optional<Duration> cpu;
   std::optional<uint64_t> peak_memory;
+  std::optional<uint64_t> memory;  // As ReadHeldMemory gives it.
   uint64_t memory_kills = 0;
   uint64_t tasks_refused = 0;
 };

@@ -23,8 +23,10 @@
 #include "jail/identity.h"
 #include "jail/kernel_files.h"
 #include "jail/memory_guard.h"
+#include "jail/metering.h"
 #include "jail/mount_guard.h"
 #include "jail/report.h"
+#include "meter/gvisor_trace.h"
 
 namespace stockade::jail {
 namespace {
@@ -54,10 +56,18 @@ class FirstProcess {
   const CgroupPaths& cgroup_;
 };
 
+bool Traces(const Spec& spec) { return spec.runtime && spec.counting != Counting::kOff; }
+
 Status BecomeAgent(const Spec& spec, const Cgroup& cgroup, const Identity& identity,
-                   HostTrees trees, int keeper) {
+                   HostTrees trees, int keeper, int for_counters) {
   STOCKADE_CHECK(cgroup.Join());
   STOCKADE_TRY(const Fd packet_log, Confine(spec, identity, std::move(trees), keeper));
+  if (Traces(spec)) {
+    STOCKADE_TRY(const Fd listener, meter::ListenForTrace());
+    if (!SendReport(keeper, Report::Kind::kTrace, {}, listener.get()))
+      return Cannot("reach the keeper");
+  }
+  for_counters = fcntl(for_counters, F_DUPFD_CLOEXEC, kCountersDescriptor + 1);  // Out of the way.
   if (close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC) != 0) {
     return Cannot("close descriptors");
   }
@@ -65,6 +75,8 @@ Status BecomeAgent(const Spec& spec, const Cgroup& cgroup, const Identity& ident
                              fcntl(kPacketLogDescriptor, F_SETFD, 0) != 0)) {
     return Cannot("hand the packet log to the agent");
   }
+  if (!spec.runtime && dup2(for_counters, kCountersDescriptor) < 0)
+    return Cannot("pass a descriptor");
   std::vector<char*> arguments = Pointers(spec.arguments);
   arguments.insert(arguments.begin(), const_cast<char*>(spec.program.c_str()));
   execve(spec.program.c_str(), arguments.data(), Pointers(spec.variables).data());
@@ -112,22 +124,35 @@ void Guard(const Spec& spec, const FirstProcess& first, const Processes& process
   }
 }
 
-Result<int> Run(const Spec& spec, Cgroup& cgroup) {
+// The agent starts nothing before this is done, and `socket` closed.
+Status Meter(const Spec& spec, pid_t child, int from_child, const Fd& socket,
+             meter::Counters& counters) {
+  if (Traces(spec)) return StartTally(AwaitReport(from_child).descriptor);
+  STOCKADE_TRY(counters, AttachWhenUp(spec, child, socket));
+  return ReportCounters(counters);
+}
+
+Result<int> Run(const Spec& spec, Cgroup& cgroup, meter::Counters& counters) {
   STOCKADE_TRY(const Identity identity, Identity::Find(spec.user()));
   STOCKADE_TRY(HostTrees trees, TakeTreesAsRoot(spec, identity));
   STOCKADE_TRY(auto sockets, MakeReportSockets());
   auto& [ours, theirs] = sockets;
+  STOCKADE_TRY(auto meter_sockets, MakeSocketPair());
   MountGuard mounts(spec);
 
   const pid_t child = cgroup.Clone(CLONE_NEWUSER | CLONE_NEWPID);
   if (child < 0) return NamespacesForbidden();
   if (child == 0) {
     ours = Fd();
-    SendFailure(BecomeAgent(spec, cgroup, identity, std::move(trees), theirs.get()).failure());
+    meter_sockets.first = Fd();
+    SendFailure(BecomeAgent(spec, cgroup, identity, std::move(trees), theirs.get(),
+                            meter_sockets.second.get())
+                    .failure());
     _exit(1);
   }
   FirstProcess first(child, spec.cgroup);
   theirs = Fd();
+  meter_sockets.second = Fd();
   trees.clear();
   if (!first.handle().valid()) return Cannot("open a pidfd");
   // Meanwhile the child makes its namespaces, and then waits.
@@ -147,6 +172,8 @@ Result<int> Run(const Spec& spec, Cgroup& cgroup) {
   if (CountsTasks(spec)) {
     SendReport(kReportDescriptor, Report::Kind::kProc, Concat(child), proc.get());
   }
+  STOCKADE_CHECK(Meter(spec, child, ours.get(), meter_sockets.first, counters));
+  meter_sockets.first = Fd();
   Guard(spec, first, Processes(std::move(proc), child), std::move(scratch->descriptor), mounts);
   return first.End();
 }
@@ -155,12 +182,14 @@ Result<int> Run(const Spec& spec, Cgroup& cgroup) {
 
 int Keep(const Spec& spec) {
   Result<Cgroup> cgroup = Cgroup::Make(spec);
-  const Result<int> exit_code = cgroup.ok() ? Run(spec, *cgroup) : cgroup.failure();
+  meter::Counters counters;
+  const Result<int> exit_code = cgroup.ok() ? Run(spec, *cgroup, counters) : cgroup.failure();
   if (!exit_code.ok()) SendFailure(exit_code.failure());
   if (const std::optional<CgroupCounts> counts = ReadCounts(spec.cgroup)) {
     SendReport(kReportDescriptor, Report::Kind::kCounts, counts->Dump());
   }
   RemoveCgroup(spec.cgroup);
+  counters.Linger();
   return exit_code.ok() ? *exit_code : 1;
 }
 

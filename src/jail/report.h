@@ -24,13 +24,16 @@ struct Report {
     kMemoryKill,   // Each of these two comes before the signal.
     kDiskKill,
     kTasksFull,
-    kCounts,  // The cgroups' last counts, before they are removed.
+    kCounts,    // The cgroups' last counts, before they are removed.
+    kCounters,  // With a socket on which meter::Counters wait.
+    kTally,     // With the file of a meter::Tally.
     // Between the keeper and process 1.
     kProceed,
     kScratch,  // With the scratch tmpfs.
     // With the sandbox's /proc, if it has one. Where no cgroup counts tasks the keeper passes it
     // on to the supervisor, with the host's number for process 1 as the text.
     kProc,
+    kTrace,  // With the socket that gVisor will send its trace points to.
   };
 
   Kind kind = Kind::kEnd;

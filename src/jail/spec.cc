@@ -74,7 +74,8 @@ void Visit(Visitor& visitor, Fields&... fields) {
 void VisitHead(auto& visitor, auto& spec) {
   Visit(visitor, spec.program, spec.cgroup.unified, spec.cgroup.memory, spec.cgroup.pids,
         spec.cgroup.cpu, spec.cgroup.cpu_usage, spec.memory, spec.tasks, spec.cpus, spec.disk,
-        spec.turn, spec.redirect_port, spec.arguments, spec.variables, spec.runtime, spec.patient);
+        spec.turn, spec.redirect_port, spec.arguments, spec.variables, spec.runtime, spec.patient,
+        spec.counting);
 }
 
 void VisitStep(auto& visitor, auto& step) {

@@ -15,8 +15,9 @@ namespace stockade::jail {
 inline constexpr int kSpecDescriptor = 3;
 inline constexpr int kReportDescriptor = 4;  // See report.h.
 
-// For the agent: see packet_filter.h.
+// For the agent: see packet_filter.h and metering.h.
 inline constexpr int kPacketLogDescriptor = 3;
+inline constexpr int kCountersDescriptor = 5;
 
 // The guest's user and group, as it sees them.
 inline constexpr unsigned kGuestId = 1000;
@@ -55,6 +56,9 @@ struct CgroupPaths {
   std::string cpu_usage;
 };
 
+// Whether the guest's system calls are to be counted.
+enum class Counting : uint8_t { kOff, kIfPossible, kRequired };
+
 struct Spec {
   static Result<Spec> Parse(std::string_view text);
   std::string Dump() const;
@@ -76,6 +80,7 @@ struct Spec {
   uint64_t disk = 0;
   uint64_t turn = 0;           // Spreads sandboxes over the CPUs where no cgroup shares them out.
   uint16_t redirect_port = 0;  // For the packet filter, or 0 to have none.
+  Counting counting = Counting::kOff;
 
   unsigned user() const { return runtime ? 0 : kGuestId; }
   // Files and folders in the scratch tmpfs: one for each page, and those that the steps make.

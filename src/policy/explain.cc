@@ -57,6 +57,29 @@ void ExplainTools(const Policy& policy, std::string& text) {
   }
 }
 
+void ExplainMonitor(const MonitorPolicy& monitor, std::string& text) {
+  const auto does = [](MonitorAction action) { return Concat(NameOf(action), 's'); };
+  std::string line = Concat("Monitor: ", does(monitor.action), " storms");
+  if (monitor.max_syscall_rate) {
+    line += Concat(" and system calls above ", FormatRate(*monitor.max_syscall_rate));
+  }
+  if (!monitor.trace) {
+    line += "; on Linux tiers it traces no system calls";
+  } else if (monitor.baseline.value != MonitorAction::kOff) {
+    line += Concat("; ", does(monitor.baseline.value), " far more system calls than usual");
+  }
+  AddLine(text, line);
+}
+
+Json SummariseMonitor(const MonitorPolicy& monitor) {
+  const std::optional<Rate>& ceiling = monitor.max_syscall_rate;
+  return Json::Object{{"action", NameOf(monitor.action)},
+                      {"max_syscall_rate", ceiling ? Json(FormatRate(*ceiling)) : Json()},
+                      {"baseline", NameOf(monitor.baseline.value)},
+                      {"interval", Seconds(monitor.interval)},
+                      {"trace", monitor.trace}};
+}
+
 }  // namespace
 
 std::string Explain(const Policy& policy) {
@@ -86,6 +109,7 @@ std::string Explain(const Policy& policy) {
   }
   if (!policy.variables.empty()) AddLine(text, "Variables:");
   for (const auto& [name, value] : policy.variables) AddLine(text, Concat("  ", name, '=', value));
+  ExplainMonitor(policy.monitor, text);
   AddLine(text,
           Concat("Audit log: ", policy.audit_path.empty() ? "memory only" : policy.audit_path));
   return text;
@@ -123,6 +147,7 @@ Json Summarise(const Policy& policy) {
                       {"docker", Json::Object{{"runtime", or_null(policy.docker_runtime)}}},
                       {"microvm", Json::Object{{"emulate", policy.emulate}}},
                       {"variables", Json::Object(policy.variables.begin(), policy.variables.end())},
+                      {"monitor", SummariseMonitor(policy.monitor)},
                       {"audit", or_null(policy.audit_path)}};
 }
 

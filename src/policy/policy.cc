@@ -9,6 +9,7 @@
 #include "policy/marks.h"
 #include "policy/mounts.h"
 #include "policy/node.h"
+#include "policy/parse_monitor.h"
 #include "policy/parse_network.h"
 #include "policy/parse_walls.h"
 #include "policy/requirement.h"
@@ -157,6 +158,7 @@ Status ParseSection(const Node& node, std::string_view directory, Policy& policy
   if (node.key == "environment") return ParseEnvironment(node, directory, policy);
   if (node.key == "docker") return ParseDocker(node, policy);
   if (node.key == "microvm") return ParseMicrovm(node, policy);
+  if (node.key == "monitor") return ParseMonitor(node, policy.monitor);
   if (node.key == "audit") return ParseAudit(node, directory, policy);
   if (node.key == "mounts") {
     STOCKADE_TRY(policy.mounts, ParseMounts(node, directory));
@@ -210,8 +212,8 @@ Result<Policy> Policy::Parse(const PolicySource& source, const Surroundings& sur
   STOCKADE_CHECK(CheckVersion(root->Find("version")));
   STOCKADE_CHECK(CheckKeys(*root,
                            {"version", "tiers", "limits", "tools", "mounts", "network", "databases",
-                            "secrets", "environment", "audit", "docker", "microvm"},
-                           {"mcp", "monitor"}));
+                            "secrets", "environment", "audit", "docker", "microvm", "monitor"},
+                           {"mcp"}));
   Policy policy;
   policy.emulate = surroundings.Variable("STOCKADE_EMULATE") == "1";  // Unless it is stated.
   if (source.path.starts_with('/')) {

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -41,6 +42,23 @@ struct Limits {
   Setting<Duration> approval{std::chrono::minutes(10)};
 };
 
+enum class MonitorAction : uint8_t { kKill, kReport, kOff };
+
+std::string_view NameOf(MonitorAction action);
+
+struct MonitorPolicy {
+  // Then a tier that cannot count every system call must refuse.
+  bool NeedsSyscalls() const {
+    return max_syscall_rate || (baseline.stated && baseline.value != MonitorAction::kOff);
+  }
+
+  MonitorAction action = MonitorAction::kKill;
+  std::optional<Rate> max_syscall_rate;
+  Setting<MonitorAction> baseline{MonitorAction::kReport};
+  Duration interval = std::chrono::seconds(5);  // Between `sample` records.
+  bool trace = true;                            // Whether Linux tiers watch single calls.
+};
+
 struct Mount {
   std::string host;  // Absolute. Whether it exists has not been checked.
   GuestPath guest;
@@ -61,6 +79,7 @@ struct Policy {
   std::string path;  // The policy's own file, absolute; empty if it has none.
   Setting<std::vector<Tier>> tiers{{Tier::kWasm, Tier::kProcess}};
   Limits limits;
+  MonitorPolicy monitor;
   // Without a [tools] table every tool is allowed. With one, only those that a rule matches.
   Setting<std::vector<std::shared_ptr<const ToolRule>>> tools;
   std::vector<Mount> mounts;

@@ -1,1 +1,1 @@
-stockade_library(sandbox stockade_egress stockade_wire)
+stockade_library(sandbox stockade_egress stockade_monitor stockade_wire)

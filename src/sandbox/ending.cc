@@ -78,7 +78,6 @@ void ReadEnding(const Json& ended, std::optional<Message> done, const Limits& li
                 RunReport& report) {
   report.usage.cpu_ms = static_cast<double>(ended["cpu_us"].IntegerOr(0)) / 1000;
   report.usage.peak_memory_bytes = ended["memory"].IntegerOr(0);
-  report.usage.syscalls = ended["syscalls"].IntegerOr(0);
   report.state_lost = ended["state_lost"].IsTrue();
   if (const Json* crash = ended.Find("crash")) {
     report.state_lost = true;

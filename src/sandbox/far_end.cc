@@ -44,6 +44,7 @@ class FarEnd::FarCell final : public Cell {
   void Interrupt(uint32_t run) override { Signal(MessageKind::kInterrupt, run); }
   void Abort(uint32_t run) override { Signal(MessageKind::kAbort, run); }
   void Kill(std::string reason) override { worker_->Kill(std::move(reason)); }
+  void KillProcesses() override { Signal(MessageKind::kPurge, 0); }
 
  private:
   void Signal(MessageKind kind, uint32_t run) {

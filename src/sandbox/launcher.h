@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "base/figures.h"
 #include "base/json.h"
 #include "base/result.h"
 #include "policy/policy.h"
@@ -31,6 +32,7 @@ struct HostUsage {
   uint64_t memory_kills = 0;       // Processes killed at limits.memory.
   uint64_t processes_refused = 0;  // Forks and threads refused at limits.processes.
   uint64_t disk_kills = 0;         // Times that writable mounts outgrew limits.disk.
+  Figures figures;
 };
 
 // What a tier's guests can do for one profile.
@@ -70,10 +72,13 @@ class Cell {
   virtual void Abort(uint32_t run) = 0;
   virtual void Kill(std::string reason) = 0;
 
+  // Has the far end kill all of the guest's processes, in a run or not. The files stay.
+  virtual void KillProcesses() {}
+
   // Whether it is busy taking a run's files to the host, for which Kill should wait a while.
   virtual bool Saving() const { return false; }
 
-  // Called as each run starts and ends, so it must be quick.
+  // Called as each run starts and ends, and for each sample, so it must be quick.
   virtual HostUsage Measure() { return {}; }
 };
 

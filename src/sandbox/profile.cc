@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "base/text.h"
+#include "gate/sha256.h"
+#include "policy/explain.h"
 #include "policy/network.h"
 #include "sandbox/guest_network.h"
 
@@ -29,8 +31,9 @@ Result<std::shared_ptr<const Profile>> Profile::Make(Policy policy, const Json& 
                    "the wasm tier has no environment.image: use another, such as process"};
   }
   STOCKADE_TRY(std::shared_ptr<const Toolset> toolset, Toolset::Bind(policy, tools));
+  std::string digest = Sha256(policy.path + Summarise(policy).Dump());
   return std::make_shared<const Profile>(
-      Profile{std::move(policy), std::move(toolset), std::move(tiers)});
+      Profile{std::move(policy), std::move(toolset), std::move(tiers), std::move(digest)});
 }
 
 std::optional<Message> Profile::Setup() const {

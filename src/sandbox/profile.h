@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -27,6 +28,7 @@ struct Profile {
   Policy policy;
   std::shared_ptr<const Toolset> toolset;
   std::vector<Tier> tiers;  // Those that may be used, in order.
+  std::string digest;       // Of the policy, to know it again.
 };
 
 }  // namespace stockade

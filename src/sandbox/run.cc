@@ -50,7 +50,7 @@ Run::Run(Links links, uint32_t number, RunRequest request)
       number_(number),
       request_(std::move(request)),
       timeout_(TimeoutOf(request_, links.limits.timeout)),
-      usage_before_(links.cell.Measure()),
+      usage_before_(links.watcher.BeginRun(number)),
       redactors_{links.gate.network().NewRedactor(), links.gate.network().NewRedactor()},
       output_(links.limits.output.value.bytes),
       deadline_(links.loop, timeout_, [this] { TimeOut(); }),
@@ -164,15 +164,20 @@ void Run::Require(const Status& status) {
   Stop({RunStatus::kKilled, "audit", failure_->message});
 }
 
-// What the host measured overrides what the far end said. A limit that the guest met and got over
-// does not change the status.
-void Run::ApplyHostUsage() {
-  const HostUsage now = links_.cell.Measure();
-  if (now.cpu)
-    report_.usage.cpu_ms = Milliseconds(*now.cpu - usage_before_.cpu.value_or(Duration()));
-  if (now.peak_memory) report_.usage.peak_memory_bytes = static_cast<int64_t>(*now.peak_memory);
-  report_.usage.memory_by_host = now.peak_memory.has_value();
+// What the host measured overrides what the far end said.
+void Run::ApplyHostUsage(const HostUsage& now) {
+  Usage& usage = report_.usage;
+  if (now.cpu) usage.cpu_ms = Milliseconds(*now.cpu - usage_before_.cpu.value_or(Duration()));
+  if (now.peak_memory) usage.peak_memory_bytes = static_cast<int64_t>(*now.peak_memory);
+  usage.memory_by_host = now.peak_memory.has_value();
+  usage.figures = now.figures.Since(usage_before_.figures);
+  usage.syscalls = usage.figures[Figure::kSyscalls].value;
+}
+
+// A limit that the guest met and got over does not change the status.
+void Run::ApplyLimits(const HostUsage& now) {
   if (report_.status == RunStatus::kOk || report_.status == RunStatus::kCancelled) return;
+  if (cause_ && (cause_->rule == "operator" || cause_->rule.starts_with("monitor."))) return;
 
   const std::string traceback = report_.error ? report_.error->traceback : "";
   if (now.memory_kills > usage_before_.memory_kills) {
@@ -216,7 +221,10 @@ Result<RunReport> Run::Finish(std::map<int64_t, CallId>& unanswered) {
     report_.Fail(cause_->status,
                  {ErrorTypeOf(cause_->status), cause_->message, std::move(traceback)});
   }
-  ApplyHostUsage();
+  const HostUsage now = links_.watcher.Measure();
+  ApplyHostUsage(now);
+  ApplyLimits(now);
+  links_.watcher.EndRun(report_.usage.figures, report_.status == RunStatus::kOk);
   report_.Redact(redactors_[0]);
   STOCKADE_CHECK(links_.recorder.Record("run.end", EndRecord(number_, report_)));
   if (failure_) return *failure_;

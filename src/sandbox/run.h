@@ -21,6 +21,7 @@
 #include "sandbox/owner.h"
 #include "sandbox/run_report.h"
 #include "sandbox/tool_calls.h"
+#include "sandbox/watcher.h"
 
 namespace stockade {
 
@@ -33,6 +34,7 @@ class Run {
     Recorder& recorder;
     const Owner& owner;
     Cell& cell;
+    Watcher& watcher;
   };
 
   // Why a run was ended from outside. The first cause wins.
@@ -68,7 +70,8 @@ class Run {
   void OnOutput(OutputStream stream, std::string_view bytes);
   void Capture(OutputStream stream, std::string_view bytes);
   void OnChanged(const Message& message);
-  void ApplyHostUsage();
+  void ApplyHostUsage(const HostUsage& now);
+  void ApplyLimits(const HostUsage& now);
 
   Links links_;
   uint32_t number_;

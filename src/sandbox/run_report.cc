@@ -52,7 +52,8 @@ Json Usage::ToJson() const {
   return Json::Object{{"wall_ms", wall_ms},
                       {"cpu_ms", cpu_ms},
                       {"peak_memory_bytes", peak_memory_bytes},
-                      {"syscalls", syscalls}};
+                      {"syscalls", syscalls},
+                      {"figures", figures.ToJson()}};
 }
 
 void RunReport::Fail(RunStatus failed, RunError why) {

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/figures.h"
 #include "base/json.h"
 #include "gate/denial.h"
 #include "gate/redactor.h"
@@ -49,6 +50,7 @@ struct Usage {
   int64_t peak_memory_bytes = 0;
   int64_t syscalls = 0;
   bool memory_by_host = false;  // Or else it is the far end's word. Not in the JSON.
+  Figures figures;
 
   Json ToJson() const;
 };

@@ -28,7 +28,17 @@ Sandbox::Sandbox(Parts parts)
       gate_(profile_->toolset, recorder_, parts.clock, profile_->policy.network),
       files_(loop_, gate_, recorder_, mounts_, profile_->policy.limits.disk.value.bytes),
       processes_(loop_, recorder_, gate_.network().policy().secrets),
-      network_(loop_, parts.network, gate_.network()) {
+      network_(loop_, parts.network, gate_.network()),
+      watcher_(
+          {.loop = loop_,
+           .profile = *profile_,
+           .recorder = recorder_,
+           .baselines = parts.baselines,
+           .kill = [this](const Anomaly& anomaly, int strikes) { OnRunaway(anomaly, strikes); },
+           .audit_failed =
+               [this](const Failure& why) {
+                 if (run_) run_->Require(why);
+               }}) {
   recorder_.Listen(owner_.on_event);
   // Between runs there is no result to tell, and a gate that cannot log admits nothing.
   gate_.network().Listen({.denied =
@@ -118,6 +128,7 @@ void Sandbox::Process(Packet request, ProcessService::Done done) {
                            done = std::move(done)](const Result<Seat*>& seat) mutable {
       if (!seat.ok()) return Deliver(loop_, std::move(done), seat.failure());
       processes_.Serve(std::move(request), *seat, std::move(done));
+      watcher_.Wake();
     });
   }
   Advance();
@@ -165,6 +176,7 @@ void Sandbox::Decide(int64_t call, bool approved) {
 // Does all that can be done now. Whatever changes the state calls this last.
 void Sandbox::Advance() {
   if (closed_) FailWaiting(Closed());
+  if (killed_) RefuseAfterKill(*killed_);
   while (!move_ && (!errands_.empty() || (!turns_.empty() && !run_ && !routed_))) {
     if (!seat_ || !seat_->ready()) {
       if (!seat_) Launch();
@@ -186,6 +198,7 @@ void Sandbox::Take(Turn turn) {
     StartRun(std::move(*request));
   } else if (auto* start = std::get_if<ProcessStart>(&turn)) {
     processes_.Serve(std::move(start->request), seat_.get(), std::move(start->on_done));
+    watcher_.Wake();
   } else {
     DropSeat({ErrorCode::kInvalid, "the sandbox was reset"});
     state_lost_ = false;
@@ -212,6 +225,7 @@ void Sandbox::OnReady(const Json& controls) {
     FailWaiting(prepared.failure());
     return;
   }
+  watcher_.Follow(*seat_, tier());
   if (!opened_) {
     const std::string& path = profile_->policy.path;
     const Status recorded =
@@ -271,12 +285,13 @@ void Sandbox::StartRun(RunRequest request) {
   }
   languages_.insert(request.language);
   run_ = std::make_unique<Run>(
-      Run::Links{loop_, profile_->policy.limits, gate_, recorder_, owner_, seat_->cell()}, ++runs_,
-      std::move(request));
+      Run::Links{loop_, profile_->policy.limits, gate_, recorder_, owner_, seat_->cell(), watcher_},
+      ++runs_, std::move(request));
   gate_.network().SetRun(runs_);
   if (const Status started = run_->Start(); !started.ok()) {
     Deliver(loop_, std::move(run_->request().on_done), started.failure());
     run_.reset();
+    watcher_.EndRun({}, /*went_well=*/false);
   }
 }
 
@@ -295,6 +310,7 @@ void Sandbox::DropSeat(const Failure& why, bool moved) {
     EndRun();
   }
   move_.reset();
+  watcher_.Forget();
   if (seat_) seat_->FailRequests(why);
   seat_.reset();
   languages_.clear();

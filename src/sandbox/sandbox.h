@@ -26,6 +26,7 @@
 #include "sandbox/router.h"
 #include "sandbox/seat.h"
 #include "sandbox/turn.h"
+#include "sandbox/watcher.h"
 
 namespace stockade {
 
@@ -42,6 +43,7 @@ class Sandbox final : private Cell::Listener {
     EventLoop& loop;
     const Clock& clock;
     Network& network;
+    Baselines& baselines;
     std::vector<Launcher*> tiers;  // In the policy's order.
     std::shared_ptr<const Profile> profile;
     std::shared_ptr<AuditLog> log;
@@ -63,6 +65,11 @@ class Sandbox final : private Cell::Listener {
   void Cancel(std::optional<int64_t> tag = std::nullopt);
   // Cancels everything at once. Destruction does the same, but cannot report a failing log.
   Status Close();
+  // For an operator: ends all that runs, for good. This run and all later ones end as `killed`.
+  void Kill();
+  // {"id", "tier", "state", "policy", "runs", "language", "code", "figures"}. The code is the start
+  // of the current run's, and may hold any character.
+  Json Describe();
 
   // The owner's answers to on_call (the value as JSON, or a message) and to on_approve.
   void Return(int64_t call, bool ok, std::string result);
@@ -77,6 +84,7 @@ class Sandbox final : private Cell::Listener {
   // Expires with the sandbox, for callbacks that may come after that.
   std::weak_ptr<const void> lifetime() const { return lifetime_; }
 
+  bool closed() const { return closed_; }
   const std::string& id() const { return recorder_.sandbox(); }
   const std::shared_ptr<const Profile>& profile() const { return profile_; }
   const std::vector<Launcher*>& tiers() const { return tiers_; }
@@ -111,6 +119,11 @@ class Sandbox final : private Cell::Listener {
   Turn TakeRouted();
   void RefuseRouted(const Failure& why);
 
+  // In sandbox_kills.cc.
+  void StopAndRecord(std::string_view rule, const std::string& message);
+  void OnRunaway(const Anomaly& anomaly, int strikes);
+  void RefuseAfterKill(const Failure& why);
+
   std::shared_ptr<const void> lifetime_ = std::make_shared<char>();
   EventLoop& loop_;
   std::vector<Launcher*> tiers_;  // Its own, and those that it may still move to.
@@ -123,11 +136,13 @@ class Sandbox final : private Cell::Listener {
   FileService files_;
   ProcessService processes_;
   NetworkService network_;
+  Watcher watcher_;
 
   std::unique_ptr<Seat> seat_;    // Null until it is needed again, after a reset or a loss.
   std::set<Language> languages_;  // Those that have run in it.
   bool opened_ = false;
   bool closed_ = false;
+  std::optional<Failure> killed_;
   // For the next report.
   bool state_lost_ = false;
   std::vector<std::string> left_behind_;

@@ -69,6 +69,7 @@ void Sandbox::OnMoved(const Status& moved) {
     tiers_.erase(tiers_.begin(), std::ranges::find(tiers_, to.launcher));
     seat_ = std::move(seat);
     seat_->HandTo(*this);
+    watcher_.Follow(*seat_, tier());
     if (routed_) Take(TakeRouted());
   } else {
     ++runs_;  // The old cell may have been told to stop the run of that number.

@@ -8,9 +8,15 @@ Result<std::unique_ptr<Seat>> Seat::Launch(Launcher& launcher,
                                            const std::shared_ptr<const Profile>& profile,
                                            const std::shared_ptr<const MountTable>& mounts,
                                            Cell::Listener& listener) {
-  auto seat = std::make_unique<Seat>(listener);
+  auto seat = std::make_unique<Seat>(listener, launcher.tier());
   STOCKADE_TRY(seat->cell_, launcher.Launch(profile, mounts, *seat));
   return seat;
+}
+
+HostUsage Seat::Measure() {
+  HostUsage usage = cell_->Measure();
+  usage.figures.FillFrom(told_);
+  return usage;
 }
 
 void Seat::Ask(Message request, Answer answer) {
@@ -24,6 +30,12 @@ void Seat::FailRequests(const Failure& why) {
 }
 
 Status Seat::OnMessage(Message message) {
+  if (message.kind == MessageKind::kSample ||
+      (message.kind == MessageKind::kEnded && !message.body.empty())) {
+    // A worker counts outside the guest's memory, while an agent lives among its processes.
+    STOCKADE_TRY(told_, Figures::Decode(message.body, /*trusted=*/tier_ == Tier::kWasm));
+    if (message.kind == MessageKind::kSample) return {};
+  }
   if (message.kind != MessageKind::kFileReply && message.kind != MessageKind::kProcessReply) {
     return listener_->OnMessage(std::move(message));
   }

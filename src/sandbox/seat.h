@@ -28,12 +28,14 @@ class Seat final : private Cell::Listener {
                                               Cell::Listener& listener);
 
   // Use Launch.
-  explicit Seat(Cell::Listener& listener) : listener_(&listener) {}
+  Seat(Cell::Listener& listener, Tier tier) : listener_(&listener), tier_(tier) {}
 
   Cell& cell() { return *cell_; }
   bool ready() const { return controls_.has_value(); }
   Json controls() const { return controls_.value_or(Json()); }
   void HandTo(Cell::Listener& listener) { listener_ = &listener; }
+  // The far end's last word stands for the figures that the host cannot see.
+  HostUsage Measure();
 
   // For a FileRequest or a ProcessRequest, whose id is set here.
   void Ask(Message request, Answer answer);
@@ -45,6 +47,8 @@ class Seat final : private Cell::Listener {
   void OnLost(const Failure& why) override { listener_->OnLost(why); }
 
   Cell::Listener* listener_;
+  Tier tier_;
+  Figures told_;
   std::optional<Json> controls_;
   std::map<uint32_t, Answer> unanswered_;
   uint32_t last_request_ = 0;

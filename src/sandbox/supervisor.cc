@@ -45,8 +45,9 @@ Result<std::shared_ptr<const MountTable>> OpenMounts(const Policy& policy,
 
 }  // namespace
 
-Supervisor::Supervisor(EventLoop& loop, std::vector<std::unique_ptr<Launcher>> launchers)
-    : loop_(loop), launchers_(std::move(launchers)) {}
+Supervisor::Supervisor(EventLoop& loop, std::vector<std::unique_ptr<Launcher>> launchers,
+                       Baselines::Store store)
+    : loop_(loop), launchers_(std::move(launchers)), baselines_(std::move(store)) {}
 
 Result<std::unique_ptr<Sandbox>> Supervisor::Open(std::shared_ptr<const Profile> profile,
                                                   Owner owner,
@@ -58,16 +59,33 @@ Result<std::unique_ptr<Sandbox>> Supervisor::Open(std::shared_ptr<const Profile>
   STOCKADE_TRY(std::string id, NewSandboxId());
   STOCKADE_TRY(std::shared_ptr<AuditLog> log, LogAt(profile->policy.audit_path));
   STOCKADE_TRY(std::shared_ptr<const MountTable> mounts, OpenMounts(profile->policy, tiers));
-  return std::make_unique<Sandbox>(Sandbox::Parts{.loop = loop_,
-                                                  .clock = clock_,
-                                                  .network = network_,
-                                                  .tiers = std::move(tiers),
-                                                  .profile = std::move(profile),
-                                                  .log = std::move(log),
-                                                  .mounts = std::move(mounts),
-                                                  .id = std::move(id),
-                                                  .owner = std::move(owner),
-                                                  .on_open = std::move(on_open)});
+  auto sandbox = std::make_unique<Sandbox>(Sandbox::Parts{.loop = loop_,
+                                                          .clock = clock_,
+                                                          .network = network_,
+                                                          .baselines = baselines_,
+                                                          .tiers = std::move(tiers),
+                                                          .profile = std::move(profile),
+                                                          .log = std::move(log),
+                                                          .mounts = std::move(mounts),
+                                                          .id = std::move(id),
+                                                          .owner = std::move(owner),
+                                                          .on_open = std::move(on_open)});
+  if (sandboxes_.size() == sandboxes_.capacity()) ForgetClosed();
+  sandboxes_.emplace_back(sandbox->lifetime(), sandbox.get());
+  return sandbox;
+}
+
+void Supervisor::ForgetClosed() {
+  std::erase_if(sandboxes_,
+                [](const auto& entry) { return entry.first.expired() || entry.second->closed(); });
+}
+
+std::vector<Sandbox*> Supervisor::Sandboxes() {
+  ForgetClosed();
+  std::vector<Sandbox*> open;
+  open.reserve(sandboxes_.size());
+  for (const auto& [alive, sandbox] : sandboxes_) open.push_back(sandbox);
+  return open;
 }
 
 // Shared, so that a lock which is held elsewhere stalls the loop once, and not for each sandbox.

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/clock.h"
@@ -22,14 +23,19 @@ namespace stockade {
 // The loop must outlive the supervisor, and the supervisor its sandboxes.
 class Supervisor {
  public:
-  Supervisor(EventLoop& loop, std::vector<std::unique_ptr<Launcher>> launchers);
+  Supervisor(EventLoop& loop, std::vector<std::unique_ptr<Launcher>> launchers,
+             Baselines::Store store = {});
 
   // `on_open` comes from the event loop, once the sandbox stands or has failed to. Runs need not
   // wait for it: if the sandbox fails to open, they fail in the same way.
   Result<std::unique_ptr<Sandbox>> Open(std::shared_ptr<const Profile> profile, Owner owner,
                                         std::function<void(Status)> on_open = nullptr);
 
+  // Those that are open, oldest first. Any may be gone after the next turn of the loop.
+  std::vector<Sandbox*> Sandboxes();
+
  private:
+  void ForgetClosed();
   Result<std::shared_ptr<AuditLog>> LogAt(const std::string& path);
   Result<std::vector<Launcher*>> LaunchersFor(const Profile& profile) const;
 
@@ -38,6 +44,8 @@ class Supervisor {
   Network network_{loop_};
   std::vector<std::unique_ptr<Launcher>> launchers_;
   std::map<std::string, std::weak_ptr<AuditLog>> logs_;
+  Baselines baselines_;
+  std::vector<std::pair<std::weak_ptr<const void>, Sandbox*>> sandboxes_;
 };
 
 }  // namespace stockade

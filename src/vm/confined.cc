@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstring>
 
@@ -35,11 +36,16 @@ std::string FirstProcess::End() {
 Failure Execute(Program program, int& keep) {
   // All are copied out of the way first, so that putting one in place cannot overwrite another.
   const auto count = static_cast<int>(program.descriptors.size());
-  keep = fcntl(keep, F_DUPFD_CLOEXEC, count);
-  for (int& source : program.descriptors) source = fcntl(source, F_DUPFD_CLOEXEC, count);
+  const int above = std::max(count, jail::kCountersDescriptor + 1);
+  keep = fcntl(keep, F_DUPFD_CLOEXEC, above);
+  for (int& source : program.descriptors) source = fcntl(source, F_DUPFD_CLOEXEC, above);
+  const int for_counters = fcntl(program.for_counters, F_DUPFD_CLOEXEC, above);
   if (close_range(0, ~0U, CLOSE_RANGE_CLOEXEC) != 0) return Cannot("close descriptors");
   for (int target = 0; target < count; ++target) {
     if (dup2(program.descriptors[target], target) < 0) return Cannot("pass a descriptor");
+  }
+  if (program.for_counters >= 0 && dup2(for_counters, jail::kCountersDescriptor) < 0) {
+    return Cannot("pass a descriptor");
   }
   for (const int signal : {SIGPIPE, SIGHUP, SIGINT, SIGTERM, SIGXFSZ})
     (void)std::signal(signal, SIG_DFL);

@@ -42,6 +42,7 @@ class FirstProcess {
 struct Program {
   std::vector<std::string> arguments;  // The first is its path.
   std::vector<int> descriptors;        // What becomes its 0, 1, 2 and so on. It gets no other.
+  int for_counters = -1;               // For the agent: becomes jail::kCountersDescriptor.
 };
 
 // Returns only if it fails. `keep` is moved out of the way, and stays open until the exec.

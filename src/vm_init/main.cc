@@ -16,6 +16,7 @@
 
 #include "base/text.h"
 #include "jail/kernel_files.h"
+#include "jail/metering.h"
 #include "vm/confined.h"
 #include "vm/link.h"
 #include "vm_init/disks.h"
@@ -72,8 +73,14 @@ Result<FirstProcess> StartAgent(const Fd& link, std::string_view set_up, const F
 
   STOCKADE_TRY(const jail::Identity identity, jail::Identity::Find(jail::kGuestId));
   STOCKADE_TRY(jail::HostTrees trees, jail::TakeTreesAsRoot(spec, identity));
+  // A kernel without counters must be refused while the host still waits for our word.
+  if (spec.counting == jail::Counting::kRequired) {
+    STOCKADE_CHECK(jail::Settle(spec, meter::Counters::Attach(0)));
+  }
   jail::Cgroup none;
-  Program agent{{spec.program, "--stdio"}, {link.get(), link.get(), STDERR_FILENO}};
+  STOCKADE_TRY(auto sockets, MakeSocketPair());
+  Program agent{
+      {spec.program, "--stdio"}, {link.get(), link.get(), STDERR_FILENO}, sockets.second.get()};
   // The child says this itself, so that it comes before the agent's first word.
   const auto announce = [&](bool filtered) -> Status {
     if (spec.redirect_port != 0 && !filtered) {
@@ -81,7 +88,13 @@ Result<FirstProcess> StartAgent(const Fd& link, std::string_view set_up, const F
     }
     return WriteFrame(link.get(), {Frame::Kind::kStarted}, Block);
   };
-  return StartConfined(spec, identity, std::move(trees), none, std::move(agent), announce);
+  STOCKADE_TRY(FirstProcess first,
+               StartConfined(spec, identity, std::move(trees), none, std::move(agent), announce));
+  sockets.second = Fd();
+  STOCKADE_TRY(const meter::Counters counters, jail::AttachWhenUp(spec, first.id(), sockets.first));
+  if (!counters.empty() && !counters.Send(sockets.first.get()))
+    return Cannot("hand over the counters");
+  return first;
 }
 
 // Gives the last words.

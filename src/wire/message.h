@@ -54,6 +54,11 @@ enum class MessageKind : uint8_t {
   kCopied,
   // From an agent that guards limits itself.
   kGuarded,
+  // For the monitor: the order to an agent to begin, the far end's figures, and the order to an
+  // agent (on the control stream) to kill all other processes.
+  kWatch,
+  kSample,
+  kPurge,
 };
 
 // Head and body together.

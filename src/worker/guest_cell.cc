@@ -63,14 +63,13 @@ void GuestCell::Run(Message start) {
   Json ended = Json::Object{{"cpu_us", host_.End() / std::chrono::microseconds(1)}};
   if (outcome.ok()) {
     ended.Set("memory", outcome->memory);
-    ended.Set("syscalls", outcome->host_calls);
     if (!outcome->crash.is_null()) ended.Set("crash", std::move(outcome->crash));
   } else {
     ended.Set("failure", outcome.failure().message);
   }
   ReportChanges();
   mailbox_.EndRun();
-  commons_.link.Send(stream_, {MessageKind::kEnded, start.id, ended.Dump()});
+  commons_.link.Send(stream_, {MessageKind::kEnded, start.id, ended.Dump(), host_.Sample()});
 }
 
 Result<Interpreter::Outcome> GuestCell::RunInterpreter(const std::string& language) {

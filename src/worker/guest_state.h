@@ -24,7 +24,6 @@ struct GuestState {
   Wasi wasi;
   wasmtime_context_t* context = nullptr;
   wasmtime_memory_t memory{};
-  int64_t calls = 0;
   std::optional<int32_t> exit_code;
 };
 

@@ -21,7 +21,7 @@ using Values = wasmtime_val_raw_t*;
 GuestState& Enter(wasmtime_caller_t* caller) {
   auto* guest =
       static_cast<GuestState*>(wasmtime_context_get_data(wasmtime_caller_context(caller)));
-  ++guest->calls;
+  guest->host.counts().Count();
   return *guest;
 }
 
@@ -90,8 +90,21 @@ wasm_trap_t* Exit(void* /*unused*/, wasmtime_caller_t* caller, Values values, si
   return Trap("exit");
 }
 
+struct CountedFunction {
+  WasiFunction function;
+  std::optional<Figure> figure;
+};
+
+std::vector<CountedFunction> CountedFunctions() {
+  std::vector<CountedFunction> functions;
+  for (const WasiFunction& function : WasiFunctions()) {
+    functions.push_back({function, CallCounts::FigureOf(function.name)});
+  }
+  return functions;
+}
+
 wasm_trap_t* CallWasi(void* data, wasmtime_caller_t* caller, Values values, size_t /*count*/) {
-  const auto& function = *static_cast<const WasiFunction*>(data);
+  const auto& [function, figure] = *static_cast<const CountedFunction*>(data);
   GuestState& guest = Enter(caller);
   std::array<uint64_t, kMaxWasiParameters> arguments{};
   const size_t count = function.parameters.size();
@@ -100,6 +113,7 @@ wasm_trap_t* CallWasi(void* data, wasmtime_caller_t* caller, Values values, size
         function.parameters[i] == 'I' ? static_cast<uint64_t>(values[i].i64) : Unsigned(values[i]);
   }
   values[0].i32 = function.call(guest.wasi, guest.Memory(), std::span(arguments).first(count));
+  guest.host.counts().CountOutcome(figure, values[0].i32);
   return nullptr;
 }
 
@@ -142,9 +156,11 @@ Status DefineImports(wasmtime_linker_t* linker) {
   STOCKADE_CHECK(Define(linker, {"stockade", "receive", "Ii", "i", Receive}));
   STOCKADE_CHECK(Define(linker, {"stockade", "take", "ii", "", Take}));
   STOCKADE_CHECK(Define(linker, {kWasi, "proc_exit", "i", "", Exit}));
-  for (const WasiFunction& function : WasiFunctions()) {
+  static const std::vector<CountedFunction> kFunctions = CountedFunctions();
+  for (const CountedFunction& counted : kFunctions) {
+    const WasiFunction& function = counted.function;
     STOCKADE_CHECK(
-        Define(linker, {kWasi, function.name, function.parameters, "i", CallWasi, &function}));
+        Define(linker, {kWasi, function.name, function.parameters, "i", CallWasi, &counted}));
   }
   return {};
 }

@@ -68,7 +68,8 @@ class WasmInterpreter final : public Interpreter {
         Checked(wasmtime_func_call(guest_.context, &run_, nullptr, 0, nullptr, 0, &trapped), "run");
     const Owned<wasm_trap_t> trap(trapped, wasm_trap_delete);
 
-    Outcome outcome{.host_calls = std::exchange(guest_.calls, 0), .memory = guest_.Memory().size()};
+    Outcome outcome{.memory = guest_.Memory().size()};
+    guest_.host.counts().SetMemory(outcome.memory);
     if (guest_.exit_code) {
       outcome.crash.Set("exit_code", *guest_.exit_code);
     } else if (trap || !called.ok()) {
@@ -96,6 +97,7 @@ class WasmInterpreter final : public Interpreter {
   static wasmtime_error_t* OnTick(const wasmtime_context_t* /*context*/, void* data,
                                   uint64_t* next_in, wasmtime_update_deadline_kind_t* /*kind*/) {
     auto& self = *static_cast<WasmInterpreter*>(data);
+    self.guest_.host.counts().SetMemory(self.guest_.Memory().size());
     const Mailbox::Order order = self.guest_.host.CheckIn();
     if (order == Mailbox::Order::kAbort) return wasmtime_error_new("aborted");
     if (order == Mailbox::Order::kInterrupt) self.Interrupt();

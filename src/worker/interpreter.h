@@ -17,7 +17,6 @@ namespace stockade::worker {
 class Interpreter {
  public:
   struct Outcome {
-    int64_t host_calls = 0;
     uint64_t memory = 0;
     // Null, unless the guest did not return, and so cannot run again. It has the form of a Done
     // message's head.

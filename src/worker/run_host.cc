@@ -9,6 +9,7 @@ namespace stockade::worker {
 namespace {
 
 constexpr size_t kOutputBatch = size_t{32} << 10U;
+constexpr Duration kSampleInterval = std::chrono::milliseconds(100);
 
 Duration ThreadCpuTime() {
   timespec time{};
@@ -23,13 +24,29 @@ void RunHost::Begin(std::string input, Duration cpu_allowed) {
   input_read_ = 0;
   cpu_at_start_ = cpu_at_check_ = ThreadCpuTime();
   cpu_allowed_ = cpu_allowed;
+  sampled_ = Clock().Now();
 }
 
 Duration RunHost::End() {
   FlushOutput();
   std::string().swap(input_);
   received_.reset();
-  return ThreadCpuTime() - cpu_at_start_;
+  const Duration now = ThreadCpuTime();
+  cpu_ += now - cpu_at_check_;
+  return now - cpu_at_start_;
+}
+
+std::string RunHost::Sample() const {
+  Figures figures = counts_.figures();
+  figures[Figure::kCpu].value = cpu_ / std::chrono::milliseconds(1);
+  return figures.Encode();
+}
+
+void RunHost::SampleIfDue() {
+  const Instant now = Clock().Now();
+  if (now - sampled_ < kSampleInterval) return;
+  sampled_ = now;
+  link_.Send(stream_, {MessageKind::kSample, 0, "", Sample()});
 }
 
 void RunHost::Send(const Message& message) {
@@ -53,6 +70,8 @@ Mailbox::Order RunHost::CheckIn() {
     link_.Send(stream_, {MessageKind::kOverrun});
   }
   const Duration used = now - std::exchange(cpu_at_check_, now);
+  cpu_ += used;
+  SampleIfDue();
   if (cpus_ < 1) mailbox_.Sleep(std::chrono::duration_cast<Duration>(used * ((1 / cpus_) - 1)));
   return mailbox_.order();
 }

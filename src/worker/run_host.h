@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "wire/file_protocol.h"
+#include "worker/call_counts.h"
 #include "worker/fs/wasi.h"
 #include "worker/link.h"
 #include "worker/mailbox.h"
@@ -24,6 +25,10 @@ class RunHost final : public WasiHost, public FileSystem {
   void Begin(std::string input, Duration cpu_allowed);
   // Gives the CPU time that the run used.
   Duration End();
+
+  CallCounts& counts() { return counts_; }
+  // The figures since the sandbox began, encoded.
+  std::string Sample() const;
 
   void Send(const Message& message);
   // Waits for a message, and keeps it for Take. Null if none came.
@@ -40,6 +45,7 @@ class RunHost final : public WasiHost, public FileSystem {
   FileReply Handle(const FileRequest& request) override;
 
  private:
+  void SampleIfDue();
   void FlushOutput();
   void SendWhenThereIsRoom(const Message& message);
 
@@ -56,6 +62,9 @@ class RunHost final : public WasiHost, public FileSystem {
   Duration cpu_at_start_{};
   Duration cpu_at_check_{};
   std::optional<Duration> cpu_allowed_;  // Empty once the overrun is reported.
+  CallCounts counts_;
+  Duration cpu_{};  // Of all runs, up to the last check.
+  Instant sampled_;
 };
 
 }  // namespace stockade::worker

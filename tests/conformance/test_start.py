@@ -157,7 +157,6 @@ def test_shell_is_refused_where_the_tier_has_none(make_box):
     [
         {"mcp": {"server": {"command": ["true"]}}},
         {"environment": {"preload": ["pandas"]}},
-        {"monitor": {"max_syscall_rate": "10/s"}},
     ],
     ids=str,
 )

@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "environment/host.h"
+#include "meter/gvisor_trace.h"
 #include "tiers/linux/guest_view.h"
 #include "tiers/linux/mount_info.h"
 
@@ -61,7 +62,7 @@ Json Configuration(const std::vector<Step>& root, uint64_t disk) {
 
 }  // namespace
 
-void PlanBundle(const std::string& runsc, std::vector<Step> root, jail::Spec& spec) {
+void PlanBundle(const std::string& runsc, std::vector<Step> root, bool trace, jail::Spec& spec) {
   const bool shares = std::ranges::count(root, kMount, &Step::kind) != 0;
   const bool writes = std::ranges::any_of(root, &Step::write);
   std::erase_if(root, IsGvisorsOwn);
@@ -73,6 +74,7 @@ void PlanBundle(const std::string& runsc, std::vector<Step> root, jail::Spec& sp
                 {kDevice, "/dev/urandom", "/dev/urandom"},
                 {kProc, "/proc"},
                 {kScratch, "/tmp"}};
+  if (trace) spec.steps.push_back({kFile, "/bundle/trace.json", meter::TraceConfiguration()});
   // Later releases have more programs beside it.
   if (const std::string more = environment::FolderOf(runsc) + "/gvisor-bin";
       environment::Exists(more)) {
@@ -87,6 +89,7 @@ void PlanBundle(const std::string& runsc, std::vector<Step> root, jail::Spec& sp
   // The kernel keeps a name that is mounted on from being moved only within the mover's own mount
   // namespace. gVisor's file server has the covers in its own, and gVisor's kernel does not.
   if (writes) spec.arguments.insert(spec.arguments.end(), {"--directfs=false", "--rootless"});
+  if (trace) spec.arguments.emplace_back("--pod-init-config=/bundle/trace.json");
   spec.arguments.insert(spec.arguments.end(), {"run", "--bundle=/bundle", "sandbox"});
 }
 

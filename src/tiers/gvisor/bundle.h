@@ -11,7 +11,8 @@ namespace stockade {
 
 // Sets the spec's program, arguments and steps. `root` is the guest's, as PlanRoot gives it, and
 // `runsc` the host's path of that program, without links.
-void PlanBundle(const std::string& runsc, std::vector<jail::Step> root, jail::Spec& spec);
+void PlanBundle(const std::string& runsc, std::vector<jail::Step> root, bool trace,
+                jail::Spec& spec);
 
 }  // namespace stockade
 

@@ -71,7 +71,7 @@ class GvisorLauncher final : public AgentLauncher {
     Environment environment = site.environment;
     environment.trusted.push_back(named);
     STOCKADE_TRY(auto root, PlanRoot(site.policy, environment, site.network, runtime_folder()));
-    PlanBundle(runsc, std::move(root), spec);
+    PlanBundle(runsc, std::move(root), site.policy.monitor.trace, spec);
     return plan;
   }
 };

@@ -26,6 +26,11 @@ Json ToJson(const AgentGuards& guards, const Policy& policy) {
                       {"mounts", std::move(mounts)}};
 }
 
+jail::Counting CountingFor(const MonitorPolicy& monitor) {
+  if (monitor.NeedsSyscalls()) return jail::Counting::kRequired;
+  return monitor.trace ? jail::Counting::kIfPossible : jail::Counting::kOff;
+}
+
 }  // namespace
 
 // It has no wall until its environment is resolved.
@@ -63,6 +68,7 @@ class AgentLauncher::AgentCell final : public Cell, private Cell::Listener {
   std::unique_ptr<ByteStream> Accept(uint32_t connect) override { return inner_->Accept(connect); }
   void Interrupt(uint32_t run) override { inner_->Interrupt(run); }
   void Abort(uint32_t run) override { inner_->Abort(run); }
+  void KillProcesses() override { inner_->KillProcesses(); }
   void Kill(std::string reason) override {
     if (inner_) {
       inner_->Kill(std::move(reason));
@@ -93,6 +99,7 @@ class AgentLauncher::AgentCell final : public Cell, private Cell::Listener {
       STOCKADE_TRY(copies, PlanCopies(*mounts_));
     }
     STOCKADE_TRY(Blueprint plan, launcher_.Plan({policy, *environment_, network, copies}));
+    plan.spec.counting = CountingFor(policy.monitor);
     STOCKADE_TRY(jail_, launcher_.jails().Take(std::move(plan.spec), environment_));
     controls_ = std::move(plan.controls);
     remedy_ = std::move(plan.remedy);
@@ -136,6 +143,8 @@ class AgentLauncher::AgentCell final : public Cell, private Cell::Listener {
 
   void Announce() {
     ready_ = true;
+    const bool left_to_agent = profile_->policy.monitor.trace && !jail_->CountsCalls();
+    inner_->Send({MessageKind::kWatch, 0, left_to_agent ? "calls" : ""});
     const std::vector<std::string>& reported = jail_->Controls();
     Json::Array controls(reported.begin(), reported.end());
     controls.insert(controls.end(), controls_.begin(), controls_.end());

@@ -43,21 +43,35 @@ const std::optional<Failure>& JailHandle::StartFailure() {
   return failure_;
 }
 
+bool JailHandle::CountsCalls() {
+  TakeReports();
+  return tally_ != nullptr || !counters_.empty();
+}
+
 HostUsage JailHandle::Measure() {
   // In this order, because the keeper reports the last counts before it removes the cgroups.
   if (const auto counts = has_cgroups_ ? jail::ReadCounts(cgroup_) : std::nullopt)
     counts_ = *counts;
   TakeReports();
   if (processes_ && processes_->CountTasks() >= max_tasks_) ++reported_.processes_refused;
+  Figures figures = tally_ ? tally_->Read() : counters_.Read();
+  if (counts_.cpu) {
+    figures[Figure::kCpu] = {*counts_.cpu / std::chrono::milliseconds(1), Source::kCgroup};
+  }
+  if (counts_.memory) {
+    figures[Figure::kMemory] = {static_cast<int64_t>(*counts_.memory), Source::kCgroup};
+  }
   return {.cpu = counts_.cpu,
           .peak_memory = counts_.peak_memory,
           .memory_kills = counts_.memory_kills + reported_.memory_kills,
           .processes_refused = counts_.tasks_refused + reported_.processes_refused,
-          .disk_kills = reported_.disk_kills};
+          .disk_kills = reported_.disk_kills,
+          .figures = figures};
 }
 
 void JailHandle::Dismiss() {
   processes_.reset();
+  counters_ = {};  // Before the keeper closes its own: the last to do so has to wait.
   reports_ = Fd();
 }
 
@@ -99,6 +113,13 @@ void JailHandle::TakeReports() {
         processes_.emplace(std::move(report->descriptor),
                            static_cast<pid_t>(jail::LeadingNumber(report->text).value_or(0)));
         break;
+      case kCounters:
+        counters_ = meter::Counters::Receive(report->descriptor.get());
+        break;
+      case kTally:
+        tally_ = meter::Tally::Map(report->descriptor);
+        break;
+      case kTrace:
       case kProceed:
       case kScratch:
         break;

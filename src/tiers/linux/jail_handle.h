@@ -15,6 +15,8 @@
 #include "jail/cgroup.h"
 #include "jail/processes.h"
 #include "jail/spec.h"
+#include "meter/counters.h"
+#include "meter/tally.h"
 #include "sandbox/far_end.h"
 #include "sandbox/launcher.h"
 
@@ -31,6 +33,8 @@ class JailHandle {
   const std::vector<std::string>& Controls();
   const std::optional<Failure>& StartFailure();
 
+  // Whether the host counts the guest's system calls. It is known once the agent is ready.
+  bool CountsCalls();
   HostUsage Measure();
 
   // Has the jail end the sandbox and clear up, and does not wait for that.
@@ -51,6 +55,8 @@ class JailHandle {
   std::vector<std::string> controls_;
   std::optional<Failure> failure_;
   jail::CgroupCounts counts_;
+  meter::Counters counters_;
+  std::shared_ptr<const meter::Tally> tally_;
   HostUsage reported_;  // What the keeper has done or seen itself.
 };
 

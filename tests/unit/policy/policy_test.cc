@@ -139,7 +139,7 @@ TEST(Policy, NamesTheLineAndTheNearestSpelling) {
 }
 
 TEST(Policy, RefusesWhatItDoesNotEnforce) {
-  for (const char* text : {"[mcp.x]", "[monitor]", "environment.preload = []"}) {
+  for (const char* text : {"[mcp.x]", "environment.preload = []"}) {
     ExpectProblems({{text, "this release of Stockade does not enforce this key"}});
   }
   ExpectProblems({{"version = 2\nnovelty = 1", "reads version 1, not 2"}});
@@ -157,6 +157,12 @@ TEST(Policy, RefusesValuesThatMakeNoSense) {
       {"limits.cpus = 'nan'", "not a number"},
       {"limits.cpus = 0", "not a number from 0.01"},
       {"limits.processes = 0", "at least 1"},
+      {"monitor.action = 'off'", R"(expected "kill" or "report")"},
+      {"monitor.baseline = true", R"(expected "report" or "kill" or "off")"},
+      {"monitor.max_syscall_rate = 'fast'", "monitor.max_syscall_rate"},
+      {"monitor.interval = '1ms'", "at least 200ms"},
+      {"monitor = {trace = false, baseline = 'kill'}", "no system call is counted"},
+      {"monitor = {action = 'report', baseline = 'kill'}", "nothing is killed"},
       {"limits = 5", "expected a table"},
       {"tiers = []", "at least one"},
       {"tools = ['a']", "expected a table with an entry for each tool"},

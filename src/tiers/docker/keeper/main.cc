@@ -9,10 +9,12 @@
 
 #include "base/text.h"
 #include "jail/kernel_files.h"
+#include "jail/metering.h"
 #include "jail/report.h"
 #include "jail/spec.h"
 #include "tiers/docker/keeper/container.h"
 #include "tiers/docker/keeper/errands.h"
+#include "tiers/docker/keeper/find_agent.h"
 #include "tiers/docker/keeper/janitor.h"
 #include "tiers/docker/keeper/leftovers.h"
 #include "tiers/docker/keeper/order.h"
@@ -32,7 +34,9 @@ std::string NewName() {
   return Concat("stockade-", std::uniform_int_distribution<uint64_t>()(device));
 }
 
-Status Raise(Container& container, Janitor& janitor, const jail::Spec& spec, const Order& order) {
+// Gives the container's id.
+Result<std::string> Raise(Container& container, Janitor& janitor, const jail::Spec& spec,
+                          const Order& order) {
   STOCKADE_TRY(const Json info, container.engine().Require("describe itself", "GET", "/info"));
   STOCKADE_CHECK(CheckCgroups(info));
   Container errand(container.engine(), janitor, container.name() + "-errand");
@@ -47,14 +51,24 @@ Status Raise(Container& container, Janitor& janitor, const jail::Spec& spec, con
   }
   STOCKADE_CHECK(container.Start());
   janitor.Tell(Janitor::News::kStarted, container.name());
-  return {};
+  return std::string(created["Id"].StringOr(""));
+}
+
+Status Meter(const jail::Spec& spec, const std::string& id, meter::Counters& counters) {
+  if (spec.counting == jail::Counting::kOff) return {};
+  const Result<pid_t> agent = FindAgent(id);
+  STOCKADE_TRY(counters,
+               jail::Settle(spec, agent.ok() ? meter::Counters::Attach(*agent) : agent.failure()));
+  return jail::ReportCounters(counters);
 }
 
 // It always fails, with the reason for the end. For the owner's own wish that is kClosed.
-Status Run(Container container, Janitor& janitor, const jail::Spec& spec, const Order& order) {
-  STOCKADE_CHECK(Raise(container, janitor, spec, order));
-  STOCKADE_TRY(const std::string errors, Relay(container.engine().address(), STDIN_FILENO,
-                                               container.streams(), container.early_output()));
+Status Run(Container container, Janitor& janitor, const jail::Spec& spec, const Order& order,
+           meter::Counters& counters) {
+  STOCKADE_TRY(const std::string id, Raise(container, janitor, spec, order));
+  STOCKADE_TRY(const std::string errors,
+               Relay(container.engine().address(), STDIN_FILENO, container.streams(),
+                     container.early_output(), [&] { return Meter(spec, id, counters); }));
   STOCKADE_TRY(const std::string end, container.AwaitEnd());
   return Failure{ErrorCode::kTierUnavailable,
                  Concat("the container ", end, errors.empty() ? "" : ": ", Trim(errors))};
@@ -76,8 +90,10 @@ Status Keep() {
   while (volumes.size() < order.volumes.size()) volumes.push_back(VolumeName(name, volumes.size()));
   Janitor janitor(order.socket, std::move(volumes));
   STOCKADE_CHECK(janitor.Start());
-  Status ended =
-      Run(Container(engine, janitor, name, VolumeRequests(order, name)), janitor, spec, order);
+  meter::Counters counters;
+  Status ended = Run(Container(engine, janitor, name, VolumeRequests(order, name)), janitor, spec,
+                     order, counters);
+  std::exchange(counters, {}).Linger();
   // The owner hears of a failure at once, and the janitor works on alone.
   if (ended.failure().code != ErrorCode::kClosed) return ended;
   janitor.Finish();

@@ -61,12 +61,13 @@ void Demultiplexer::Take(std::string_view bytes) {
 }
 
 Result<std::string> Relay(const engine::Address& address, int channel, int container,
-                          std::string_view early) {
+                          std::string_view early, const std::function<Status()>& on_up) {
   const Failure closed{ErrorCode::kClosed, "the sandbox was closed"};
   constexpr auto kQuiet = std::chrono::ceil<std::chrono::milliseconds>(engine::kQuietSpell);
   std::string input;
   Demultiplexer streams;
   streams.Take(early);
+  bool up = false;
   const Instant started = Clock().Now();
   for (Instant heard = started;;) {
     std::array<pollfd, 3> waits = {Wait(channel, input, streams.output),
@@ -84,6 +85,7 @@ Result<std::string> Relay(const engine::Address& address, int channel, int conta
       if (!frames.empty()) heard = Clock().Now();
     }
     if (!Send(container, input)) input.clear();  // Its last words are still to be read.
+    if (streams.has_spoken && !std::exchange(up, true)) STOCKADE_CHECK(on_up());
     if (!Send(channel, streams.output)) return closed;
     if (!streams.has_spoken && Clock().Now() - started >= kStartLimit) {
       return Failure{ErrorCode::kTierUnavailable, "the container said nothing for a minute"};

@@ -3,6 +3,7 @@
 #define STOCKADE_TIERS_DOCKER_KEEPER_RELAY_H_
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -28,8 +29,9 @@ class Demultiplexer {
 
 // Returns when the container's streams end, with what it wrote to its standard error. Fails with
 // kClosed when the channel or the lifeline ends first, and otherwise if the engine is frozen.
+// `on_up` is called once, before the container's first output is passed on.
 Result<std::string> Relay(const engine::Address& address, int channel, int container,
-                          std::string_view early);
+                          std::string_view early, const std::function<Status()>& on_up);
 
 // The first line that a container writes. If it ends before, the failure has its last words.
 Result<std::string> ReadLine(const engine::Address& address, int container, std::string_view early);

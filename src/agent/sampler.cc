@@ -1,0 +1,96 @@
+#include "agent/sampler.h"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "base/text.h"
+
+namespace stockade::agent {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr Duration kBusyInterval = milliseconds(100);
+constexpr Duration kIdleInterval = milliseconds(1000);
+// A process touches at least so many pages in its life, and a thread need touch none.
+constexpr int64_t kFaultsOfProcess = 12;
+
+Reading Sampled(int64_t value) { return {value, Source::kProcfs, false}; }
+
+Duration TimeOf(const timeval& time) {
+  return std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_usec);
+}
+
+}  // namespace
+
+int64_t Sampler::Rises::Add(int64_t sum) {
+  const int64_t rise = std::max<int64_t>(0, sum - std::exchange(last, sum));
+  total += rise;
+  return rise;
+}
+
+void Sampler::Begin(std::string_view head) {
+  estimates_ = head == "calls" && counters_.empty();
+  if (estimates_) notifier_ = meter::Notifier::Start();
+}
+
+void Sampler::Wake() {
+  if (!std::exchange(alert_, true)) timer_.Set(kBusyInterval, [this] { Tick(); });
+}
+
+void Sampler::Tick() {
+  const Figures now = Take();
+  alert_ = now != sent_;
+  if (alert_) uplink_.Send({MessageKind::kSample, 0, "", now.Encode()});
+  sent_ = now;
+  timer_.Set(alert_ ? kBusyInterval : kIdleInterval, [this] { Tick(); });
+}
+
+Figures Sampler::Take() {
+  const ProcessTable table = ReadProcesses();
+  rusage reaped{};
+  getrusage(RUSAGE_CHILDREN, &reaped);
+  Duration cpu = TimeOf(reaped.ru_utime) + TimeOf(reaped.ru_stime);
+  int64_t memory = 0;
+  int64_t processes = 0;
+  for (const auto& [pid, process] : table) {
+    cpu += process.cpu;
+    memory += process.resident;
+    processes += process.ended ? 0 : 1;
+  }
+  cpu_.Add(cpu / milliseconds(1));
+
+  Figures figures = counters_.Read();
+  if (notifier_) figures = notifier_->Read();
+  if (ReadProcess(1).ended) return figures;  // The host allows no /proc.
+  figures[Figure::kCpu] = Sampled(cpu_.total);
+  figures[Figure::kMemory] = Sampled(memory);
+  figures[Figure::kProcesses] = {processes, Source::kProcfs};
+  if (estimates_) EstimateCalls(table, reaped.ru_minflt, figures);
+  return figures;
+}
+
+void Sampler::EstimateCalls(const ProcessTable& table, int64_t reaped_faults, Figures& figures) {
+  int64_t reads = 0;
+  int64_t writes = 0;
+  int64_t faults = reaped_faults;
+  for (const auto& [pid, process] : table) {
+    const Transfers transfers = ReadTransfers(pid);
+    reads += transfers.reads;
+    writes += transfers.writes;
+    faults += process.reaped_faults;
+  }
+  reads_.Add(reads);
+  writes_.Add(writes);
+  figures[Figure::kReads] = Sampled(reads_.total + figures[Figure::kReads].value);
+  figures[Figure::kWrites] = Sampled(writes_.total + figures[Figure::kWrites].value);
+
+  // Threads take numbers too, so the pages that ended processes have touched set a bound.
+  const int64_t numbers = numbers_.Add(LastProcessNumber());
+  started_ += std::min(numbers, faults_.Add(faults) / kFaultsOfProcess);
+  figures[Figure::kProcessesStarted] = Sampled(started_);
+}
+
+}  // namespace stockade::agent

@@ -1,0 +1,1 @@
+stockade_library(meter stockade_base Threads::Threads)

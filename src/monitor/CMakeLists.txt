@@ -1,0 +1,1 @@
+stockade_library(monitor stockade_policy)
