@@ -51,12 +51,14 @@ struct Fields {
       const std::string_view inner = bytes.substr(0, (tag & 7U) == kNested ? number : 0);
       bytes.remove_prefix(inner.size());
       if (const uint64_t id = tag >> 3U; id < numbers.size()) {
+        present.at(id) = true;
         numbers.at(id) = number;
         nested.at(id) = inner;
       }
     }
   }
 
+  std::array<bool, 6> present{};
   std::array<uint64_t, 6> numbers{};
   std::array<std::string_view, 6> nested;
 };
@@ -66,8 +68,11 @@ struct Fields {
 std::string TraceConfiguration() {
   std::string points;
   for (int call = 0; call <= kLastCall; ++call) {
-    points += Concat(call == 0 ? "" : ",", R"({"name":"syscall/sysno/)", call,
-                     R"(/exit","context_fields":["group_id"]})");
+    // Only the exits are of use, but gVisor gives one the context that was asked of the entry.
+    for (const char* point : {"enter", "exit"}) {
+      points += Concat(points.empty() ? "" : ",", R"({"name":"syscall/sysno/)", call, '/', point,
+                       R"(","context_fields":["group_id"]})");
+    }
   }
   // With retries a guest waits a few milliseconds for a slow reader, before a point is dropped.
   return Concat(R"({"trace_session":{"name":"Default","ignore_missing":true,"points":[)", points,
@@ -102,7 +107,7 @@ void CountTracePoint(std::string_view message, Tally& tally) {
   const uint64_t first_argument = point.numbers[5];
   const uint64_t error = outcome.numbers[2];
   const auto result = static_cast<int64_t>(error != 0 ? -error : outcome.numbers[1]);
-  if (process == kAgent) return;
+  if (process == kAgent || !point.present[2]) return;
 
   for (const CallRule& rule : CallRules()) {
     if (rule.Matches(call, result)) tally.Add(rule.figure);

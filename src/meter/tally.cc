@@ -28,7 +28,6 @@ Figures Tally::Read() const {
   };
   for (const CallRule& rule : CallRules()) read(rule.figure);
   read(Figure::kProcessesStarted);
-  figures[Figure::kSyscalls].value += missed;
   return figures;
 }
 

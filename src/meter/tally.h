@@ -22,7 +22,7 @@ struct Tally {
   Figures Read() const;
 
   std::array<std::atomic<int64_t>, kFigureCount> counts{};
-  std::atomic<int64_t> dropped = 0;  // Calls that gVisor had no room to tell of.
+  std::atomic<int64_t> dropped = 0;  // Trace points that gVisor had no room to send.
   std::atomic<bool> live = false;
 };
 
