@@ -34,6 +34,7 @@ int Spawn(const Command& command, std::vector<std::string> environment, pid_t& p
                            POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
   sigset_t signals;
   sigemptyset(&signals);
+  if (command.blocks_interrupts) sigaddset(&signals, SIGINT);
   posix_spawnattr_setsigmask(&attributes, &signals);
   sigfillset(&signals);
   posix_spawnattr_setsigdefault(&attributes, &signals);

@@ -16,6 +16,8 @@ Result<Command> Interpreter::Prepare(const Descriptors& descriptors) {
   }
   if (language_ == "python") {
     command.arguments = {settings.python, "/.stockade/python/main.py"};
+    // Interrupted while it starts, CPython prints a fatal error. The runner lifts the block.
+    command.blocks_interrupts = true;
   } else if (!settings.node.empty()) {
     // Without the flag, Node aborts when an interrupt unwinds a callback.
     command.arguments = {settings.node, "--no-force-async-hooks-checks", "/.stockade/node/main.js"};

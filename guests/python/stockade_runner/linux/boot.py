@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _signal  # type: ignore[import-not-found]
 import sys
 
 TYPE_CHECKING = False
@@ -23,6 +24,10 @@ _script = sys.modules["__main__"]
 
 
 def main() -> NoReturn:
+    # The agent has blocked SIGINT. Until the runner can handle it, it ends the process in silence.
+    _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
+    _signal.pthread_sigmask(_signal.SIG_UNBLOCK, [_signal.SIGINT])
+
     # The code gets a `__main__` with no file, which it would otherwise take for its own.
     module = sys.modules["__main__"] = type(sys)("__main__")
     vars(module)["__builtins__"] = sys.modules["builtins"]
