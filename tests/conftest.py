@@ -105,10 +105,18 @@ def pytest_runtest_makereport(item, call):
 
 
 @functools.cache
-def has_cgroups():
+def controls_of(tier):
     events = []
-    stockade.Sandbox(tier="process", on_event=events.append).close()
-    return {"cgroup_memory", "cgroup_cpus"} <= {*events[0]["controls"]}
+    stockade.Sandbox(tier=tier, on_event=events.append).close()
+    return {*events[0]["controls"]}
+
+
+def has_cgroups():
+    return {"cgroup_memory", "cgroup_cpus"} <= controls_of("process")
+
+
+def is_emulated(tier):
+    return tier == "microvm" and "emulated" in controls_of(tier)
 
 
 @functools.cache
@@ -127,7 +135,15 @@ def tier(request, runtimes):
         if os.environ.get("CI"):
             pytest.fail(reason, pytrace=False)
         pytest.skip(reason)
+    if (marker := request.node.get_closest_marker("native_speed")) and is_emulated(request.param):
+        pytest.skip(f"emulation is too slow: {marker.kwargs['reason']}")
     return request.param
+
+
+@pytest.fixture
+def slowdown(tier):
+    """Stretches a time that a test chooses freely, and never one that Stockade promises."""
+    return 10 if is_emulated(tier) else 1
 
 
 @pytest.fixture(scope="session")

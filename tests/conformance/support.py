@@ -44,6 +44,17 @@ class Guest:
         return BUSY_LOOP[self.language]
 
 
+def warm_up(box, language="python"):
+    """Starts the interpreter, so that a short time-out is spent on the test's own code.
+
+    Emulated, loading what it needs to stop a run also takes longer than a time-out waits for it.
+    """
+    assert box.run("1", language).ok
+    if "emulated" in box.events()[0]["controls"]:
+        failing = {"python": "raise ValueError", "javascript": "process.exit(1)"}
+        assert box.run(failing[language], language).status == "error"
+
+
 def assert_denied(result, rule):
     assert result.status == "denied", str(result)
     assert rule in result.denials[-1].rule

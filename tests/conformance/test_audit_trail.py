@@ -6,7 +6,7 @@ import subprocess
 import threading
 
 import pytest
-from support import read_log, run_script, start_script, wait_until
+from support import read_log, run_script, start_script, wait_until, warm_up
 
 import stockade
 
@@ -85,14 +85,15 @@ def test_the_intent_is_on_record_before_the_tool_acts(make_box, log):
     assert box.run("last_event()").value == "tool.call"
 
 
-def test_a_result_that_comes_after_its_run_is_recorded(make_box):
+def test_a_result_that_comes_after_its_run_is_recorded(make_box, slowdown):
     release, streamed = threading.Event(), []
 
     def stuck():
         return release.wait(10)
 
     box = make_box(tools=[stuck], on_event=streamed.append)
-    assert box.run("stuck()", timeout=0.5).status == "timeout"
+    warm_up(box)
+    assert box.run("stuck()", timeout=0.5 * slowdown).status == "timeout"
     release.set()
     wait_until(lambda: streamed[-1]["event"] == "tool.result")
     outcomes = [record["outcome"] for record in streamed if record["event"] == "tool.result"]
@@ -102,10 +103,12 @@ def test_a_result_that_comes_after_its_run_is_recorded(make_box):
 def test_several_processes_share_one_log(tier, log, executable):
     script = """
         import stockade, sys
+        tier, quickest, log = sys.argv[1:]
         for _ in range(25):
-            stockade.run("1", "js", tier=sys.argv[1], policy={"audit": {"path": sys.argv[2]}})
+            stockade.run("true", quickest, tier=tier, policy={"audit": {"path": log}})
     """
-    owners = [start_script(script, tier, log) for _ in range(3)]
+    quickest = "js" if tier == "wasm" else "shell"
+    owners = [start_script(script, tier, quickest, log) for _ in range(3)]
     for owner in owners:
         with owner:
             assert owner.wait() == 0

@@ -13,18 +13,21 @@ from support import run_script, start_script
 import stockade
 
 PRINT_THEN_LOOP = ("print(end='x')\nwhile True: pass", "process.stdout.write('x'); for (;;) {}")
+# A first run includes its interpreter's start, which shares the processors with all the others.
+CROWDED = {"limits": {"timeout": "30min"}}
 
 
 def double(n: int):
     return 2 * n
 
 
+@pytest.mark.many_sandboxes
 def test_sixty_four_threads_each_use_their_own_sandboxes(tier, guest):
     barrier = threading.Barrier(64)
 
     def work(n):
         barrier.wait()
-        with stockade.Sandbox(tools=[double], tier=tier) as box:
+        with stockade.Sandbox(CROWDED, tools=[double], tier=tier) as box:
             box.files.write("n", str(n) * 50_000)
             values = [guest.value(box, "await double(n)", inputs={"n": n}) for _ in range(5)]
             return values == [2 * n] * 5 and box.files.read("n") == str(n).encode() * 50_000
@@ -53,14 +56,18 @@ def test_sixty_four_threads_take_turns_in_one_sandbox(make_box, guest):
         pytest.param(256, marks=pytest.mark.tiers("wasm", reason="on Linux it is slow"), id="256"),
         pytest.param(
             256,
-            marks=[pytest.mark.slow, pytest.mark.tiers("linux", reason="see above")],
+            marks=[
+                pytest.mark.slow,
+                pytest.mark.many_sandboxes,
+                pytest.mark.tiers("linux", reason="see above"),
+            ],
             id="256 interpreters",
         ),
     ],
 )
 def test_many_sandboxes_at_once_all_succeed(tier, guest, count):
     async def work(n):
-        async with stockade.AsyncSandbox(tools=[double], tier=tier) as box:
+        async with stockade.AsyncSandbox(CROWDED, tools=[double], tier=tier) as box:
             return (await box.run(f"await double({n})", guest.language)).value
 
     async def main():
@@ -152,18 +159,19 @@ def test_ctrl_c_cancels_the_run_and_keeps_the_sandbox(tier, guest):
     script = """
         import signal, stockade, sys
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        tier, language, code = sys.argv[1:]
+        tier, language, code, failing = sys.argv[1:]
         box = stockade.Sandbox(tier=tier)
+        box.run(failing, language)  # Emulated, the first failure is too slow to keep variables.
         box.run("x = 41", language)
         try: box.run(code, language, on_output=lambda *_: print(flush=True))
         except KeyboardInterrupt: print(box.run("x + 1", language).value)
         print([event["status"] for event in box.events() if event["event"] == "run.end"])
     """
-    code = guest.pick(*PRINT_THEN_LOOP)
-    with start_script(script, tier, guest.language, code, start_new_session=True) as owner:
+    codes = guest.pick(*PRINT_THEN_LOOP), guest.pick("raise ValueError", "process.exit(1)")
+    with start_script(script, tier, guest.language, *codes, start_new_session=True) as owner:
         owner.stdout.readline()
         os.killpg(owner.pid, signal.SIGINT)
-        assert owner.stdout.read() == "42\n['ok', 'cancelled', 'ok']\n"
+        assert owner.stdout.read() == "42\n['error', 'ok', 'cancelled', 'ok']\n"
 
 
 def test_interrupts_at_any_moment_leave_the_connection_whole(tier):

@@ -11,10 +11,10 @@ import stockade
 
 POLICY = """
 [limits]
-timeout = "1s"
+timeout = "{seconds}s"
 memory = "64MiB"
 [tools.pay]
-arguments = { amount = "<=10" }
+arguments = {{ amount = "<=10" }}
 """
 TOOLS = "def pay(amount: float):\n    return amount\n"
 ENDINGS = {
@@ -40,10 +40,12 @@ def repeatable(result):
 
 @pytest.mark.parametrize("status", ENDINGS)
 def test_endings_are_told_apart_alike_in_the_sdk_and_the_cli(
-    make_box, guest, tier, tmp_path, status
+    make_box, guest, tier, tmp_path, slowdown, status
 ):
     python, javascript, exit_code = ENDINGS[status]
-    (tmp_path / "policy.toml").write_text(POLICY)
+    # The command's only run includes the interpreter's start, and only one ending is about time.
+    seconds = 2 * slowdown if status == "timeout" else 60
+    (tmp_path / "policy.toml").write_text(POLICY.format(seconds=seconds))
     (tmp_path / "tools.py").write_text(TOOLS)
     result = guest.run(make_box(tmp_path / "policy.toml", tools=[pay]), python, javascript)
     assert (result.status, result.ok, result.exit_code) == (status, status == "ok", exit_code)

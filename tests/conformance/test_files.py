@@ -15,6 +15,7 @@ from support import (
     own_supervisor,
     read_log,
     run_script,
+    warm_up,
 )
 
 EVERY_BYTE = bytes(range(256))
@@ -244,6 +245,7 @@ def test_empty_files_count_against_the_disk_limit(make_box, guest):
 
 
 def test_an_open_file_lasts_between_runs_and_through_a_time_out(box):
+    warm_up(box)
     assert box.run("log = open('log', 'w', buffering=1)").ok
     assert box.run("log.write('one\\n')\nwhile True: pass", timeout=0.2).status == "timeout"
     assert box.run("log.write('two\\n')").ok

@@ -4,6 +4,7 @@ import threading
 
 import pytest
 from javascript_support import on_node, value
+from support import warm_up
 
 
 @pytest.mark.parametrize(
@@ -21,9 +22,9 @@ from javascript_support import on_node, value
         "process.on('uncaughtException', () => {}); setTimeout(() => { for (;;); })",
     ],
 )
-def test_time_out_keeps_variables(box, code):
-    value(box, "'started'")
-    result = box.run(f"const kept = 7;\n{code}", "javascript", timeout=0.2)
+def test_time_out_keeps_variables(box, slowdown, code):
+    warm_up(box, "javascript")
+    result = box.run(f"const kept = 7;\n{code}", "javascript", timeout=0.2 * slowdown)
     assert (result.status, result.state_lost) == ("timeout", False)
     assert box.run("kept", "javascript").value == 7
 
@@ -37,7 +38,7 @@ def test_time_out_ends_a_loop_of_slow_native_calls(box, tier):
     assert on_node(tier) or not result.state_lost
 
 
-def test_time_out_leaves_nothing_for_the_next_run(make_box):
+def test_time_out_leaves_nothing_for_the_next_run(make_box, slowdown):
     release = threading.Event()
 
     def stuck():
@@ -50,8 +51,8 @@ def test_time_out_leaves_nothing_for_the_next_run(make_box):
         for (let i = 0; i < 300; i++) stuck().then(late)
         for (;;);
     """
-    value(box, "'started'")
-    assert box.run(code, "javascript", timeout=0.3).status == "timeout"
+    warm_up(box, "javascript")
+    assert box.run(code, "javascript", timeout=0.3 * slowdown).status == "timeout"
     release.set()
     result = box.run("await new Promise((done) => setTimeout(done, 50)); console.log(1)", "js")
     assert (result.ok, result.stdout, result.tool_calls) == (True, "1\n", [])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from javascript_support import value
-from support import script_environment
+from support import script_environment, warm_up
 
 pytestmark = [
     pytest.mark.tiers("linux", reason="WASM has no Node"),
@@ -71,9 +71,10 @@ def test_a_run_waits_for_its_children_and_their_output_stays_in_order(box):
         "process.on('SIGINT', () => {}); for (;;);",
     ],
 )
-def test_time_out_ends_what_node_has_under_way(box, code):
+def test_time_out_ends_what_node_has_under_way(box, slowdown, code):
+    warm_up(box, "javascript")
     value(box, "let steps = 0")
-    result = box.run(code, "javascript", timeout=0.3)
+    result = box.run(code, "javascript", timeout=0.3 * slowdown)
     assert (result.status, result.state_lost) == ("timeout", False)
     assert value(box, f"const before = steps; {PAUSE}; steps - before", timeout=5) == 0
 

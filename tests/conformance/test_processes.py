@@ -81,8 +81,8 @@ def test_a_signal_reaches_the_whole_group(box):
     process.kill()
 
 
-def test_a_server_outlasts_runs_and_their_time_outs(make_box):
-    box = make_box({"limits": {"timeout": "3s"}})
+def test_a_server_outlasts_runs_and_their_time_outs(make_box, slowdown):
+    box = make_box({"limits": {"timeout": f"{3 * slowdown}s"}})
     box.files.write("page.txt", "served")
     fetch = "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/page.txt').read()"
     with box.start(["python3", "-c", SERVER]) as server:

@@ -3,6 +3,7 @@
 import asyncio
 
 import pytest
+from support import warm_up
 
 
 async def stuck() -> None:
@@ -39,10 +40,11 @@ def one() -> int:
         "class E(Exception):\n    def __str__(self):\n        while True: pass\nraise E",
     ],
 )
-def test_a_time_out_keeps_variables_and_leaves_nothing_running(make_box, code):
+def test_a_time_out_keeps_variables_and_leaves_nothing_running(make_box, slowdown, code):
     box = make_box(tools=[stuck, one])
+    warm_up(box)
     box.run("import asyncio, gc, queue, re, threading, time")
-    result = box.run(f"x = 1\nprint('before', end='')\n{code}", timeout=0.3)
+    result = box.run(f"x = 1\nprint('before', end='')\n{code}", timeout=0.3 * slowdown)
     assert (result.status, result.state_lost) == ("timeout", False)
     assert (result.stdout, result.stderr) == ("before", "")
     after = box.run(
@@ -51,28 +53,32 @@ def test_a_time_out_keeps_variables_and_leaves_nothing_running(make_box, code):
     assert (after.value, after.stderr, len(after.tool_calls)) == ((1, 1, 1), "", 1)
 
 
-def test_a_call_that_a_time_out_cut_off_fails_in_the_next_run(make_box):
+def test_a_call_that_a_time_out_cut_off_fails_in_the_next_run(make_box, slowdown):
     box = make_box(tools=[stuck])
+    warm_up(box)
     box.run("import asyncio")
-    assert box.run("call = stuck()\nawait call", timeout=0.2).status == "timeout"
+    assert box.run("call = stuck()\nawait call", timeout=0.2 * slowdown).status == "timeout"
     assert box.run("await call").error.type == "ToolError"
 
 
-def test_calls_that_a_time_out_left_queued_are_never_made(make_box):
+def test_calls_that_a_time_out_left_queued_are_never_made(make_box, slowdown):
     box = make_box(tools=[stuck])
+    warm_up(box)
     box.run("import asyncio")
-    box.run("await asyncio.gather(*[stuck() for _ in range(300)])", timeout=0.5)
+    box.run("await asyncio.gather(*[stuck() for _ in range(300)])", timeout=0.5 * slowdown)
     after = box.run("await asyncio.sleep(0.02)")
     assert (after.status, after.tool_calls) == ("ok", [])
 
 
 def test_a_changed_signal_handler_lasts_only_for_its_run(box):
+    warm_up(box)
     box.run("import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)")
     result = box.run("while True: pass", timeout=0.2)
     assert (result.status, result.state_lost) == ("timeout", False)
 
 
 def test_a_native_loop_is_stopped_at_the_cost_of_the_variables(box):
+    warm_up(box)
     box.run("x = 1")
     result = box.run("sum(range(10**12))", timeout=0.2)
     assert (result.status, result.state_lost) == ("timeout", True)

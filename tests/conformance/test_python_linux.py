@@ -4,6 +4,7 @@ import asyncio
 import threading
 
 import pytest
+from support import warm_up
 
 pytestmark = pytest.mark.tiers("linux", reason="needs threads and processes")
 
@@ -211,13 +212,14 @@ def test_commands_do_not_inherit_the_channel(box):
         "subprocess.run(['sleep', '60'])",
     ],
 )
-def test_a_time_out_stops_the_runs_workers_and_keeps_variables(box, code):
+def test_a_time_out_stops_the_runs_workers_and_keeps_variables(box, slowdown, code):
+    warm_up(box)
     box.run(
         "import asyncio, multiprocessing, subprocess\nfrom concurrent import futures\n"
         "def spin(_=0):\n    while True: pass\n"
         "go = threading.Event()\nolder = threading.Thread(target=lambda: go.wait())\nolder.start()"
     )
-    result = box.run(f"x = 1\n{code}", timeout=0.5)
+    result = box.run(f"x = 1\n{code}", timeout=0.5 * slowdown)
     assert (result.status, result.state_lost) == ("timeout", False)
     after = box.run(
         "while any(f.f_code is spin.__code__ for f in sys._current_frames().values()):\n"
@@ -227,13 +229,15 @@ def test_a_time_out_stops_the_runs_workers_and_keeps_variables(box, code):
     assert after.value == (1, True)
 
 
-def test_an_import_that_a_time_out_cut_short_can_be_repeated(box):
+def test_an_import_that_a_time_out_cut_short_can_be_repeated(box, slowdown):
+    warm_up(box)
     box.files.write("slow/part.py", "x = 1")
     box.files.write(
         "slow/__init__.py",
         "import os, time\nfrom .part import *\ntime.sleep(int(os.environ['WAIT']))\ny = part.x",
     )
-    assert box.run("os.environ['WAIT'] = '60'\nimport slow", timeout=0.3).status == "timeout"
+    result = box.run("os.environ['WAIT'] = '60'\nimport slow", timeout=0.3 * slowdown)
+    assert result.status == "timeout"
     assert value_of(box, "os.environ['WAIT'] = '0'\nimport slow\nslow.y") == 1
 
 

@@ -254,10 +254,11 @@ def test_without_bash_the_error_says_so(make_box):
     assert "needs bash" in result.error.message
 
 
-def test_a_fork_bomb_is_a_limit_and_is_cleared_away(make_box):
+def test_a_fork_bomb_is_a_limit_and_is_cleared_away(make_box, slowdown):
     box = make_box({"limits": {"processes": 16}})
     code = "bomb() { (($1 < 7)) && { bomb $(($1 + 1)) & bomb $(($1 + 1)); }; sleep 60; }; bomb 0"
-    result = box.run(code, "shell", timeout=1)
+    assert box.run(":", "shell").ok
+    result = box.run(code, "shell", timeout=slowdown)
     assert result.status == "limit"
     assert "limits.processes" in result.error.message
     assert box.run("ls | cat", "shell", timeout=10).ok

@@ -139,14 +139,14 @@ def test_calls_run_concurrently(make_box):
     assert result.stdout.split() == list("12345678")
 
 
-def test_a_stuck_tool_times_out_and_keeps_variables(make_box):
+def test_a_stuck_tool_times_out_and_keeps_variables(make_box, slowdown):
     release = threading.Event()
 
     def stuck() -> None:
         release.wait(30)
 
     box = make_box(tools=[stuck])
-    result = box.run("kept=1; tool stuck", "shell", timeout=0.5)
+    result = box.run("kept=1; tool stuck", "shell", timeout=0.5 * slowdown)
     release.set()
     assert (result.status, result.tool_calls[0].outcome) == ("timeout", "unknown")
     assert box.run("echo $kept", "shell").stdout == "1\n"

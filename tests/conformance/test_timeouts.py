@@ -5,7 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import run_script
+from support import run_script, warm_up
 
 import stockade
 
@@ -45,16 +45,17 @@ def timed(function, *arguments, **options):
 
 
 @pytest.mark.parametrize("case", STUCK)
-def test_stuck_code_returns_in_time_and_keeps_the_work(make_box, guest, case):
-    box = make_box({"limits": {"timeout": "1s"}})
+def test_stuck_code_returns_in_time_and_keeps_the_work(box, guest, case):
     box.files.write("kept.txt", "kept")
-    guest.value(box, "kept = 41", "let kept = 41")
+    warm_up(box, guest.language)
+    guest.value(box, "import asyncio, re; kept = 41", "let kept = 41")
     python, javascript = STUCK[case]
     result, seconds = timed(
         guest.run,
         box,
         f"print('before', end='')\n{python}",
         f"process.stdout.write('before');\n{javascript}",
+        timeout=1,
     )
     assert (result.status, result.stdout) == ("timeout", "before")
     assert "limits.timeout" in result.error.message
@@ -68,7 +69,8 @@ def test_stuck_code_returns_in_time_and_keeps_the_work(make_box, guest, case):
 @pytest.mark.tiers("linux", reason="WASM has no processes")
 @pytest.mark.parametrize("child", ["sleep 600", "trap '' INT TERM; setsid sleep 600 & wait"])
 def test_a_child_that_holds_the_pipe_does_not_hold_the_time_out(box, guest, child):
-    guest.value(box, "kept = 41")
+    warm_up(box, guest.language)
+    guest.value(box, "import subprocess; kept = 41", "require('child_process'); kept = 41")
     result, seconds = timed(
         guest.run,
         box,
@@ -84,11 +86,22 @@ def test_a_child_that_holds_the_pipe_does_not_hold_the_time_out(box, guest, chil
 
 
 def test_a_time_out_reports_only_the_users_code(box, guest):
-    guest.value(box, "1")
+    warm_up(box, guest.language)
     for _ in range(40):
         result = guest.run(box, guest.busy_loop, timeout=0.02)
         assert (result.status, result.denials, result.stderr) == ("timeout", [], "")
         assert "stockade" not in result.error.traceback
+
+
+def test_a_time_out_while_the_interpreter_starts_prints_nothing(box, slowdown):
+    """Each run has to start a new one, and gets a little further, until one reaches the code."""
+    for step in range(45):
+        code = "print(end='begun', flush=True)\nwhile True: pass"
+        result = box.run(code, timeout=0.002 * slowdown * 1.2**step)
+        assert (result.status, result.stderr) == ("timeout", "")
+        if result.stdout:
+            break
+    assert result.stdout == "begun"
 
 
 def test_a_stuck_tool_is_listed_as_uncertain(make_box, guest, release):
@@ -109,7 +122,7 @@ def test_a_stuck_tool_is_listed_as_uncertain(make_box, guest, release):
     assert guest.value(box, "x + await quick(2)") == 3
 
 
-def test_a_late_answer_does_not_reach_the_next_run(make_box, guest, release):
+def test_a_late_answer_does_not_reach_the_next_run(make_box, guest, release, slowdown):
     def stuck():
         release.wait()
         return "late"
@@ -120,11 +133,14 @@ def test_a_late_answer_does_not_reach_the_next_run(make_box, guest, release):
         return "fresh"
 
     box = make_box(tools=[stuck, fresh])
-    assert guest.run(box, "await stuck()", timeout=0.5).status == "timeout"
+    warm_up(box, guest.language)
+    guest.value(box, "import asyncio", "1")
+    result = guest.run(box, "await stuck()", timeout=0.5 * slowdown)
+    assert (result.status, len(result.tool_calls)) == ("timeout", 1)
     assert guest.value(box, "await fresh()") == "fresh"
 
 
-def test_calls_that_have_not_started_are_dropped_with_their_run(make_box, guest, release):
+def test_calls_that_have_not_started_are_dropped_with_their_run(make_box, guest, release, slowdown):
     started = []
 
     def stuck(n: int):
@@ -132,12 +148,13 @@ def test_calls_that_have_not_started_are_dropped_with_their_run(make_box, guest,
         release.wait()
 
     box = make_box(tools=[stuck])
-    guest.value(box, "1")  # The interpreter's start is not what is timed.
+    warm_up(box, guest.language)
+    guest.value(box, "import asyncio", "1")
     result = guest.run(
         box,
         "import asyncio; await asyncio.gather(*[stuck(n) for n in range(100)])",
         "await Promise.all(Array.from({length: 100}, (_, n) => stuck(n)))",
-        timeout=2,
+        timeout=2 * slowdown,
     )
     assert result.status == "timeout"
     release.set()
@@ -163,13 +180,12 @@ def test_a_run_cannot_ask_for_more_time_than_the_policy_states(make_box, guest):
     assert seconds < 2
 
 
-def test_idle_and_queue_time_do_not_count(make_box, guest):
-    box = make_box({"limits": {"timeout": "1s"}})
+def test_idle_and_queue_time_do_not_count(box, guest):
     guest.value(box, "1")
     time.sleep(1.1)
     nap = ("import time; time.sleep(0.4)", "await new Promise(done => setTimeout(done, 400))")
     with ThreadPoolExecutor(4) as pool:
-        statuses = list(pool.map(lambda _: guest.run(box, *nap).status, range(4)))
+        statuses = list(pool.map(lambda _: guest.run(box, *nap, timeout=1).status, range(4)))
     assert statuses == ["ok"] * 4
 
 
@@ -177,12 +193,16 @@ def test_approval_time_does_not_count(make_box, guest):
     def pay():
         return "paid"
 
+    delays = [0, 1.5]
+
     def slowly(call):
-        time.sleep(1.5)
+        time.sleep(delays.pop(0))
         return True
 
-    policy = {"limits": {"timeout": "1s"}, "tools": {"pay": {"approval": True}}}
-    assert guest.value(make_box(policy, tools=[pay], approve=slowly), "await pay()") == "paid"
+    box = make_box({"tools": {"pay": {"approval": True}}}, tools=[pay], approve=slowly)
+    guest.value(box, "await pay()")  # The interpreter's start is not what is timed.
+    assert guest.value(box, "await pay()", timeout=1) == "paid"
+    assert delays == []
 
 
 def test_an_absent_approver_cannot_keep_a_run_alive(make_box, guest, release):
@@ -203,13 +223,16 @@ def test_a_tool_s_time_counts_while_another_waits_for_approval(make_box, guest, 
     assert guest.run(box, python, "await Promise.all([pay(), stuck()])").status == "timeout"
 
 
-def test_the_stuck_calls_of_one_run_do_not_hold_up_the_next(make_box, release):
+def test_the_stuck_calls_of_one_run_do_not_hold_up_the_next(make_box, release, slowdown):
     tools = [
         stockade.Tool(lambda: release.wait(), name="stuck"),
         stockade.Tool(lambda: 1, name="one"),
     ]
     box = make_box(tools=tools)
-    box.run("import asyncio\nawait asyncio.gather(*[stuck() for _ in range(64)])", timeout=1)
+    warm_up(box)
+    box.run("import asyncio")
+    result = box.run("await asyncio.gather(*[stuck() for _ in range(64)])", timeout=slowdown)
+    assert (result.status, len(result.tool_calls)) == ("timeout", 64)
     assert box.run("one()", timeout=10).value == 1
 
 

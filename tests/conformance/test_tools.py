@@ -191,6 +191,7 @@ def test_ten_one_second_calls_finish_within_two_seconds(make_box, guest, is_asyn
         return await asyncio.sleep(1, 1)
 
     box = make_box(tools=[stockade.Tool(nap_async if is_async else nap, name="work")])
+    assert call_together(guest, box, 1) == 1  # The interpreter's start is not what is timed.
     start = time.monotonic()
     assert call_together(guest, box, 10) == 10
     assert time.monotonic() - start < 2
