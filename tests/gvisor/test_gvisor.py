@@ -38,6 +38,20 @@ def test_the_guest_meets_gvisor_and_nothing_of_the_host(caller):
     assert seen == [1000, False, False, ["lo"], False]
 
 
+def test_a_virtualenv_in_a_scratch_folder_is_a_file_system_of_its_own(caller):
+    """Otherwise the agent searches all of it for changes, in every run."""
+    venv = caller.folder / "venv"
+    subprocess.run([caller.python, "-m", "venv", "--without-pip", venv], check=True)
+    (next(venv.glob("lib/*/site-packages")) / "own.py").touch()
+    caller.python = str(venv / "bin/python")
+    code = """
+        import os, own
+        folder = os.path.dirname(own.__file__)
+        os.stat(folder).st_dev == os.stat("/tmp").st_dev, os.access(folder, os.W_OK)
+    """
+    assert list(caller.value(code, policy_of(caller))["value"]) == [False, False]
+
+
 def test_a_mounts_files_are_its_owners_and_none_can_be_set_id(caller):
     caller.write("project/old.txt")
     mounts = [{"host": "project", "guest": "/project", "write": True}]

@@ -1,7 +1,9 @@
 #include "tiers/gvisor/bundle.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
+#include <system_error>
 #include <utility>
 
 #include "base/json.h"
@@ -22,12 +24,28 @@ bool IsGvisorsOwn(const Step& step) {
   return IsWithin(step.guest, "/proc") || (IsWithin(step.guest, "/dev") && step.kind != kMount);
 }
 
+// A read-only folder within a writable one, such as a virtualenv in /tmp. Unless gVisor knows it
+// for a mount, it has the other's device number, and the agent searches it for changes in every
+// run.
+bool IsInset(const Step& step, const std::vector<Step>& root) {
+  const auto lies_in = [&](Step::Kind kind) {
+    return std::ranges::any_of(root, [&](const Step& other) {
+      return other.kind == kind && IsWithin(step.guest, other.guest);
+    });
+  };
+  std::error_code error;
+  return step.kind == kBind && (lies_in(kScratch) || lies_in(kMount)) && !lies_in(kHide) &&
+         std::filesystem::is_directory(step.source, error);
+}
+
 // gVisor takes the root as read-only and unchanging. All else must be named, though it is already
 // in place. What lies over these is the host kernel's to enforce, and so holds against gVisor too.
 Json Configuration(const std::vector<Step>& root, uint64_t disk) {
   std::map<std::string, Step> shown = {{"/sys", {kBind}}};
   for (const Step& step : root) {
-    if (step.kind == kScratch || step.kind == kMount) shown[step.guest] = step;
+    if (step.kind == kScratch || step.kind == kMount || IsInset(step, root)) {
+      shown[step.guest] = step;
+    }
   }
   // Named semaphores need one lock under two names, which gVisor gives only to files of its own.
   Json::Array mounts = {
