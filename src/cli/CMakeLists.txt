@@ -9,6 +9,7 @@ set_source_files_properties(command_line.cc PROPERTIES
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS bench_programs.py)
 file(READ bench_programs.py programs)
 file(CONFIGURE OUTPUT bench_programs.inc CONTENT "R\"python(@programs@)python\"\n" @ONLY)
+include(scan/embed.cmake)
 target_include_directories(stockade_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(stockade main.cc)

@@ -17,6 +17,7 @@
 #include "cli/image_command.h"
 #include "cli/policy_command.h"
 #include "cli/run_command.h"
+#include "cli/scan_command.h"
 
 namespace stockade {
 namespace {
@@ -182,6 +183,22 @@ CLI::App* AddImage(CLI::App& app, ImageOptions& options) {
   return &image;
 }
 
+CLI::App* AddScan(CLI::App& app, ScanOptions& options) {
+  CLI::App& scan = *app.add_subcommand("scan", "Find where code runs a model's output unconfined");
+  AddText(scan, "PATH", "", options.path, "A folder or a file; by default the current folder");
+  scan.add_option("--exclude", options.excluded, "Skip this name or path; may be repeated")
+      ->type_name("GLOB")
+      ->allow_extra_args(false);
+  AddText(scan, "--fail-on", "LEVEL", options.fail_on, "high (the default), medium, low or never");
+  scan.add_flag("--all", options.all, "Also list low findings, such as constant commands");
+  AddText(scan, "--sarif", "FILE", options.sarif, "Also write SARIF 2.1.0 to this file");
+  scan.add_flag("--json", options.json, "Print JSON");
+  scan.footer(
+      "Reads Python files and notebooks, and runs none. Exits with 1 for a finding at the\n"
+      "--fail-on level or above, or else with 2 if something could not be scanned.");
+  return &scan;
+}
+
 // The innermost command that the arguments have named, and the words that name it.
 std::pair<const CLI::App*, std::string> NamedCommand(const CLI::App& app) {
   const CLI::App* command = &app;
@@ -237,6 +254,8 @@ int RunCommandLine(int argc, char** argv) {
   const CLI::App* doctor = AddDoctor(app, doctor_options);
   BenchOptions bench_options;
   const CLI::App* bench = AddBench(app, bench_options);
+  ScanOptions scan_options;
+  const CLI::App* scan = AddScan(app, scan_options);
 
   // The parser never sees the command of `exec`: it would split a word such as "[a,b]".
   char** const dashes = std::find(argv, argv + argc, std::string_view("--"));
@@ -261,6 +280,10 @@ int RunCommandLine(int argc, char** argv) {
   if (bench->parsed()) {
     const Result<int> code = BenchCommand(bench_options);
     return code.ok() ? *code : ReportFailure(code.failure(), bench_options.json);
+  }
+  if (scan->parsed()) {
+    const Result<int> code = ScanCommand(scan_options, STOCKADE_VERSION);
+    return code.ok() ? *code : ReportFailure(code.failure(), scan_options.json);
   }
   if (image->parsed()) {
     const Result<int> code = image->got_subcommand("build")  ? ImageBuildCommand(image_options)

@@ -1,0 +1,10 @@
+# Writes scan_modules.inc: a {name, source} pair for each Python file of this folder.
+file(GLOB scan_paths CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${scan_paths})
+set(scan_modules "")
+foreach(scan_path IN LISTS scan_paths)
+  cmake_path(GET scan_path FILENAME scan_name)
+  file(READ ${scan_path} scan_source)
+  string(APPEND scan_modules "{\"${scan_name}\", R\"python(${scan_source})python\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT scan_modules.inc CONTENT "@scan_modules@" @ONLY)
