@@ -83,6 +83,17 @@ SAMPLES = {
             subprocess.run([sys.executable, "-m", "pip", "install", name])  # low
             subprocess.run("ls -l".split(), shell=False)  # low
     """,
+    "what only looks constant": """
+        import pathlib
+        class Job:
+            code = None
+            def go(self):
+                exec(self.code)  # medium
+        settings = {}
+        load_into(settings)
+        exec(settings["hook"])  # medium
+        exec(pathlib.Path("hook.py").read_text())  # medium
+    """,
     "a reply that only chooses or counts": """
         import os
         ACTIONS = {"list": "ls", "date": "date"}
@@ -227,6 +238,7 @@ SAMPLES = {
         ShellToolMiddleware(execution_policy=HostExecutionPolicy())  # high
         ShellToolMiddleware(execution_policy=DockerExecutionPolicy())
         PythonREPL()
+        Field(default_factory=Terminal)  # high
         class Mine(tools.PythonAstREPLTool): ...  # high
     """,
     "other frameworks": """

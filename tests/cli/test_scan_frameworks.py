@@ -18,6 +18,7 @@ EXPECTED = {
     "autogen_ext/code_executors/__init__.py:80": "high",
     "autogen_ext/code_executors/local/__init__.py:427": "high",
     "langchain_experimental/agents/agent_toolkits/pandas/base.py:293": "high",
+    "langchain_experimental/llm_bash/base.py:40": "high",
     "langchain_experimental/llm_bash/bash.py:131": "medium",
     "langchain_experimental/llm_symbolic_math/base.py:109": "high",
     "langchain_experimental/pal_chain/base.py:240": "high",
@@ -46,4 +47,4 @@ def test_the_frameworks_own_executors_are_found(cli):
     }
     assert (done.returncode, report["unscanned"]) == (1, [])
     assert {place: levels.get(place) for place in EXPECTED} == EXPECTED
-    assert report["counts"] == {"high": 25, "medium": 11, "low": 16}
+    assert report["counts"] == {"high": 26, "medium": 11, "low": 16}

@@ -137,6 +137,8 @@ def _forwarded(call: Call, method: str, receiver: Value | None) -> Call | None:
     """The call that this one makes for its caller."""
     if method in ("Thread", "Process") and "target" in call.keywords:
         return Call(call.keywords["target"], [*call.keywords.get("args", FIXED).items], {})
+    if "default_factory" in call.keywords:
+        return Call(call.keywords["default_factory"], [], {})
     if method in ("apply", "map") and receiver and len(call.arguments) == 1:
         return Call(call.arguments[0], [receiver.content()], {})
     position = _FORWARDERS.get(method)

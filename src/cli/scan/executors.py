@@ -5,7 +5,7 @@ several modules.
 """
 
 from .rules import EXECUTOR, LANGCHAIN, Level, Verdict
-from .values import FIXED, Call, Freedom, Value, element, last_part
+from .values import FIXED, NONE, Call, Freedom, element, last_part
 
 _LANGCHAIN = """
     PythonREPL PythonREPLTool PythonAstREPLTool ShellTool ShellToolMiddleware BashProcess
@@ -72,7 +72,7 @@ def judge(name: str, call: Call) -> Verdict | None:
 
 
 def _level(executor: str, call: Call) -> Level | None:
-    options = {name: value for name, value in call.keywords.items() if not _is_none(value)}
+    options = {name: value for name, value in call.keywords.items() if value != NONE}
     if executor == "load_tools":
         tools = element(call.arguments[0] if call.arguments else options.get("tool_names", FIXED))
         return "high" if tools.texts & {"terminal", "python_repl"} else None
@@ -87,7 +87,3 @@ def _level(executor: str, call: Call) -> Level | None:
             return "medium"
         return "high" if place.texts & on_host else None
     return "high"
-
-
-def _is_none(value: Value) -> bool:
-    return value.texts == {"None"} and value.freedom is Freedom.FIXED

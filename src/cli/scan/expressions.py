@@ -55,6 +55,8 @@ class Expressions(ABC):
                 return self._as_reply(node, self._subscript(self.value(owner), self.value(key)))
             case ast.List(items) | ast.Tuple(items) | ast.Set(items):
                 return sequence(self.spread(items))
+            case ast.Dict([]):  # To be filled, perhaps out of sight.
+                return UNKNOWN
             case ast.Dict():
                 return self._dict(node)
             case ast.BinOp(left, ast.BitOr(), right):  # As in `prompt | llm`.

@@ -29,7 +29,7 @@ _SAME = {
 }
 # These make a constant of constants.
 _PURE = ("os.path.", "pathlib.Path", "builtins.repr", "builtins.sorted", "builtins.range")
-_READS = {"read", "read_text", "read_bytes", "readline", "readlines", "glob", "rglob", "iterdir"}
+_READS = {"open", "read", "read_text", "read_bytes", "readlines", "glob", "rglob", "iterdir"}
 
 
 def result_of(call: Call, method: str, receiver: Value | None) -> Value:

@@ -4,6 +4,7 @@ import ast
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from .sinks import canonical
 from .values import FIXED, UNKNOWN, Value, either, named
 
 FILE = "<file>"  # Starts the name of all that the scanned file defines.
@@ -80,7 +81,7 @@ class Scope:
         if name in ("__file__", "__name__") or name.isupper():
             return FIXED
         starred = self.facts.get("*") or UNKNOWN
-        return named(f"builtins.{name}", *(f"{module}.{name}" for module in starred.names))
+        return named(*(canonical(f"{module}.{name}") for module in ["builtins", *starred.names]))
 
     def bind(self, name: str, value: Value) -> None:
         owner = self.outer.get(name, self)

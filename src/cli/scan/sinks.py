@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from .rules import PROGRAM, PYTHON, SHELL, Rule, Verdict
-from .values import FIXED, UNKNOWN, Call, Freedom, Value, mix, sequence
+from .values import FIXED, NONE, UNKNOWN, Call, Freedom, Value, literal, mix, sequence
 
 
 class Sink(NamedTuple):
@@ -93,8 +93,8 @@ def judge(name: str, call: Call) -> Verdict | None:
     label = name.removeprefix("builtins.")
     if sink.rule is PYTHON:
         return _judge_code(PYTHON, label, text, "as Python")
-    shell = call.keywords.get("shell")
-    if sink.rule is SHELL or (shell and shell.texts != {"False"} and not text.items):
+    shell = call.keywords.get("shell", NONE)
+    if sink.rule is SHELL or (shell not in (NONE, literal("False")) and not text.items):
         return _judge_shell(label, text)
     return _judge_program(label, text.items or (text,), call.keywords.get("input", FIXED))
 
@@ -102,7 +102,8 @@ def judge(name: str, call: Call) -> Verdict | None:
 def _judge_code(rule: Rule, label: str, text: Value, how: str) -> Verdict:
     if text.origin:
         return Verdict(rule, "high", f"{label} runs a model's output {how}", text.origin)
-    if text.freedom is Freedom.FIXED:
+    # None only holds the place of something that another file sets.
+    if text.freedom is Freedom.FIXED and text != NONE:
         return Verdict(rule, "low", f"{label} runs a constant {how}")
     return Verdict(rule, "medium", f"{label} runs text that is not constant {how}")
 

@@ -46,6 +46,7 @@ class Value(NamedTuple):
 
 UNKNOWN = Value()
 FIXED = Value(Freedom.FIXED)
+NONE = Value(Freedom.FIXED, texts=frozenset(["None"]))
 
 
 class Call(NamedTuple):
