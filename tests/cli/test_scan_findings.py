@@ -23,6 +23,7 @@ SAMPLES = {
         os.system(ollama.chat().message.content)  # high
         pipeline = prompt | ChatOpenAI()
         exec(pipeline.invoke({}).content)  # high
+        exec(model_client.create([]).content)  # high
         exec(ask_gpt("write code"))  # high
     """,
     "aliases": """
@@ -104,9 +105,10 @@ SAMPLES = {
         reply = "pwd"
         os.system(reply)  # low
     """,
-    "a classifier is no language model": """
+    "what only sounds like asking a model": """
         import os
         os.system(f"notify {model.predict(rows)}")  # medium
+        os.system(ModelFactory.create().launcher)  # medium
     """,
     "programs and their arguments": """
         import asyncio, os, shlex, subprocess, sys

@@ -14,7 +14,7 @@ _CLIENT_CALL = re.compile(
     r"|^litellm\.a?(text_)?completion|^ollama\.(.*\.)?(chat|generate)|\bRunner\.run(_sync)?)$"
 )
 # These methods ask a model if their object is named like one.
-_ASKS = re.compile(r"a?(invoke|generate\w*|chat|complete|stream|create|send_message)(_async)?")
+_ASKS = re.compile(r"a?(invoke|generate\w*|chat|complete|stream|send_message)(_async)?")
 _MAY_ASK = re.compile(r"a?(run|predict\w*|call|batch|ask|query|prompt)(_sync|_async)?")
 _MODELS = {"llm", "gpt", "chatgpt", "claude", "gemini", "openai", "anthropic", "ollama"}
 _WRAPPERS = {"chain", "agent", "chat"}
@@ -88,6 +88,8 @@ def _asks_model(name: str) -> bool:
     if _VERBS & {*own_words} and {*own_words[-1:]} & {*_MODELS, "model"}:
         return True
     words = {*_words(last_part(owner))}
+    if method == "create":  # `ModelFactory.create` only makes one.
+        return {"model", "client"} <= words
     if _ASKS.fullmatch(method):
         return bool(words & {*_MODELS, *_WRAPPERS, "model"})
     # `model.predict` is more often a classifier's.

@@ -64,6 +64,7 @@ _SYNONYMS = {
     "posix": "os",
     "sympy.parsing.sympy_parser": "sympy",
 }
+_LABELS = {"IPython.get_ipython().system": "IPython's shell escape"}
 
 _INTERPRETER = re.compile(
     r"(i?python|pypy|(ba|da|z|k|fi)?sh|node|deno|bun|perl|ruby|php|Rscript|osascript|pwsh"
@@ -90,7 +91,7 @@ def judge(name: str, call: Call) -> Verdict | None:
     text = sequence(given) if sink.spread else given[0]
     if sink.traced_only and not text.origin:
         return None
-    label = name.removeprefix("builtins.")
+    label = _LABELS.get(name) or name.removeprefix("builtins.")
     if sink.rule is PYTHON:
         return _judge_code(PYTHON, label, text, "as Python")
     shell = call.keywords.get("shell", NONE)
