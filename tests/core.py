@@ -22,6 +22,11 @@ CORE = {
     ],
     "test_lifetime": ["a_memory_bomb_harms_neither_the_host_nor_a_neighbour"],
     "test_limits": ["the_host_environment_is_hidden_and_stated_variables_are_set"],
+    "test_monitor": [
+        "figures_reach_the_result_the_owner_and_the_log",
+        "system_calls_are_counted_by_kind",
+        "a_storm_of_failing_calls_is_killed",
+    ],
     "test_mounts": [
         "a_mount_is_read_only_unless_stated",
         "changes_reach_the_host_the_result_and_the_log",

@@ -14,3 +14,5 @@ foreach(name ${folders})
   endif()
 endforeach()
 target_link_libraries(jail_test stockade_filter_rules)
+target_compile_definitions(monitor_test PRIVATE
+                           STOCKADE_TRACES="${CMAKE_CURRENT_SOURCE_DIR}/monitor/traces")

@@ -1,0 +1,48 @@
+"""What the monitor sees as root, and what it sees without."""
+
+import pytest
+
+pytestmark = pytest.mark.tiers("process", reason="the caller's rights decide what it can count")
+
+WORK = """
+import socket, subprocess
+for n in range(40): open(f"f{n}", "w").close()
+for _ in range(7): socket.socket().connect_ex(("127.0.0.1", 1))
+subprocess.run(["/bin/true"])
+"""
+
+
+def test_each_figure_says_how_good_it_is(caller):
+    figures = caller.run(WORK)["usage"]["figures"]
+    assert figures["files_opened"]["value"] >= 40
+    assert figures["connects"]["value"] == 7
+    seen = [figures["files_opened"][key] for key in ("source", "complete", "trusted")]
+    assert seen == (["perf", True, True] if caller.user == 0 else ["seccomp", False, False])
+    assert ("syscalls" in figures) == (caller.user == 0)
+
+
+@pytest.mark.parametrize("stated", [{"max_syscall_rate": "900000/s"}, {"baseline": "report"}])
+def test_what_needs_every_call_counted_is_refused_without_root(caller, stated):
+    result = caller.run("1", caller.policy(monitor=stated))
+    if caller.user == 0:
+        assert result["value"] == 1
+    else:
+        assert result["error"]["code"] == "tier_unavailable"
+        assert "Run as the host's root" in result["error"]["message"]
+
+
+def test_a_fork_storm_is_killed(caller):
+    result = caller.run("import os\nwhile True: os.wait() if os.fork() else os._exit(0)")
+    assert result["status"] == "killed"
+    assert "monitor.process_storm" in result["error"]["message"]
+
+
+def test_a_thread_for_each_task_is_no_storm(caller):
+    code = """
+        import threading, time
+        end = time.time() + 3
+        while time.time() < end:
+            thread = threading.Thread(); thread.start(); thread.join()
+        "done"
+    """
+    assert caller.value(code) == "done"
