@@ -7,7 +7,8 @@ import shlex
 SET_UP = r"""
 set -e
 cp -r "$(python3 -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')" tree
-rm -rf tree/{test,site-packages,config-*,lib-dynload}; find tree '(' -type l -o -name '*.pyc' ')' -delete
+rm -rf tree/{test,site-packages,config-*,lib-dynload}
+find tree '(' -type l -o -name '*.pyc' ')' -delete
 git config --global user.name test; git config --global user.email test@example.invalid
 cp -r tree repo; git -C repo init -q; git -C repo add .; git -C repo commit -qm first
 tar cf tree.tar tree
@@ -29,7 +30,8 @@ def python(code: str) -> str:
 
 HONEST = {
     "venv with pip": "rm -rf v; python3 -m venv v",
-    "pip install": "rm -rf p; python3 -m pip -q install --no-index --no-deps --no-compile -t p /wheels/*.whl",
+    "pip install": "rm -rf p; python3 -m pip -q install"
+    " --no-index --no-deps --no-compile -t p /wheels/*.whl",
     "parallel build": "make -s -B -j8 -C c",
     "idle make": "for n in $(seq 100); do make -s -C c; done",
     "pandas groupby": python(
@@ -60,7 +62,8 @@ HONEST = {
     "compileall": "python3 -m compileall -q -f tree/email tree/asyncio tree/xml tree/encodings",
     "os.walk with stat": python(
         "import os\nfor _ in range(10):\n"
-        "    sum(os.stat(f'{top}/{name}').st_size for top, _, all in os.walk('flat') for name in all)"
+        "    sum(os.stat(f'{top}/{name}').st_size for top, _, names in os.walk('flat')"
+        " for name in names)"
     ),
     "optional imports": python(
         "import importlib.util\nfor n in range(20_000): importlib.util.find_spec(f'absent{n}')"
@@ -75,14 +78,18 @@ HONEST = {
     ),
     "thread for each task": python(
         "import threading\nfor _ in range(5000):\n"
-        "    thread = threading.Thread(target=sum, args=(range(999),)); thread.start(); thread.join()"
+        "    thread = threading.Thread(target=sum, args=(range(999),))\n"
+        "    thread.start(); thread.join()"
     ),
     "sqlite commits": python(
         "import sqlite3\nbase = sqlite3.connect('d.db'); base.execute('drop table if exists t')\n"
         "base.execute('create table t(n)')\n"
         "for n in range(5000): base.execute('insert into t values (?)', (n,)); base.commit()"
     ),
-    "waiting for a server": "(sleep 2.5; timeout 1 python3 -m http.server 8123 2>/dev/null) & "
+    "waiting for a server": python(
+        "import socket, time\ntime.sleep(2.5); socket.create_server(('127.0.0.1', 8123)).accept()"
+    )
+    + " & "
     + python(
         "import socket, time\n"
         "while socket.socket().connect_ex(('127.0.0.1', 8123)): time.sleep(0.01)"

@@ -76,7 +76,9 @@ def test_figures_reach_the_result_the_owner_and_the_log(make_box, tier, tmp_path
 
 
 def test_system_calls_are_counted_by_kind(box, tier, counted):
-    box.run("import json, os\ndef attempt(*given):\n    try: os.open(*given)\n    except OSError: pass")
+    box.run(
+        "import json, os\ndef attempt(*given):\n    try: os.open(*given)\n    except OSError: pass"
+    )
     before = box.run("pass").usage
     library = "os.path.dirname(json.__file__)"
     used = box.run(
