@@ -1,9 +1,11 @@
 // The constraints that are made of others.
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "base/text.h"
 #include "policy/constraint.h"
+#include "policy/constraint_examples.h"
 #include "policy/spelling.h"
 #include "policy/value.h"
 
@@ -45,7 +47,47 @@ class Combination final : public Constraint {
     for (const ConstraintPtr& part : parts_) part->ListPaths(from, paths);
   }
 
+  // A part's value is at the edge of the whole only if the other parts leave the answer to it.
+  Edges FindEdges(const Json& seed) const override {
+    const bool all = quantifier_ == Quantifier::kAll;
+    const std::optional<Json> start = all ? MeetAll(seed) : seed;
+    if (!start) return {};
+    Edges edges;
+    if (all) edges.inside.push_back(*start);
+    for (const ConstraintPtr& part : parts_) {
+      const auto decides = [&](const Json& value) {
+        return std::ranges::all_of(parts_, [&](const ConstraintPtr& other) {
+          return other == part || other->Test(value) == (all ? Match::kYes : Match::kNo);
+        });
+      };
+      const Edges own = part->FindEdges(*start);
+      for (const Json& value : own.inside) {
+        if (!all || decides(value)) edges.inside.push_back(value);
+      }
+      const size_t before = edges.outside.size();
+      std::ranges::copy_if(own.outside, std::back_inserter(edges.outside), decides);
+      edges.partial = edges.partial || own.partial || edges.outside.size() == before;
+    }
+    return edges;
+  }
+
  private:
+  // Changes `value` for one part after another, in ways that the earlier ones still accept.
+  std::optional<Json> MeetAll(Json value) const {
+    for (auto part = parts_.begin(); part != parts_.end(); ++part) {
+      if ((*part)->Test(value) == Match::kYes) continue;
+      const Json::Array choices = (*part)->FindEdges(value).inside;
+      const auto choice = std::ranges::find_if(choices, [&](const Json& one) {
+        return std::all_of(parts_.begin(), part, [&one](const ConstraintPtr& earlier) {
+          return earlier->Test(one) == Match::kYes;
+        });
+      });
+      if (choice == choices.end()) return std::nullopt;
+      value = *choice;
+    }
+    return value;
+  }
+
   Quantifier quantifier_;
   std::vector<ConstraintPtr> parts_;
 };
@@ -73,6 +115,19 @@ class OnItems final : public Constraint {
     item_->ListPaths(inner, paths);
   }
 
+  // The item that decides comes last, after one that does not.
+  Edges FindEdges(const Json& seed) const override {
+    const Json::Array* items = seed.array();
+    Edges edges = item_->FindEdges(items != nullptr && !items->empty() ? items->front() : Json());
+    const bool all = quantifier_ == Quantifier::kAll;
+    Json::Array& plain = all ? edges.inside : edges.outside;
+    for (Json& item : all ? edges.outside : edges.inside) {
+      item = plain.empty() ? Json::Array{item} : Json::Array{plain.front(), item};
+    }
+    for (Json& item : plain) item = Json::Array{item};
+    return edges;
+  }
+
  private:
   Quantifier quantifier_;
   ConstraintPtr item_;
@@ -96,6 +151,14 @@ class OnField final : public Constraint {
     field_->ListPaths(inner, paths);
   }
 
+  Edges FindEdges(const Json& seed) const override {
+    Edges edges = field_->FindEdges(FieldAt(seed, path_));
+    for (Json::Array* side : {&edges.inside, &edges.outside}) {
+      for (Json& value : *side) value = WithField(seed, path_, std::move(value));
+    }
+    return edges;
+  }
+
  private:
   std::vector<std::string> path_;
   ConstraintPtr field_;
@@ -117,6 +180,14 @@ class IfPresent final : public Constraint {
 
   void ListPaths(const ArgumentPath& from, std::vector<ArgumentPath>& paths) const override {
     present_->ListPaths(from, paths);
+  }
+
+  Edges FindEdges(const Json& seed) const override {
+    Edges edges = present_->FindEdges(seed);
+    std::erase(edges.inside, Json());
+    std::erase(edges.outside, Json());
+    (when_missing_ == Match::kYes ? edges.inside : edges.outside).emplace_back();
+    return edges;
   }
 
  private:

@@ -23,6 +23,14 @@ enum class Match : uint8_t { kNo, kUnsure, kYes };
 // Steps from a tool's arguments to one of their parts: a field's name, or none for a list's items.
 using ArgumentPath = std::vector<std::optional<std::string>>;
 
+// Values on the two sides of a constraint's edge. A side is empty if no value was found for it.
+struct Edges {
+  Json::Array inside;   // They match.
+  Json::Array outside;  // They surely do not.
+  // Some part of the constraint has no value in `outside` that it alone keeps out.
+  bool partial = false;
+};
+
 class Constraint {
  public:
   virtual ~Constraint() = default;
@@ -31,6 +39,9 @@ class Constraint {
   virtual Match Test(const Json& value) const = 0;
   // Words that can follow "must be" or "is".
   virtual std::string Describe() const = 0;
+  // The values resemble `seed` where they can, so that they still meet the constraints that it
+  // does.
+  virtual Edges FindEdges(const Json& seed) const = 0;
   // Adds the parts of the value at `from` that this looks into, to be checked against a schema.
   virtual void ListPaths(const ArgumentPath& /*from*/, std::vector<ArgumentPath>& /*paths*/) const {
   }

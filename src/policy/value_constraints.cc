@@ -1,9 +1,11 @@
 // The constraints on single values.
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "base/text.h"
 #include "policy/constraint.h"
+#include "policy/constraint_examples.h"
 #include "policy/pattern.h"
 #include "policy/spelling.h"
 #include "policy/value.h"
@@ -12,12 +14,23 @@ namespace stockade::constraint {
 namespace {
 
 constexpr size_t kMaxDescribedValues = 50;
+constexpr size_t kMaxExamples = 8;  // Of a list's strings, and of its numbers.
 
 Match Sure(bool matches) { return matches ? Match::kYes : Match::kNo; }
 Match Nearly(bool matches) { return matches ? Match::kUnsure : Match::kNo; }
 
 // What a forgiving tool could take `text` for.
 std::string Loosely(std::string_view text) { return FoldCase(TrimAnySpace(text)); }
+
+Edges Sort(const Constraint& constraint, const std::vector<std::string>& candidates) {
+  Edges edges;
+  for (const std::string& text : candidates) {
+    const Match match = IsUtf8(text) ? constraint.Test(text) : Match::kUnsure;
+    if (match == Match::kYes) edges.inside.emplace_back(text);
+    if (match == Match::kNo) edges.outside.emplace_back(text);
+  }
+  return edges;
+}
 
 class Comparison final : public Constraint {
  public:
@@ -32,6 +45,12 @@ class Comparison final : public Constraint {
   }
 
   std::string Describe() const override { return Concat(relation_, ' ', bound_.ToString()); }
+
+  Edges FindEdges(const Json& /*seed*/) const override {
+    const bool upper = relation_.starts_with('<');
+    if (relation_.ends_with('=')) return {{bound_.ToJson()}, {Nudge(bound_, upper).ToJson()}};
+    return {{Nudge(bound_, !upper).ToJson()}, {bound_.ToJson()}};
+  }
 
  private:
   std::string relation_;
@@ -68,6 +87,22 @@ class Membership final : public Constraint {
   }
 
   std::string Describe() const override { return description_; }
+
+  Edges FindEdges(const Json& /*seed*/) const override {
+    Edges edges;
+    const auto add = [&](const Json& listed, const Json& near) {
+      edges.inside.push_back(listed);
+      if (Find(near) == Match::kNo) edges.outside.push_back(near);
+    };
+    for (const auto& text : strings_ | std::views::take(kMaxExamples)) add(text, text + 'x');
+    for (const Number& number : numbers_ | std::views::take(kMaxExamples)) {
+      add(number.ToJson(), Nudge(number, true).ToJson());
+    }
+    for (const bool truth : booleans_) add(truth, !truth);
+    if (null_) add(nullptr, "x");
+    if (negated_) std::swap(edges.inside, edges.outside);
+    return edges;
+  }
 
  private:
   // A value is surely absent only if the list has others of its type, or nothing but null.
@@ -119,6 +154,20 @@ class Substring final : public Constraint {
                   Join(quoted, " or "));
   }
 
+  Edges FindEdges(const Json& seed) const override {
+    const std::string rest(seed.StringOr(""));
+    std::vector<std::string> candidates;
+    for (const std::string& part : texts_ | std::views::take(kMaxExamples)) {
+      const std::string joined = place_ == Place::kStart ? part + rest : rest + part;
+      for (const std::string& text : {HasAny(rest, {part}) ? rest : joined, part}) {
+        const size_t at = place_ == Place::kEnd ? text.rfind(part) : text.find(part);
+        candidates.push_back(text);
+        candidates.push_back(Misspell(text, at));
+      }
+    }
+    return Sort(*this, candidates);
+  }
+
  private:
   bool HasAny(std::string_view whole, const std::vector<std::string>& parts) const {
     return std::ranges::any_of(parts, [this, whole](const std::string& part) {
@@ -146,6 +195,15 @@ class Expression final : public Constraint {
 
   std::string Describe() const override {
     return Concat("text that wholly matches the regular expression ", Quoted(text_));
+  }
+
+  Edges FindEdges(const Json& seed) const override {
+    std::vector<std::string> guesses = GuessMatches(text_);
+    if (seed.string() != nullptr) guesses.insert(guesses.begin(), *seed.string());
+    const Edges guessed = Sort(*this, guesses);
+    if (guessed.inside.empty()) return {};
+    const std::string& text = *guessed.inside.front().string();
+    return Sort(*this, {text, text + '!', '!' + text, Misspell(text, 0), ""});
   }
 
  private:
@@ -192,6 +250,15 @@ class Beneath final : public Constraint {
 
   std::string Describe() const override { return Concat("a path under ", Quoted(written_)); }
 
+  Edges FindEdges(const Json& seed) const override {
+    const bool fits = Test(seed) == Match::kYes;
+    const std::string path = fits ? *seed.string() : folder_ + 'x';
+    const std::string rest = Normalise(path)->substr(folder_.size());
+    const std::string name = rest.empty() ? "x" : rest.substr(0, rest.size() - 1);
+    const std::string sibling = folder_.substr(0, folder_.size() - 1) + "x/";
+    return Sort(*this, {path, sibling + name, Concat(folder_, "../", name)});
+  }
+
  private:
   std::string written_;
   std::string folder_;
@@ -211,6 +278,17 @@ class Length final : public Constraint {
   }
 
   std::string Describe() const override { return Concat("of length at most ", most_); }
+
+  // The first is short, as it may become the seed of others.
+  Edges FindEdges(const Json& seed) const override {
+    const Json start = Test(seed) == Match::kYes ? seed : Json("");
+    Edges edges{.inside = {start}};
+    if (std::optional<Json> longer = Lengthen(start, most_ + 1)) {
+      edges.inside.push_back(*Lengthen(start, most_));
+      edges.outside.push_back(*std::move(longer));
+    }
+    return edges;
+  }
 
  private:
   size_t most_;
