@@ -11,7 +11,7 @@ include(cmake/Runtime.cmake)
 add_custom_target(stockade_all)
 
 foreach(part base wire policy gate egress sandbox image engine environment tiers/wasm tiers/linux tiers/process tiers/docker tiers/gvisor serve worker agent
-             jail vm vm_init tiers/microvm cli client)
+             jail vm vm_init tiers/microvm selftest cli client)
   add_subdirectory(src/${part})
 endforeach()
 add_dependencies(stockade_all stockade stockade-worker stockade_guests)

@@ -1,7 +1,7 @@
 find_path(CLI11_INCLUDE_DIR CLI/CLI.hpp REQUIRED)
 
 stockade_library(cli stockade_serve stockade_wasm_tier stockade_process_tier stockade_docker_tier
-                 stockade_gvisor_tier stockade_microvm_tier)
+                 stockade_gvisor_tier stockade_microvm_tier stockade_selftest)
 target_include_directories(stockade_cli SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
 set_source_files_properties(command_line.cc PROPERTIES
                             COMPILE_DEFINITIONS STOCKADE_VERSION="${PROJECT_VERSION}")

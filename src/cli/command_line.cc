@@ -17,6 +17,7 @@
 #include "cli/image_command.h"
 #include "cli/policy_command.h"
 #include "cli/run_command.h"
+#include "cli/selftest_command.h"
 
 namespace stockade {
 namespace {
@@ -152,6 +153,17 @@ CLI::App* AddDoctor(CLI::App& app, DoctorOptions& options) {
   return &doctor;
 }
 
+CLI::App* AddSelftest(CLI::App& app, SelftestOptions& options) {
+  CLI::App& selftest = *app.add_subcommand("selftest", "Test a policy's boundaries on canaries");
+  AddText(selftest, "--policy", "FILE", options.policy, "The policy to test");
+  selftest.add_option("--tier", options.tiers, "Test this tier, not the policy's; may be repeated")
+      ->type_name("TIER")
+      ->allow_extra_args(false);
+  selftest.add_flag("--json", options.json, "Print JSON");
+  selftest.footer("Runs none of your tools, and dials none of your hosts. Exits with 1 on a fail.");
+  return &selftest;
+}
+
 CLI::App* AddBench(CLI::App& app, BenchOptions& options) {
   CLI::App& bench = *app.add_subcommand("bench", "Compare the tiers' speed and memory here");
   bench.add_option("--tier", options.tiers, "Measure this tier; may be repeated")
@@ -235,6 +247,8 @@ int RunCommandLine(int argc, char** argv) {
   const CLI::App* image = AddImage(app, image_options);
   DoctorOptions doctor_options;
   const CLI::App* doctor = AddDoctor(app, doctor_options);
+  SelftestOptions selftest_options;
+  const CLI::App* selftest = AddSelftest(app, selftest_options);
   BenchOptions bench_options;
   const CLI::App* bench = AddBench(app, bench_options);
 
@@ -257,6 +271,10 @@ int RunCommandLine(int argc, char** argv) {
   if (doctor->parsed()) {
     const Result<int> code = DoctorCommand(doctor_options);
     return code.ok() ? *code : ReportFailure(code.failure(), doctor_options.json);
+  }
+  if (selftest->parsed()) {
+    const Result<int> code = SelftestCommand(selftest_options);
+    return code.ok() ? *code : ReportFailure(code.failure(), selftest_options.json);
   }
   if (bench->parsed()) {
     const Result<int> code = BenchCommand(bench_options);

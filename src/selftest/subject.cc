@@ -1,0 +1,20 @@
+#include "selftest/subject.h"
+
+#include <chrono>
+
+namespace stockade::selftest {
+
+Policy Subject::Bare() const {
+  Policy bare = policy;
+  bare.audit_path.clear();
+  bare.mounts.clear();
+  bare.network = nullptr;
+  bare.tools = {};
+  bare.variables.clear();
+  bare.image.clear();
+  bare.packages = {};
+  bare.limits = {.timeout = {std::chrono::minutes(2)}};
+  return bare;
+}
+
+}  // namespace stockade::selftest
