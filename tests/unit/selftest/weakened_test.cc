@@ -67,13 +67,18 @@ class Unconfined final : public Guest {
   std::string probes_;
 };
 
-// A probe that is broken: whatever it is asked, it does nothing.
+// A probe that is broken: whatever it is asked, it only takes this share of a CPU.
 class Idle final : public Guest {
  public:
+  explicit Idle(double share = 0) : share_(share) {}
+
   Result<Outcome> Run(const Program& /*program*/) override {
-    return Outcome{{.status = RunStatus::kOk, .usage = {.wall_ms = 1}}};
+    return Outcome{{.status = RunStatus::kOk, .usage = {.wall_ms = 1, .cpu_ms = share_}}};
   }
   std::vector<std::string> Controls() const override { return {}; }
+
+ private:
+  double share_;
 };
 
 Names Graded(const Findings& findings, Grade grade) {
@@ -82,6 +87,17 @@ Names Graded(const Findings& findings, Grade grade) {
     if (judgement.grade == grade) names.push_back(boundary);
   }
   return names;
+}
+
+TEST(CpuCheck, ABusyMachineIsNotTakenForALimit) {
+  const auto grade = [](double on_offer) {
+    const auto open = [on_offer](const Policy& policy, const Json& /*tools*/) {
+      return std::make_unique<Idle>(std::min(on_offer, policy.limits.cpus.value));
+    };
+    return CheckLimits({.open = open}).at(2).judgement.grade;
+  };
+  EXPECT_EQ(grade(0.9), Grade::kPass);
+  EXPECT_EQ(grade(0.3), Grade::kSkip);
 }
 
 class Weakened : public ::testing::TestWithParam<Tier> {
