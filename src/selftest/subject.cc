@@ -14,6 +14,9 @@ Policy Subject::Bare() const {
   bare.image.clear();
   bare.packages = {};
   bare.limits = {.timeout = {std::chrono::minutes(2)}};
+  // The monitor must neither stop a probe nor learn from it. A tier must still accept a ceiling.
+  bare.monitor.action = MonitorAction::kReport;
+  bare.monitor.baseline = {MonitorAction::kOff};
   return bare;
 }
 
