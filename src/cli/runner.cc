@@ -1,5 +1,7 @@
 #include "cli/runner.h"
 
+#include <unistd.h>
+
 #include <filesystem>
 #include <utility>
 
@@ -41,6 +43,7 @@ Result<std::unique_ptr<Runner>> Runner::Make(EventLoop& loop, const SandboxOptio
   STOCKADE_TRY(runner->profile_,
                Profile::Make(std::move(policy), tools, options.tier.value_or("")));
   STOCKADE_TRY(runner->supervisor_, MakeSupervisor(loop));
+  runner->operators_.emplace(loop, *runner->supervisor_, getpid());
   return runner;
 }
 

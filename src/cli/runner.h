@@ -14,6 +14,7 @@
 #include "cli/sandbox_options.h"
 #include "cli/tool_host.h"
 #include "sandbox/supervisor.h"
+#include "serve/operator_listener.h"
 
 namespace stockade {
 
@@ -48,6 +49,7 @@ class Runner {
   std::optional<Failure> tools_lost_;
   std::shared_ptr<const Profile> profile_;
   std::unique_ptr<Supervisor> supervisor_;
+  std::optional<OperatorListener> operators_;
   std::map<int64_t, std::unique_ptr<Sandbox>> sandboxes_;
   int64_t last_number_ = 0;
 };

@@ -10,6 +10,7 @@
 #include "base/fd.h"
 #include "base/text.h"
 #include "cli/tiers.h"
+#include "serve/operator_listener.h"
 #include "serve/owner_session.h"
 
 namespace stockade {
@@ -31,6 +32,7 @@ Status Supervise() {
   }
   EventLoop loop;
   STOCKADE_TRY(const std::unique_ptr<Supervisor> supervisor, MakeSupervisor(loop));
+  OperatorListener operators(loop, *supervisor, owner.pid);
   Status outcome;
   const OwnerSession session(loop, *supervisor, Fd(STDIN_FILENO), [&](Status status) {
     outcome = std::move(status);
