@@ -17,6 +17,7 @@
 #include "cli/image_command.h"
 #include "cli/policy_command.h"
 #include "cli/run_command.h"
+#include "cli/top_command.h"
 
 namespace stockade {
 namespace {
@@ -164,6 +165,15 @@ CLI::App* AddBench(CLI::App& app, BenchOptions& options) {
   return &bench;
 }
 
+CLI::App* AddTop(CLI::App& app, TopOptions& options) {
+  CLI::App& top = *app.add_subcommand("top", "Watch this user's live sandboxes, or kill one");
+  top.add_flag("--once", options.once, "Print one table, as without a terminal");
+  AddText(top, "--kill", "ID", options.kill, "Kill this sandbox; the start of its id will do");
+  top.add_flag("--json", options.json, "Print one snapshot as JSON");
+  top.footer("The arrow keys select a sandbox, k kills it after asking, and q quits.");
+  return &top;
+}
+
 CLI::App* AddImage(CLI::App& app, ImageOptions& options) {
   CLI::App& image =
       *app.add_subcommand("image", "Prepare images and packages")->require_subcommand(1);
@@ -237,6 +247,8 @@ int RunCommandLine(int argc, char** argv) {
   const CLI::App* doctor = AddDoctor(app, doctor_options);
   BenchOptions bench_options;
   const CLI::App* bench = AddBench(app, bench_options);
+  TopOptions top_options;
+  const CLI::App* top = AddTop(app, top_options);
 
   // The parser never sees the command of `exec`: it would split a word such as "[a,b]".
   char** const dashes = std::find(argv, argv + argc, std::string_view("--"));
@@ -261,6 +273,10 @@ int RunCommandLine(int argc, char** argv) {
   if (bench->parsed()) {
     const Result<int> code = BenchCommand(bench_options);
     return code.ok() ? *code : ReportFailure(code.failure(), bench_options.json);
+  }
+  if (top->parsed()) {
+    const Result<int> code = TopCommand(top_options);
+    return code.ok() ? *code : ReportFailure(code.failure(), top_options.json);
   }
   if (image->parsed()) {
     const Result<int> code = image->got_subcommand("build")  ? ImageBuildCommand(image_options)
