@@ -138,7 +138,7 @@ class Batch {
     }
     const auto& earlier = parts_.results.status_by_digest;
     const auto found = earlier.find(job.label.digest);
-    // A job is killed when its worker is lost, which says nothing about its code.
+    // A job may be killed by an operator, or with its worker, which says nothing about its code.
     if (found != earlier.end() && found->second != NameOf(RunStatus::kKilled)) {
       tally_.Add(found->second, true);
       return;

@@ -19,6 +19,7 @@
 #include "cli/run_command.h"
 #include "cli/scan_command.h"
 #include "cli/selftest_command.h"
+#include "cli/top_command.h"
 
 namespace stockade {
 namespace {
@@ -177,6 +178,15 @@ CLI::App* AddBench(CLI::App& app, BenchOptions& options) {
   return &bench;
 }
 
+CLI::App* AddTop(CLI::App& app, TopOptions& options) {
+  CLI::App& top = *app.add_subcommand("top", "Watch this user's live sandboxes, or kill one");
+  top.add_flag("--once", options.once, "Print one table, as without a terminal");
+  AddText(top, "--kill", "ID", options.kill, "Kill this sandbox; the start of its id will do");
+  top.add_flag("--json", options.json, "Print one snapshot as JSON");
+  top.footer("The arrow keys select a sandbox, k kills it after asking, and q quits.");
+  return &top;
+}
+
 CLI::App* AddImage(CLI::App& app, ImageOptions& options) {
   CLI::App& image =
       *app.add_subcommand("image", "Prepare images and packages")->require_subcommand(1);
@@ -270,6 +280,8 @@ int RunCommandLine(int argc, char** argv) {
   const CLI::App* bench = AddBench(app, bench_options);
   ScanOptions scan_options;
   const CLI::App* scan = AddScan(app, scan_options);
+  TopOptions top_options;
+  const CLI::App* top = AddTop(app, top_options);
 
   // The parser never sees the command of `exec`: it would split a word such as "[a,b]".
   char** const dashes = std::find(argv, argv + argc, std::string_view("--"));
@@ -302,6 +314,9 @@ int RunCommandLine(int argc, char** argv) {
   if (scan->parsed()) {
     const Result<int> code = ScanCommand(scan_options, STOCKADE_VERSION);
     return code.ok() ? *code : ReportFailure(code.failure(), scan_options.json);
+  if (top->parsed()) {
+    const Result<int> code = TopCommand(top_options);
+    return code.ok() ? *code : ReportFailure(code.failure(), top_options.json);
   }
   if (image->parsed()) {
     const Result<int> code = image->got_subcommand("build")  ? ImageBuildCommand(image_options)
