@@ -3,7 +3,9 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <charconv>
 #include <chrono>
+#include <sstream>
 
 #include "base/text.h"
 
@@ -21,6 +23,23 @@ Reading Sampled(int64_t value) { return {value, Source::kProcfs, false}; }
 
 Duration TimeOf(const timeval& time) {
   return std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_usec);
+}
+
+// In this network namespace. The file has pairs of lines: names, and then their numbers.
+int64_t FailedConnects() {
+  const Result<std::string> text = ReadFile("/proc/net/snmp", size_t{64} << 10U);
+  std::istringstream lines(text.ok() ? *text : "");
+  int64_t failed = 0;
+  for (std::string top, bottom; std::getline(lines, top) && std::getline(lines, bottom);) {
+    std::istringstream names(top);
+    std::istringstream numbers(bottom);
+    for (std::string name, number; names >> name && numbers >> number;) {
+      int64_t count = 0;
+      std::from_chars(number.data(), number.data() + number.size(), count);
+      if (name == "AttemptFails" || name == "OutNoRoutes") failed += count;
+    }
+  }
+  return failed;
 }
 
 }  // namespace
@@ -64,7 +83,10 @@ Figures Sampler::Take() {
 
   Figures figures = counters_.Read();
   if (notifier_) figures = notifier_->Read();
-  if (ReadProcess(1).ended) return figures;  // The host allows no /proc.
+  if (ReadProcess(1).ended) {  // The host allows no /proc, and opens alone tell little of progress.
+    if (estimates_) figures[Figure::kReads] = figures[Figure::kWrites] = {};
+    return figures;
+  }
   figures[Figure::kCpu] = Sampled(cpu_.total);
   figures[Figure::kMemory] = Sampled(memory);
   figures[Figure::kProcesses] = {processes, Source::kProcfs};
@@ -85,7 +107,10 @@ void Sampler::EstimateCalls(const ProcessTable& table, int64_t reaped_faults, Fi
   reads_.Add(reads);
   writes_.Add(writes);
   figures[Figure::kReads] = Sampled(reads_.total + figures[Figure::kReads].value);
-  figures[Figure::kWrites] = Sampled(writes_.total + figures[Figure::kWrites].value);
+  // The kernel leaves sends out of those, so a connection that was made has to stand for one.
+  const int64_t connects = figures[Figure::kConnects].value;
+  const int64_t made = connects == 0 ? 0 : std::max<int64_t>(0, connects - FailedConnects());
+  figures[Figure::kWrites] = Sampled(writes_.total + figures[Figure::kWrites].value + made);
 
   // Threads take numbers too, so the pages that ended processes have touched set a bound.
   const int64_t numbers = numbers_.Add(LastProcessNumber());

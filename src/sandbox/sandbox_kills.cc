@@ -32,7 +32,7 @@ Json Sandbox::Describe() {
 
 void Sandbox::Kill() {
   if (closed_ || killed_) return;
-  killed_ = {ErrorCode::kClosed, "the sandbox was killed by an operator (operator)"};
+  killed_ = {ErrorCode::kClosed, "the sandbox was killed by an operator"};
   StopAndRecord("operator", killed_->message);
   state_lost_ = true;
   DropSeat(*killed_);

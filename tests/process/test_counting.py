@@ -37,6 +37,22 @@ def test_a_fork_storm_is_killed(caller):
     assert "monitor.process_storm" in result["error"]["message"]
 
 
+def test_connections_are_a_storm_only_if_they_fail(caller):
+    loop = """
+        import socket, time
+        server = socket.create_server(("127.0.0.1", 8123))
+        end = time.time() + {seconds}
+        while time.time() < end:
+            with socket.socket() as client:
+                if client.connect_ex(("127.0.0.1", {port})) == 0:
+                    with server.accept()[0] as served: client.send(b"x"); served.recv(1)
+                    time.sleep(0.0002)
+    """
+    assert caller.run(loop.format(port=8123, seconds=4))["status"] == "ok"
+    refused = caller.run(loop.format(port=1, seconds=20))
+    assert "monitor.connect_storm" in refused["error"]["message"]
+
+
 def test_a_thread_for_each_task_is_no_storm(caller):
     code = """
         import threading, time
