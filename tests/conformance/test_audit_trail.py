@@ -154,18 +154,17 @@ def test_no_tool_acts_once_the_log_cannot_be_written(tier, log):
     assert "audit" in message
 
 
-def test_a_run_that_outpaces_on_event_is_cancelled(make_box, monkeypatch):
+def test_a_run_that_outpaces_on_event_is_cancelled(make_box, monkeypatch, log):
     monkeypatch.setattr("stockade._events.MAX_BACKLOG", 100_000)
-    seen, caught_up = [], threading.Event()
+    seen = []
 
     def slowly(record):
         seen.append(record["event"])
         if record["event"] == "denied":
-            caught_up.wait()
+            wait_until(lambda: '"run.end"' in log.read_text(), seconds=60)
 
-    box = make_box({"tools": {}}, tools=[stockade.Tool(lambda: 1, name="one")], on_event=slowly)
-    assert box.run("1").ok  # A tier's start must not use up the time.
-    threading.Timer(1, caught_up.set).start()
+    policy = {"tools": {}, "audit": {"path": log}}
+    box = make_box(policy, tools=[stockade.Tool(lambda: 1, name="one")], on_event=slowly)
     result = box.run("while True:\n  try: one()\n  except Denied: pass")
     assert result.status == "cancelled"
     assert seen.count("denied") == len(result.denials)

@@ -76,7 +76,8 @@ def test_displays_come_with_a_failure_too(box):
 
 
 @needs_packages
-def test_each_figure_is_shown_once(box):
+def test_each_figure_is_shown_once(make_box, slowdown):
+    box = make_box({"limits": {"timeout": 30 * slowdown}})
     # One sandbox serves all cases, because importing matplotlib takes seconds.
     setup = "import matplotlib, matplotlib.pyplot as plt\ndef bar(c): plt.bar(0, 1, color=c)"
     assert box.run(setup).ok

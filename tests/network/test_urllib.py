@@ -111,6 +111,8 @@ def test_timeouts(value):
 
 
 def test_a_stalled_request_times_out_and_the_next_works(run):
+    # In an emulated VM, the first error takes longer than a time-out waits for it.
+    assert run("undefined_name").status == "error"
     assert run("urlopen(f'{site}/stall')", timeout=0.3).status == "timeout"
     assert run("urlopen(site).read()").value == b"hello"
 
