@@ -91,20 +91,29 @@ def test_an_engine_without_cgroups_is_refused(lone_user):
     assert "cannot enforce limits" in user.refusal()
 
 
+# A runtime that is runc, but starts `sleep` in the agent's place.
+MUTE_RUNTIME = r"""
+cat >/run/mute <<'END'
+#!/bin/sh
+for word; do
+  if [ "$last" = --bundle ]; then
+    sed -i -E 's|"args":\[[^]]*--stdio[^]]*\]|"args":["/bin/sleep","600"]|' "$word/config.json"
+  fi
+  last=$word
+done
+exec runc "$@"
+END
+chmod +x /run/mute
+"""
+
+
 @pytest.mark.slow
-def test_a_container_that_never_speaks_is_given_up(user):
-    user.shell("true")
+@pytest.mark.timeout(300)
+def test_a_container_that_never_speaks_is_given_up(lone_user):
+    user = lone_user(MUTE_RUNTIME, runtimes={"mute": {"path": "/run/mute"}})
+    user.runtime = "mute"
+    assert "the container said nothing for a minute" in user.refusal()
     user.await_nothing_left()
-    process = user.start("run", "--json", "-c", "1", limits={"cpus": 0.01})
-    (container,) = wait_until(lambda: user.engine.call("GET", "/containers/json"))
-
-    def paused():
-        with contextlib.suppress(LookupError):  # A throttled cgroup may not freeze at once.
-            user.engine.call("POST", f"/containers/{container['Id']}/pause")
-            return True
-
-    wait_until(paused)
-    assert "said nothing for a minute" in process.communicate()[0]
 
 
 def test_a_mount_point_that_the_host_lacks_is_refused(user, tmp_path):
