@@ -115,10 +115,6 @@ def has_cgroups():
     return {"cgroup_memory", "cgroup_cpus"} <= controls_of("process")
 
 
-def is_emulated(tier):
-    return tier == "microvm" and "emulated" in controls_of(tier)
-
-
 @functools.cache
 def why_unavailable(tier):
     try:
@@ -135,15 +131,13 @@ def tier(request, runtimes):
         if os.environ.get("CI"):
             pytest.fail(reason, pytrace=False)
         pytest.skip(reason)
-    if (marker := request.node.get_closest_marker("native_speed")) and is_emulated(request.param):
-        pytest.skip(f"emulation is too slow: {marker.kwargs['reason']}")
     return request.param
 
 
 @pytest.fixture
 def slowdown(tier):
     """Stretches a time that a test chooses freely, and never one that Stockade promises."""
-    return 10 if is_emulated(tier) else 1
+    return 10 if tier == "microvm" and "emulated" in controls_of(tier) else 1
 
 
 @pytest.fixture(scope="session")
