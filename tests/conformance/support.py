@@ -51,7 +51,7 @@ def warm_up(box, language="python"):
     """
     assert box.run("1", language).ok
     if "emulated" in box.events()[0]["controls"]:
-        failing = {"python": "import ctypes; raise ValueError", "javascript": "process.exit(1)"}
+        failing = {"python": "raise ValueError", "javascript": "process.exit(1)"}
         assert box.run(failing[language], language).status == "error"
 
 

@@ -8,8 +8,12 @@ import sys
 from posix import _exit, dup2
 
 from .. import lazy, streams
-from ..imports import import_safely
+from ..imports import import_safely, when_imported
 from . import channel
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 # The folder of main.py.
 FOLDER = __file__.rsplit("/", 3)[0]
@@ -24,6 +28,22 @@ _earlier_threads: set[int] = set()
 def install() -> None:
     _standard.extend(map(os.dup, range(3)))
     os.register_at_fork(after_in_child=_become_child)
+    when_imported("threading", _prepare_for_threads)
+
+
+def _prepare_for_threads(threading: Any) -> None:
+    """Loads what stops threads before the first starts. Beside busy ones, that takes too long."""
+    original = threading.Thread.start
+
+    def start(self: Any) -> None:
+        try:  # noqa: SIM105 (contextlib is not loaded)
+            import_safely(f"{__package__}.threads")
+        except (ImportError, OSError):  # The code may have used up the descriptors.
+            pass
+        original(self)
+
+    start.__doc__, start.__qualname__ = original.__doc__, original.__qualname__
+    threading.Thread.start = start
 
 
 def _become_child() -> None:
@@ -73,7 +93,7 @@ def end_run(interrupted: bool) -> None:
 
 
 def _stop_threads() -> None:
-    # After each system call of the imports, a busy thread would hold this one up for an interval.
+    # After each system call, a busy thread would hold this one up for an interval.
     interval = sys.getswitchinterval()
     sys.setswitchinterval(_SHORT_INTERVAL)
     try:

@@ -11,6 +11,13 @@ from types import FrameType
 from .. import sources
 from ..imports import LIBRARIES
 
+try:
+    from ctypes import c_ulong, py_object, pythonapi
+except (ImportError, OSError):  # Not every Python has it.
+    _CAN_STOP = False
+else:
+    _CAN_STOP = True
+
 
 def stop(earlier: set[int]) -> None:
     """Raises SystemExit in each that runs the user's code: at once, or when its system call ends.
@@ -24,15 +31,9 @@ def stop(earlier: set[int]) -> None:
             doomed.add(thread)
     doomed.discard(threading.get_ident())
     _cancel_queued_work(doomed | (sys._current_frames().keys() - earlier))
-    if not doomed:
-        return
-    with contextlib.suppress(ImportError, OSError):
-        import ctypes
-
+    if _CAN_STOP:
         for thread in doomed:
-            ctypes.pythonapi.PyThreadState_SetAsyncExc(
-                ctypes.c_ulong(thread), ctypes.py_object(SystemExit)
-            )
+            pythonapi.PyThreadState_SetAsyncExc(c_ulong(thread), py_object(SystemExit))
 
 
 def _users_files(frame: FrameType | None) -> set[str]:
