@@ -314,6 +314,7 @@ int RunCommandLine(int argc, char** argv) {
   if (scan->parsed()) {
     const Result<int> code = ScanCommand(scan_options, STOCKADE_VERSION);
     return code.ok() ? *code : ReportFailure(code.failure(), scan_options.json);
+  }
   if (top->parsed()) {
     const Result<int> code = TopCommand(top_options);
     return code.ok() ? *code : ReportFailure(code.failure(), top_options.json);
