@@ -71,6 +71,20 @@ Result<Fd> Count(uint64_t point, const std::string& filter, pid_t agent) {
   return event;
 }
 
+// While a child has all of its parent's events, the kernel may swap their two sets. The child's
+// exec would then turn on the originals, and use up `enable_on_exec` for all later children. An
+// event that no child inherits keeps the sets apart.
+Result<Fd> KeepApart(pid_t agent) {
+  perf_event_attr attributes{};
+  attributes.type = PERF_TYPE_SOFTWARE;
+  attributes.size = sizeof attributes;
+  attributes.config = PERF_COUNT_SW_DUMMY;
+  attributes.disabled = 1;
+  Fd event(sys::OpenPerfEvent(&attributes, agent));
+  if (!event.valid()) return ErrnoFailure(ErrorCode::kTierUnavailable, "cannot open a perf event");
+  return event;
+}
+
 // One on the host is enough: the name is taken for as long as the result is open.
 Fd TakeTurnToLinger() {
   constexpr std::string_view kName = "stockade-counters";
@@ -94,6 +108,7 @@ Result<Counters> Counters::Attach(pid_t agent) {
   }
   STOCKADE_TRY(Fd event, Count(task_made, Concat("!(clone_flags & ", CLONE_THREAD, ')'), agent));
   counters.events_.push_back(std::move(event));
+  STOCKADE_TRY(counters.events_.emplace_back(), KeepApart(agent));
   return counters;
 }
 
@@ -121,13 +136,13 @@ Counters Counters::Receive(int socket) {
     std::memcpy(&event, &parcel.control.at(at), sizeof event);
     counters.events_.emplace_back(event);
   }
-  if (counters.events_.size() != CallRules().size() + 1) return {};
+  if (counters.events_.size() != CallRules().size() + 2) return {};
   return counters;
 }
 
 Figures Counters::Read() const {
   Figures figures;
-  for (size_t i = 0; i < events_.size(); ++i) {
+  for (size_t i = 0; i + 1 < events_.size(); ++i) {
     const Figure figure =
         i < CallRules().size() ? CallRules()[i].figure : Figure::kProcessesStarted;
     if (int64_t count = 0; read(events_[i].get(), &count, sizeof count) == sizeof count) {

@@ -28,7 +28,8 @@ class Counters {
   void Linger() const;
 
  private:
-  std::vector<Fd> events_;  // One for each of CallRules, and then that of new processes.
+  // One for each of CallRules, that of new processes, and one that counts nothing.
+  std::vector<Fd> events_;
 };
 
 }  // namespace stockade::meter

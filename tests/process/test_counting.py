@@ -1,6 +1,10 @@
 """What the monitor sees as root, and what it sees without."""
 
+import os
+
 import pytest
+
+from tests.conformance.support import run_script
 
 pytestmark = pytest.mark.tiers("process", reason="the caller's rights decide what it can count")
 
@@ -62,3 +66,29 @@ def test_a_thread_for_each_task_is_no_storm(caller):
         "done"
     """
     assert caller.value(code) == "done"
+
+
+def test_programs_with_many_threads_in_turn_are_no_storm(caller):
+    program = "import threading\nfor _ in range(5000): t = threading.Thread(); t.start(); t.join()"
+    code = f"""
+        import subprocess, sys, time
+        end = time.time() + 5
+        while time.time() < end: subprocess.run([sys.executable, "-c", {program!r}])
+        "done"
+    """
+    assert caller.value(code) == "done"
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root has perf's counters")
+def test_every_interpreter_is_counted_when_all_share_one_processor():
+    """There the kernel likes to swap the counters of a process with those of its new child."""
+    script = """
+        import stockade
+        with stockade.Sandbox(tier="process") as box:
+            for _ in range(5):
+                print(box.run("for n in {1..500}; do [ -e x ]; done", "shell").usage.syscalls)
+                box.run("exec true", "shell")
+    """
+    one = str(min(os.sched_getaffinity(0)))
+    counts = run_script(script, prefix=["taskset", "-c", one]).split()
+    assert [int(count) >= 500 for count in counts] == [True] * 5
