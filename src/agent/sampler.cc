@@ -18,6 +18,9 @@ constexpr Duration kBusyInterval = milliseconds(100);
 constexpr Duration kIdleInterval = milliseconds(1000);
 // A process touches at least so many pages in its life, and a thread need touch none.
 constexpr int64_t kFaultsOfProcess = 12;
+constexpr int64_t kMostInLoneBurst = 10;
+// To load a program the kernel itself reads its files so often, and counts that as the program's.
+constexpr int64_t kReadsOfExec = 5;
 
 Reading Sampled(int64_t value) { return {value, Source::kProcfs, false}; }
 
@@ -104,18 +107,23 @@ void Sampler::EstimateCalls(const ProcessTable& table, int64_t reaped_faults, Fi
     writes += transfers.writes;
     faults += process.reaped_faults;
   }
-  reads_.Add(reads);
+  // Threads take numbers too, so the pages that ended processes have touched set a bound. Those of
+  // one long life come all at once, so a high bound counts only after another.
+  const int64_t bound =
+      std::min(numbers_.Add(LastProcessNumber()), faults_.Add(faults) / kFaultsOfProcess);
+  const int64_t started =
+      std::min(bound, std::max(std::exchange(last_bound_, bound), kMostInLoneBurst));
+  started_ += started;
+  figures[Figure::kProcessesStarted] = Sampled(started_);
+
+  const int64_t loaded = std::min(execs_.Add(figures[Figure::kExecs].value), bound);
+  own_reads_ += std::max<int64_t>(0, reads_.Add(reads) - (loaded * kReadsOfExec));
   writes_.Add(writes);
-  figures[Figure::kReads] = Sampled(reads_.total + figures[Figure::kReads].value);
+  figures[Figure::kReads] = Sampled(own_reads_ + figures[Figure::kReads].value);
   // The kernel leaves sends out of those, so a connection that was made has to stand for one.
   const int64_t connects = figures[Figure::kConnects].value;
   const int64_t made = connects == 0 ? 0 : std::max<int64_t>(0, connects - FailedConnects());
   figures[Figure::kWrites] = Sampled(writes_.total + figures[Figure::kWrites].value + made);
-
-  // Threads take numbers too, so the pages that ended processes have touched set a bound.
-  const int64_t numbers = numbers_.Add(LastProcessNumber());
-  started_ += std::min(numbers, faults_.Add(faults) / kFaultsOfProcess);
-  figures[Figure::kProcessesStarted] = Sampled(started_);
 }
 
 }  // namespace stockade::agent

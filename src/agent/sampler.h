@@ -49,10 +49,13 @@ class Sampler {
 
   Rises cpu_;
   Rises reads_;
+  Rises execs_;
   Rises writes_;
   Rises numbers_;
   Rises faults_;
+  int64_t own_reads_ = 0;
   int64_t started_ = 0;
+  int64_t last_bound_ = 0;  // On the processes started in the sample before.
 };
 
 }  // namespace stockade::agent
