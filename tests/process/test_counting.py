@@ -84,11 +84,12 @@ def test_every_interpreter_is_counted_when_all_share_one_processor():
     """There the kernel likes to swap the counters of a process with those of its new child."""
     script = """
         import stockade
-        with stockade.Sandbox(tier="process") as box:
-            for _ in range(5):
-                print(box.run("for n in {1..500}; do [ -e x ]; done", "shell").usage.syscalls)
-                box.run("exec true", "shell")
+        for _ in range(5):
+            with stockade.Sandbox(tier="process") as box:
+                for _ in range(5):
+                    print(box.run("for n in {1..500}; do [ -e x ]; done", "shell").usage.syscalls)
+                    box.run("exec true", "shell")
     """
     one = str(min(os.sched_getaffinity(0)))
     counts = run_script(script, prefix=["taskset", "-c", one]).split()
-    assert [int(count) >= 500 for count in counts] == [True] * 5
+    assert [int(count) >= 500 for count in counts] == [True] * 25
