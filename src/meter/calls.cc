@@ -15,8 +15,8 @@ using enum CallRule::When;
 
 // From here on, the numbers only tell the kernel to make a call again.
 constexpr int kFirstInternalError = 512;
-// Programs that wait or poll get these all the time.
-constexpr std::array kNoFailures = {EINTR, ETIMEDOUT, EINPROGRESS};
+// Programs that wait or poll get these all the time, and each new thread the last, from clone3.
+constexpr std::array kNoFailures = {EINTR, ETIMEDOUT, EINPROGRESS, ENOSYS};
 // From these, "try again" means that the table of processes is full.
 constexpr std::array kForks = {SYS_clone, SYS_fork, SYS_vfork};
 constexpr std::array kRefusals = {EACCES, EROFS};
