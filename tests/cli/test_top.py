@@ -308,7 +308,9 @@ def test_it_scrolls_and_fits_any_window(cli, owner):
     names = [name[:8] for name in owner("[open_box() for _ in range(12)]")]
     view = View(cli, rows=10)
     view.until("showing 1-6")
-    view.type(END + UP)
+    view.type(END)
+    view.until(f"*{names[-1]}")
+    view.type(UP)
     assert "showing 7-12" in view.until(f"*{names[-2]}")[0]
     for rows, columns in [(30, 80), (2, 12), (1, 1), (5, 40)]:
         view.resize(rows, columns)

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 
 import pytest
 from support import read_log, run_script, wait_until
@@ -141,13 +142,17 @@ def test_a_storm_of_failing_calls_is_killed(box, counted):
 @linux
 @pytest.mark.parametrize(
     ("code", "rule"),
-    [(FORKING, "process"), (forever("socket.socket().connect(('127.0.0.1', 1))"), "connect")],
+    [
+        (FORKING, "process"),
+        (forever("socket.socket().connect(('127.0.0.1', 1))"), "(connect|failure)"),
+    ],
     ids=["forks", "connects"],
 )
 def test_a_storm_of_forks_or_connects_is_killed(box, code, rule):
+    """A refused connect is a failed call too, and either rule may be met first."""
     result = box.run(code)
     assert result.status == "killed"
-    assert f"monitor.{rule}_storm" in result.error.message
+    assert re.search(rf"monitor\.{rule}_storm", result.error.message)
 
 
 @linux

@@ -1,6 +1,7 @@
 """What the monitor sees as root, and what it sees without."""
 
 import os
+import re
 
 import pytest
 
@@ -54,7 +55,7 @@ def test_connections_are_a_storm_only_if_they_fail(caller):
     """
     assert caller.run(loop.format(port=8123, seconds=4))["status"] == "ok"
     refused = caller.run(loop.format(port=1, seconds=20))
-    assert "monitor.connect_storm" in refused["error"]["message"]
+    assert re.search(r"monitor\.(connect|failure)_storm", refused["error"]["message"])
 
 
 def test_a_thread_for_each_task_is_no_storm(caller):
