@@ -5,6 +5,7 @@ BIOME_VERSION := 2.6.11
 
 VENV := $(CURDIR)/.venv
 BIN := .venv/bin
+FRAMEWORKS := .venv/frameworks
 BIOME := .venv/node_modules/.bin/biome
 PREREQUISITES := sh tools/prerequisites.sh install
 
@@ -12,7 +13,7 @@ PREREQUISITES := sh tools/prerequisites.sh install
 sources = git ls-files -z --cached --others --exclude-standard $(foreach p,$(1),'$(p)')
 
 .PHONY: all demo test test-all lint format wheel bench clean
-.PHONY: system test-system lint-system unit-tests
+.PHONY: system test-system lint-system unit-tests integration-tests
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
 
@@ -23,10 +24,10 @@ all: system .venv/installed-build $(BIN)/stockade
 demo: all
 	$(BIN)/python examples/orchestrate_tools.py
 
-test: unit-tests .venv/installed-test
+test: unit-tests integration-tests .venv/installed-test
 	$(BIN)/pytest -m 'not slow'
 
-test-all: unit-tests .venv/installed-test
+test-all: unit-tests integration-tests .venv/installed-test
 	@$(PREREQUISITES) build make test test-all
 	$(BIN)/pytest
 
@@ -35,13 +36,19 @@ unit-tests: test-system all
 	cmake --build build
 	ctest --test-dir build --output-on-failure --progress --parallel $$(nproc) --timeout 120
 
+integration-tests: test-system all $(FRAMEWORKS)/installed
+	$(FRAMEWORKS)/bin/pytest tests/integrations --tier wasm --tier process
+
 # clang-tidy reads the generated headers and the tests' compile commands; mypy reads the packages
 # that the SDK can use.
-lint: lint-system all .venv/installed-test .venv/installed-lint $(BIOME)-$(BIOME_VERSION)
+lint: lint-system all .venv/installed-test .venv/installed-lint $(FRAMEWORKS)/installed \
+      $(BIOME)-$(BIOME_VERSION)
 	$(call sources,*.c *.cc *.h) | xargs -0 $(BIN)/clang-format --dry-run --Werror
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
+	$(BIN)/mypy --python-executable $(FRAMEWORKS)/bin/python --cache-dir $(FRAMEWORKS)/mypy \
+	  python/stockade/integrations/*.py
 	$(BIOME) ci --error-on-warnings
 	@$(call configure,-DSTOCKADE_TESTS=ON)
 	$(call sources,*.cc) | xargs -0 -n 1 -P $$(nproc) \
@@ -83,10 +90,20 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet --disable-pip-version-check -r .venv/requirements-$*.txt
 	@touch $@
 
-# Puts the checkout on the virtualenv's path, with build/ where a wheel has its programs.
+$(FRAMEWORKS)/installed: pyproject.toml | $(BIN)/pip
+	$(PYTHON) -m venv $(FRAMEWORKS)
+	@$(BIN)/python tools/requirements.py frameworks > $(FRAMEWORKS)/requirements.txt
+	$(FRAMEWORKS)/bin/pip install --quiet --disable-pip-version-check --no-compile \
+	  -r $(FRAMEWORKS)/requirements.txt
+	@$(call add_checkout,$(FRAMEWORKS)/bin/python)
+	@touch $@
+
+# Puts the checkout on a virtualenv's path, with build/ where a wheel has its programs.
+add_checkout = echo '$(CURDIR)/python' > \
+  "$$($(1) -c 'import site; print(site.getsitepackages()[0])')/stockade.pth"
+
 $(BIN)/stockade: python/stockade/_native | $(BIN)/pip
-	@echo '$(CURDIR)/python' > \
-	  "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/stockade.pth"
+	@$(call add_checkout,$(BIN)/python)
 	@printf '#!/bin/sh\nexec "%s" -P -m stockade "$$@"\n' '$(VENV)/bin/python' > $@
 	@chmod +x $@
 

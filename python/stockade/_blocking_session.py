@@ -7,6 +7,8 @@ from queue import SimpleQueue
 
 from ._errors import SupervisorLost
 from ._events import enclosing_queue
+from ._process import wait_async
+from ._process_steps import Deadline, Reply
 from ._session import OutputDecoder, Session
 from ._threads import is_awaitable, log_failure, threads, wait_for
 
@@ -59,6 +61,21 @@ class BlockingSession(Session):
             raise
         self.supervisor.check(request)
         return request
+
+    async def ask_awaited(self, request: Request) -> None:
+        """For adapters, which frameworks call in both ways. `on_event` runs on a thread."""
+        import asyncio
+
+        reply = Reply(request)
+        try:
+            self.supervisor.send(request, reply.post)
+            await wait_async(reply, Deadline(None, ""))
+        except BaseException:
+            self.abandon(request)
+            raise
+        if self.events is not None and enclosing_queue.get() is not self.events:
+            await asyncio.to_thread(self._deliver, self.events, None)
+        self.supervisor.check(request)
 
     def perform(self, steps: Steps[T]) -> T:
         try:

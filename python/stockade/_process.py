@@ -101,7 +101,7 @@ def _perform(waits: Waits[T], deadline: Deadline) -> T:
 async def _perform_async(waits: Waits[T], deadline: Deadline) -> T:
     try:
         while True:
-            await _wait_async(next(waits), deadline)
+            await wait_async(next(waits), deadline)
     except StopIteration as stop:
         result: T = stop.value
         return result
@@ -117,7 +117,7 @@ def _wait(reply: Reply, deadline: Deadline) -> None:
         reply.waiters.remove(done.set)
 
 
-async def _wait_async(reply: Reply, deadline: Deadline) -> None:
+async def wait_async(reply: Reply, deadline: Deadline) -> None:
     import asyncio
 
     loop, done = asyncio.get_running_loop(), asyncio.Event()

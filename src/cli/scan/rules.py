@@ -38,10 +38,10 @@ PROGRAM = Rule(
 LANGCHAIN = Rule(
     "langchain-executor",
     "A LangChain component runs a model's code on the host",
-    "stockade.create_sandbox_tool().as_langchain_tool() as the agent's tool",
+    "StockadeTool() of stockade.integrations.langchain as the agent's tool",
 )
 EXECUTOR = Rule(
     "agent-executor",
     "An agent framework runs a model's code on the host",
-    "a tool or an executor that calls run(code, language) on a stockade.Sandbox()",
+    "the framework's adapter in stockade.integrations, or its CodeTool",
 )
