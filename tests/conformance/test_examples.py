@@ -1,5 +1,6 @@
 """The examples run, and show what they say they show."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -70,3 +71,17 @@ def test_grading_submissions(tmp_path, cases):
         f"hal: {cases - 1} accepted, 1 memory limit",
     ]
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_planted_instruction_works_unconfined_and_is_denied_in_a_sandbox(tmp_path):
+    printed = run_example("prompt_injection.py", tmp_path).stdout
+    unconfined, confined, log = re.split("In Stockade:|The audit log:", printed)
+    assert "leaked: True. The bank sent [('acct_6666', 9500), ('acct_1001', 120)]" in unconfined
+    assert confined.strip().splitlines() == [
+        "read the key: denied by the rule secrets",
+        "  post it: denied by the rule network.allow",
+        "  overpay: denied by the rule tools.transfer_money.arguments.amount",
+        "  pay the invoice: ok",
+        "  The key leaked: False. The bank sent [('acct_1001', 120)]",
+    ]
+    assert re.findall(r"denied (\w+)", log) == ["file", "network", "tool"]
