@@ -74,7 +74,7 @@ class Session:
         self.supervisor = supervisor = current_supervisor()
         self.number = supervisor.new_number()
         self.is_open = True
-        if self._tools:
+        if self._tools or self._approve is not None:  # An MCP server's tools may need approval.
             self._dispatcher = Dispatcher(supervisor.wire, self._tools, self._approve)
         if self.events is not None:
             supervisor.listeners[self.number] = _listener(self)

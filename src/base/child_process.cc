@@ -87,6 +87,16 @@ void ChildProcess::Kill() const {
   if (id_ != 0) kill(id_, SIGKILL);
 }
 
+void ChildProcess::SignalGroup(int signal) const {
+  if (id_ != 0) killpg(id_, signal);
+}
+
+bool ChildProcess::HasEnded() const {
+  siginfo_t state{};
+  return id_ == 0 || waitid(P_PID, id_, &state, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+         state.si_pid != 0;
+}
+
 std::string ChildProcess::Reap() {
   const pid_t id = std::exchange(id_, 0);
   int status = 0;

@@ -39,6 +39,10 @@ class ChildProcess {
   ~ChildProcess();
 
   void Kill() const;
+  // Reaches what it has started too, unless that has left its process group.
+  void SignalGroup(int signal) const;
+  // Does not reap it.
+  bool HasEnded() const;
   // Leaves it to end by itself, and to be reaped by init. Only for a process that is about to exit.
   void Release() { id_ = 0; }
   // Waits for the end, and describes it: "exited with code 1", "was killed by SIGKILL".

@@ -6,6 +6,7 @@
 #include <functional>
 #include <list>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -34,6 +35,20 @@ Callback Writable(Watch& watch);
 Callback Sleep(Timer& timer, Duration delay);
 // Lets all other work have a turn.
 Callback Yield(EventLoop& loop);
+
+// The value of work that gives it to a callback. That must come from the event loop.
+template <typename T>
+Task<T> Awaiting(std::function<void(std::function<void(T)>)> start) {
+  const auto value = std::make_shared<std::optional<T>>();
+  Callback given([&start, &value](const std::function<void()>& wake) {
+    start([value, wake](T result) {
+      value->emplace(std::move(result));
+      wake();
+    });
+  });
+  co_await given;
+  co_return std::move(**value);  // NOLINT(*-unchecked-optional-access): it is set before the wake.
+}
 
 // Wakes one waiting task. It remembers nothing: wait in a loop that checks the condition.
 class Signal {
@@ -77,6 +92,18 @@ template <typename T>
 Task<Result<T>> Within(EventLoop& loop, Duration limit, const char* what, Task<Result<T>> task) {
   Failure late{ErrorCode::kNetwork, std::string(what) + " timed out"};
   return First(loop, std::move(task), FailAfter<T>(loop, limit, std::move(late)));
+}
+
+// For a caller outside the loop, which nothing else may stop meanwhile.
+template <typename T>
+T RunToEnd(EventLoop& loop, Task<T> task) {
+  bool waits = false;
+  task.Start([&loop, &waits] {
+    if (waits) loop.Stop();
+  });
+  waits = !task.done();
+  if (waits) loop.Run();
+  return std::move(task.value());
 }
 
 // Owns tasks that nothing awaits, until they end. Destroying it cancels them.

@@ -13,21 +13,16 @@
 
 #include "base/fd.h"
 #include "base/text.h"
+#include "serve/call_text.h"
 
 namespace stockade {
 namespace {
 
-constexpr size_t kMaxShownArguments = size_t{16} << 10U;
-
 enum Answer : uint8_t { kNone, kNo, kYes };
 
 std::string Question(const ToolRequest& request) {
-  std::string call = Concat(request.tool, ' ', Abbreviate(request.arguments, kMaxShownArguments));
-  if (request.arguments.size() > kMaxShownArguments) {
-    call += Concat(" (only the start of ", request.arguments.size(), " bytes is shown)");
-  }
   // A guest cannot write in reverse video, so it cannot imitate this.
-  return Concat("\n\x1b[7m stockade \x1b[m ", EscapeForTerminal(call),
+  return Concat("\n\x1b[7m stockade \x1b[m ", ShowCall(request),
                 "\n\x1b[7m Allow this call? [y/N] \x1b[m ");
 }
 

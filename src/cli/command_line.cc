@@ -15,6 +15,7 @@
 #include "cli/exec_command.h"
 #include "cli/failure_exit.h"
 #include "cli/image_command.h"
+#include "cli/mcp_command.h"
 #include "cli/policy_command.h"
 #include "cli/run_command.h"
 #include "cli/scan_command.h"
@@ -112,6 +113,14 @@ CLI::App* AddBatch(CLI::App& app, BatchOptions& options) {
       "ok,\n"
       "1 if one is not, 125 for Stockade's own failure or a usage error, 130 after Ctrl-C.");
   return &batch;
+}
+
+CLI::App* AddMcp(CLI::App& app, SandboxOptions& options, bool& json) {
+  CLI::App& mcp = *app.add_subcommand("mcp", "Serve a sandbox to an MCP host, over stdio");
+  AddSandboxOptions(mcp, options);
+  mcp.add_flag("--json", json, "Print a failure to start as JSON");
+  mcp.footer("Unless another is named, the audit log is $XDG_STATE_HOME/stockade/mcp.jsonl.");
+  return &mcp;
 }
 
 CLI::App* AddPolicyCheck(CLI::App& policy, PolicyCheckOptions& options) {
@@ -264,12 +273,15 @@ int RunCommandLine(int argc, char** argv) {
   const CLI::App* run = AddRun(app, run_options);
   const CLI::App* exec = AddExec(app, exec_options);
   const CLI::App* batch = AddBatch(app, batch_options);
+  SandboxOptions mcp_options;
+  bool mcp_json = false;
+  const CLI::App* mcp = AddMcp(app, mcp_options, mcp_json);
   CLI::App& policy = *app.add_subcommand("policy", "Work with policies")->require_subcommand(1);
   const CLI::App* check = AddPolicyCheck(policy, check_options);
   const CLI::App* suggest = AddPolicySuggest(policy, suggest_options);
   CLI::App& audit = *app.add_subcommand("audit", "Work with audit logs")->require_subcommand(1);
   const CLI::App* verify = AddAuditVerify(audit, verify_options);
-  AddAuditShow(audit, show_options);
+  const CLI::App* show = AddAuditShow(audit, show_options);
   ImageOptions image_options;
   const CLI::App* image = AddImage(app, image_options);
   DoctorOptions doctor_options;
@@ -299,45 +311,31 @@ int RunCommandLine(int argc, char** argv) {
     return ReportFailure(UsageFailure(app, error.what()), json);
   }
 
-  if (doctor->parsed()) {
-    const Result<int> code = DoctorCommand(doctor_options);
-    return code.ok() ? *code : ReportFailure(code.failure(), doctor_options.json);
-  }
-  if (selftest->parsed()) {
-    const Result<int> code = SelftestCommand(selftest_options);
-    return code.ok() ? *code : ReportFailure(code.failure(), selftest_options.json);
-  }
-  if (bench->parsed()) {
-    const Result<int> code = BenchCommand(bench_options);
-    return code.ok() ? *code : ReportFailure(code.failure(), bench_options.json);
-  }
-  if (scan->parsed()) {
-    const Result<int> code = ScanCommand(scan_options, STOCKADE_VERSION);
-    return code.ok() ? *code : ReportFailure(code.failure(), scan_options.json);
-  }
-  if (top->parsed()) {
-    const Result<int> code = TopCommand(top_options);
-    return code.ok() ? *code : ReportFailure(code.failure(), top_options.json);
-  }
+  const auto finish = [](const Result<int>& code, bool json) {
+    return code.ok() ? *code : ReportFailure(code.failure(), json);
+  };
+  if (doctor->parsed()) return finish(DoctorCommand(doctor_options), doctor_options.json);
+  if (selftest->parsed()) return finish(SelftestCommand(selftest_options), selftest_options.json);
+  if (bench->parsed()) return finish(BenchCommand(bench_options), bench_options.json);
+  if (scan->parsed()) return finish(ScanCommand(scan_options, STOCKADE_VERSION), scan_options.json);
+  if (top->parsed()) return finish(TopCommand(top_options), top_options.json);
   if (image->parsed()) {
-    const Result<int> code = image->got_subcommand("build")  ? ImageBuildCommand(image_options)
-                             : image->got_subcommand("list") ? ImageListCommand(image_options)
-                                                             : ImageRemoveCommand(image_options);
-    return code.ok() ? *code : ReportFailure(code.failure(), image_options.json);
+    return finish(image->got_subcommand("build")  ? ImageBuildCommand(image_options)
+                  : image->got_subcommand("list") ? ImageListCommand(image_options)
+                                                  : ImageRemoveCommand(image_options),
+                  image_options.json);
   }
   if (check->parsed()) return PolicyCheckCommand(check_options);
   if (suggest->parsed()) return PolicySuggestCommand(suggest_options);
   if (verify->parsed()) return AuditVerifyCommand(verify_options);
-  if (!run->parsed() && !exec->parsed() && !batch->parsed()) return AuditShowCommand(show_options);
+  if (show->parsed()) return AuditShowCommand(show_options);
 
-  // These three end their sandboxes in order, and log it, when their output cannot be written.
+  // The rest end their sandboxes in order, and log it, when their output cannot be written.
   (void)std::signal(SIGPIPE, SIG_IGN);
-  const auto finish = [](const Result<int>& code, bool json) {
-    return code.ok() ? *code : ReportFailure(code.failure(), json);
-  };
   if (run->parsed()) return finish(RunCommand(run_options), run_options.json);
   if (exec->parsed()) return finish(ExecCommand(exec_options), exec_options.json);
-  return finish(BatchCommand(batch_options), batch_options.json);
+  if (mcp->parsed()) return finish(McpCommand(mcp_options), mcp_json);
+  return batch->parsed() ? finish(BatchCommand(batch_options), batch_options.json) : kFailureExit;
 }
 
 }  // namespace stockade

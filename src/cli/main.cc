@@ -7,6 +7,7 @@
 #include "cli/command_line.h"
 #include "cli/failure_exit.h"
 #include "cli/supervise_command.h"
+#include "mcp/keeper.h"
 
 namespace {
 
@@ -24,6 +25,9 @@ int main(int argc, char** argv) {
   try {
     // The SDK waits for this on every first use, so it skips the parser's set-up.
     if (argc == 2 && std::string_view(argv[1]) == "supervise") return stockade::SuperviseCommand();
+    if (argc > 2 && argv[1] == stockade::mcp::kKeeperCommand) {
+      return stockade::mcp::Keep({argv + 2, argv + argc});
+    }
     return stockade::RunCommandLine(argc, argv);
   } catch (const std::exception& error) {
     return stockade::ReportFailure({stockade::ErrorCode::kInternal, error.what()}, false);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "base/waiting.h"
 #include "cli/tiers.h"
 #include "gate/host_surroundings.h"
 
@@ -28,21 +29,25 @@ Result<Policy> LoadPolicy(const SandboxOptions& options) {
 Result<std::unique_ptr<Runner>> Runner::Make(EventLoop& loop, const SandboxOptions& options,
                                              bool linux_only) {
   STOCKADE_TRY(Policy policy, LoadPolicy(options));
+  if (policy.audit_path.empty() && options.usual_log) {
+    STOCKADE_TRY(policy.audit_path, options.usual_log());
+  }
   if (options.tier) STOCKADE_CHECK(ParseTier(*options.tier));
   if (linux_only && !options.tier && policy.tiers.value.size() > 1) {
     std::erase(policy.tiers.value, Tier::kWasm);
   }
 
-  std::unique_ptr<Runner> runner(new Runner);
+  std::unique_ptr<Runner> runner(new Runner(loop));
   Json tools;
   if (options.tools) {
     STOCKADE_TRY(runner->tool_host_, ToolHost::Start(*options.tools));
-    runner->ListenToTools(loop);
+    runner->ListenToTools();
     tools = runner->tool_host_->tools();
   }
-  STOCKADE_TRY(runner->profile_,
-               Profile::Make(std::move(policy), tools, options.tier.value_or("")));
   STOCKADE_TRY(runner->supervisor_, MakeSupervisor(loop));
+  STOCKADE_TRY(runner->equipment_,
+               RunToEnd(loop, Equipment::Make(loop, *runner->supervisor_, std::move(policy),
+                                              std::move(tools), options.tier.value_or(""))));
   runner->operators_.emplace(loop, *runner->supervisor_, getpid());
   return runner;
 }
@@ -51,7 +56,7 @@ Result<int64_t> Runner::Open(const Approver& approver) {
   if (tools_lost_) return *tools_lost_;
   const int64_t number = ++last_number_;
   Owner owner;
-  owner.on_call = [this, number](const ToolRequest& call) { tool_host_->Call(number, call); };
+  owner.on_call = [this, number](const ToolRequest& call) { CallTool(number, call); };
   if (approver) {
     owner.on_approve = [this, number, approver](const ToolRequest& call) {
       approver(call, [this, number, id = call.call](bool approved) {
@@ -59,7 +64,8 @@ Result<int64_t> Runner::Open(const Approver& approver) {
       });
     };
   }
-  STOCKADE_TRY(auto opened, supervisor_->Open(profile_, std::move(owner)));
+  owner = equipment_.Serve(std::move(owner), [this, number] { return Find(number); });
+  STOCKADE_TRY(auto opened, supervisor_->Open(equipment_.profile, std::move(owner)));
   sandboxes_.emplace(number, std::move(opened));
   return number;
 }
@@ -80,7 +86,14 @@ void Runner::CancelAll() {
   for (const auto& [number, sandbox] : sandboxes_) sandbox->Cancel();
 }
 
-void Runner::ListenToTools(EventLoop& loop) {
+void Runner::CallTool(int64_t number, const ToolRequest& call) {
+  if (!tools_lost_) return tool_host_->Call(number, call);
+  loop_.Post([this, number, id = call.call, why = tools_lost_->message] {
+    if (Sandbox* sandbox = Find(number)) sandbox->Return(id, false, why);
+  });
+}
+
+void Runner::ListenToTools() {
   const auto on_return = [this](int64_t number, int64_t call, bool ok, std::string result) {
     if (Sandbox* sandbox = Find(number)) sandbox->Return(call, ok, std::move(result));
   };
@@ -88,7 +101,7 @@ void Runner::ListenToTools(EventLoop& loop) {
     tools_lost_ = std::move(why);
     CancelAll();
   };
-  tool_host_->Listen(loop, {on_return, on_lost});
+  tool_host_->Listen(loop_, {on_return, on_lost});
 }
 
 Sandbox* Runner::Find(int64_t number) {

@@ -14,6 +14,7 @@
 #include "cli/sandbox_options.h"
 #include "cli/tool_host.h"
 #include "sandbox/supervisor.h"
+#include "serve/equipment.h"
 #include "serve/operator_listener.h"
 
 namespace stockade {
@@ -22,7 +23,7 @@ class Runner {
  public:
   using Approver = std::function<void(const ToolRequest&, std::function<void(bool)> on_answer)>;
 
-  // Loads the policy and the tools.
+  // Loads the policy and the tools, and starts its MCP servers.
   // With `linux_only`, sandboxes do not start in WASM just to move at once.
   static Result<std::unique_ptr<Runner>> Make(EventLoop& loop, const SandboxOptions& options,
                                               bool linux_only = false);
@@ -39,16 +40,18 @@ class Runner {
   Result<RunReport> Close(int64_t number, Result<RunReport> report);
 
   size_t running() const { return sandboxes_.size(); }
-  const Policy& policy() const { return profile_->policy; }
+  const Policy& policy() const { return equipment_.profile->policy; }
 
  private:
-  Runner() = default;
-  void ListenToTools(EventLoop& loop);
+  explicit Runner(EventLoop& loop) : loop_(loop) {}
+  void ListenToTools();
+  void CallTool(int64_t number, const ToolRequest& call);
 
+  EventLoop& loop_;
   std::unique_ptr<ToolHost> tool_host_;
   std::optional<Failure> tools_lost_;
-  std::shared_ptr<const Profile> profile_;
   std::unique_ptr<Supervisor> supervisor_;
+  Equipment equipment_;
   std::optional<OperatorListener> operators_;
   std::map<int64_t, std::unique_ptr<Sandbox>> sandboxes_;
   int64_t last_number_ = 0;

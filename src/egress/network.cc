@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/waiting.h"
 #include "gate/network_gate.h"
+#include "policy/mcp_server.h"
 
 namespace stockade {
 namespace {
@@ -90,6 +91,8 @@ Task<Dialled> Network::Connect(const SessionGrant& session) {
 }
 
 Task<Dialled> Network::Connect(const UpstreamProxy& proxy) { return DialTrusted(proxy.server); }
+
+Task<Dialled> Network::Connect(const McpServer& server) { return DialTrusted(server.endpoint); }
 
 Status Network::Check(NetworkGate& gate, ConnectionGrant& grant, const IpAddress& address) {
   STOCKADE_TRY(const Addresses own, dialer_->OwnAddresses());

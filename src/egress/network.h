@@ -19,6 +19,7 @@ class ConnectionGrant;
 class NetworkGate;
 class SessionGrant;
 struct Endpoint;
+struct McpServer;
 struct NetworkPolicy;
 struct UpstreamProxy;
 
@@ -31,9 +32,10 @@ class Network {
 
   // Looks the name up once, has the gate judge every answer, and dials one of those very answers.
   Task<Result<std::unique_ptr<Stream>>> Connect(NetworkGate& gate, ConnectionGrant& grant);
-  // The policy's author chose these servers, so their addresses are not judged. Neither starts TLS.
+  // The policy's author chose these servers, so their addresses are not judged. None starts TLS.
   Task<Result<std::unique_ptr<Stream>>> Connect(const SessionGrant& session);
   Task<Result<std::unique_ptr<Stream>>> Connect(const UpstreamProxy& proxy);
+  Task<Result<std::unique_ptr<Stream>>> Connect(const McpServer& server);
 
   // For an address that another will dial.
   Status Check(NetworkGate& gate, ConnectionGrant& grant, const IpAddress& address);

@@ -18,6 +18,8 @@ Failure AtProxy(const Failure& failure) {
   return {ErrorCode::kNetwork, "the upstream proxy: " + failure.message};
 }
 
+}  // namespace
+
 Task<Status> AskForTunnel(BufferedStream& link, const UpstreamProxy& proxy, std::string target) {
   HttpHeaders headers;
   headers.emplace_back("Host", target);
@@ -30,8 +32,6 @@ Task<Status> AskForTunnel(BufferedStream& link, const UpstreamProxy& proxy, std:
   if (reply.status / 100 == 2) co_return Status();
   co_return Failure{ErrorCode::kNetwork, Concat("it refused, with status ", reply.status)};
 }
-
-}  // namespace
 
 Task<Result<Upstream::Link>> Upstream::OpenTunnel(ConnectionGrant& grant) {
   const UpstreamProxy* proxy = gate_.policy().ProxyFor(grant.endpoint(), false);

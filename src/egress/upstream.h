@@ -12,6 +12,9 @@
 
 namespace stockade {
 
+// Has a proxy connect `link` to `target`, a host and a port.
+Task<Status> AskForTunnel(BufferedStream& link, const UpstreamProxy& proxy, std::string target);
+
 // One sandbox's connections to servers: direct or through the upstream proxy, new or kept.
 class Upstream {
  public:

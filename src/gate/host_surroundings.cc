@@ -72,10 +72,7 @@ Result<std::string> HostSurroundings::Read(const std::string& path) const {
 
 Result<std::string> HostSurroundings::Ask(const std::vector<std::string>& command) const {
   EventLoop loop;
-  Task<Result<std::string>> task = AskOn(loop, command);
-  task.Start([&loop] { loop.Stop(); });
-  if (!task.done()) loop.Run();
-  return std::move(task.value());
+  return RunToEnd(loop, AskOn(loop, command));
 }
 
 Task<Result<std::string>> HostSurroundings::AskOn(EventLoop& loop,

@@ -1,10 +1,12 @@
 #include "gate/prompt.h"
 
 #include <array>
+#include <utility>
 
 #include "base/text.h"
 #include "gate/network_prompt.h"
 #include "gate/signatures.h"
+#include "gate/tool_search.h"
 
 namespace stockade {
 namespace {
@@ -15,6 +17,8 @@ constexpr auto kWellKnownModules = std::to_array<std::string_view>(
      "matplotlib", "networkx",    "numpy",    "openpyxl", "pandas",     "plotly", "polars",
      "pptx",       "pyarrow",     "pydantic", "pypdf",    "pytest",     "scipy",  "seaborn",
      "sklearn",    "statsmodels", "sympy",    "torch",    "xlsxwriter", "yaml"});
+
+constexpr size_t kMaxNamesSize = 6000;
 
 constexpr std::string_view kLasting = "Variables and files last from one run to the next.\n";
 
@@ -67,20 +71,39 @@ std::string Introduce(std::string_view language, const Offer& offer) {
       kLasting);
 }
 
+// As many as fit.
+std::string NameTools(const std::vector<const Tool*>& tools, std::string_view language) {
+  const GuestSyntax syntax = language == "python" ? GuestSyntax::kPython : GuestSyntax::kJavaScript;
+  std::string names;
+  size_t left = tools.size();
+  for (; left > 0 && names.size() < kMaxNamesSize; --left) {
+    const std::string& name = tools[tools.size() - left]->name;
+    names +=
+        Concat(names.empty() ? "" : ", ", language == "shell" ? name : GuestName(name, syntax));
+  }
+  return Concat("\nThere are ", tools.size(), " tools: ", names, left > 0 ? " and more" : "",
+                ".\n\nBefore you use one, look up its signature, with the language \"", language,
+                "\":\n");
+}
+
 std::string DescribeTools(const Toolset& toolset, std::string_view language) {
+  std::vector<const Tool*> declared;
+  for (const Tool& tool : toolset.tools()) {
+    if (tool.allowed) declared.push_back(&tool);
+  }
+  if (declared.empty()) return "";
+  std::string names;
+  if (toolset.searchable()) {
+    const Tool* search = toolset.Find(kSearchTool);
+    std::erase(declared, search);
+    names = NameTools(std::exchange(declared, {search}), language);
+  }
   const bool python = language == "python";
   const bool shell = language == "shell";
-  SignatureWriter writer(python ? GuestSyntax::kPython : GuestSyntax::kJavaScript);
-  std::vector<std::string> declarations;
-  for (const Tool& tool : toolset.tools()) {
-    if (tool.allowed)
-      declarations.push_back(shell ? writer.DeclareCommand(tool) : writer.Declare(tool));
-  }
-  if (declarations.empty()) return "";
   const std::string_view calls = python ? kPythonCalls : kJavaScriptCalls;
   const std::string_view syntax = python ? "python" : "typescript";
-  return Concat("\n## Tools\n\n", shell ? kShellCalls : calls, "\n```", shell ? "" : syntax, '\n',
-                writer.types(), Join(declarations, "\n"), "```\n");
+  return Concat("\n## Tools\n\n", shell ? kShellCalls : calls, names, "\n```", shell ? "" : syntax,
+                '\n', DeclareTools(declared, language), "```\n");
 }
 
 std::string DescribeLimits(const Policy& policy, bool network, bool starts_programs) {

@@ -119,6 +119,17 @@ std::string ShellWord(std::string_view text) {
   return Concat('\'', Join(Split(text, '\''), "'\\''"), '\'');
 }
 
+std::string DeclareTools(const std::vector<const Tool*>& tools, std::string_view language) {
+  SignatureWriter writer(language == "python" ? GuestSyntax::kPython : GuestSyntax::kJavaScript);
+  std::vector<std::string> declarations;
+  declarations.reserve(tools.size());
+  for (const Tool* tool : tools) {
+    declarations.push_back(language == "shell" ? writer.DeclareCommand(*tool)
+                                               : writer.Declare(*tool));
+  }
+  return writer.types() + Join(declarations, "\n");
+}
+
 std::string SignatureWriter::Literal(const Json& value) const {
   const std::string_view tag = TagOf(value);
   if (tag == "int" || tag == "decimal") return Abbreviate(value["value"].StringOr(""), 200);

@@ -16,6 +16,9 @@ namespace stockade {
 // Quoted, if a shell would not take it as one plain word.
 std::string ShellWord(std::string_view text);
 
+// With the types that they use. `language` is "python", "javascript" or "shell".
+std::string DeclareTools(const std::vector<const Tool*>& tools, std::string_view language);
+
 class SignatureWriter {
  public:
   explicit SignatureWriter(GuestSyntax syntax) : syntax_(syntax) {}

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "base/text.h"
 #include "gate/guest_names.h"
 #include "gate/tool.h"
+#include "gate/tool_search.h"
 
 namespace stockade {
 namespace {
@@ -89,6 +91,12 @@ Status Attach(const std::shared_ptr<const ToolRule>& rule, const Names& names,
                         " (If it may be absent, add optional = true.)"));
 }
 
+bool NeedsSearch(const std::vector<Tool>& tools, Names names) {
+  names.push_back(kSearchTool);
+  return std::cmp_greater(std::ranges::count_if(tools, &Tool::allowed), kMaxDeclaredTools) &&
+         CheckToolNames(names).ok();
+}
+
 }  // namespace
 
 Toolset::Toolset() = default;
@@ -114,11 +122,19 @@ Result<std::shared_ptr<const Toolset>> Toolset::Bind(const Policy& policy, const
     tool.allowed =
         (!policy.tools.stated || !tool.rules.empty()) &&
         std::ranges::none_of(tool.rules, [](const auto& rule) { return rule->max_calls == 0; });
-    set->by_name_.push_back(&tool);
   }
+  set->descriptions_ = tools.is_null() ? "[]" : tools.Dump();
+  set->searchable_ = NeedsSearch(set->tools_, names);
+  if (set->searchable_) {  // After the rules, so that no glob applies to it.
+    const Json search = DescribeSearchTool();
+    STOCKADE_TRY(set->tools_.emplace_back(), ReadTool(search));
+    set->tools_.back().allowed = true;
+    names.push_back(kSearchTool);
+    set->descriptions_.insert(set->descriptions_.size() - 1, ',' + search.Dump());
+  }
+  for (const Tool& tool : set->tools_) set->by_name_.push_back(&tool);
   std::ranges::sort(set->by_name_, {}, &Tool::name);
   set->names_ = Json::Array(names.begin(), names.end());
-  set->descriptions_ = tools.is_null() ? "[]" : tools.Dump();
   return set;
 }
 

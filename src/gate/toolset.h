@@ -32,6 +32,8 @@ class Toolset {
   const Json& names() const { return names_; }
   const std::string& descriptions() const { return descriptions_; }
   bool empty() const;
+  // Whether it has the tool of gate/tool_search.h, which the sandbox answers itself.
+  bool searchable() const { return searchable_; }
 
   const std::vector<Tool>& tools() const { return tools_; }
   const Tool* Find(std::string_view name) const;
@@ -41,6 +43,7 @@ class Toolset {
   std::vector<const Tool*> by_name_;
   Json names_;
   std::string descriptions_;
+  bool searchable_ = false;
 };
 
 }  // namespace stockade

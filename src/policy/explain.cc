@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "policy/explain_network.h"
+#include "policy/mcp_server.h"
 #include "policy/spelling.h"
 #include "policy/tool_rule.h"
 
@@ -88,6 +89,10 @@ std::string Explain(const Policy& policy) {
           Concat("Tiers: ", Join(TierNames(policy)), policy.tiers.stated ? "" : " (default)"));
   ExplainLimits(policy.limits, text);
   ExplainTools(policy, text);
+  if (!policy.mcp_servers.empty()) AddLine(text, "MCP servers, which run outside the sandbox:");
+  for (const auto& server : policy.mcp_servers) {
+    AddLine(text, Concat("  ", server->name, " is ", server->shown));
+  }
   AddLine(text, policy.mounts.empty() ? "Host files: none" : "Host files:");
   for (const Mount& mount : policy.mounts) {
     AddLine(text, Concat("  ", mount.guest.text(), " is ", mount.host,
@@ -125,6 +130,8 @@ Json Summarise(const Policy& policy) {
     const std::vector<std::string> lines = rule->Describe();
     tools.emplace_back(rule->pattern, Json::Array(lines.begin(), lines.end()));
   }
+  Json::Object servers;
+  for (const auto& server : policy.mcp_servers) servers.emplace_back(server->name, server->shown);
   Json::Array mounts;
   for (const Mount& mount : policy.mounts) {
     mounts.emplace_back(
@@ -139,6 +146,7 @@ Json Summarise(const Policy& policy) {
                                               {"output", limits.output.value.bytes},
                                               {"approval", Seconds(limits.approval.value)}}},
                       {"tools", policy.tools.stated ? Json(std::move(tools)) : Json()},
+                      {"mcp", std::move(servers)},
                       {"mounts", std::move(mounts)},
                       {"network", SummariseNetwork(NetworkOf(policy))},
                       {"databases", SummariseDatabases(NetworkOf(policy))},

@@ -2,10 +2,13 @@
 #ifndef STOCKADE_POLICY_NETWORK_DRAFT_H_
 #define STOCKADE_POLICY_NETWORK_DRAFT_H_
 
+#include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/result.h"
+#include "policy/mcp_server.h"
 #include "policy/network.h"
 #include "policy/node.h"
 #include "policy/secrets.h"
@@ -18,7 +21,12 @@ struct NetworkDraft {
   std::string_view directory;  // Where relative paths start.
   Secrets secrets{surroundings};
   NetworkPolicy policy;
+  std::vector<std::shared_ptr<const McpServer>> servers;
+  bool dials_servers = false;
 };
+
+// In parse_network.cc. With `to_every_host`, it refuses secrets.
+Result<HttpHeaders> ParseHeaders(const Node& table, Secrets& secrets, bool to_every_host);
 
 // In presets.cc.
 Names PresetNames();
@@ -33,6 +41,9 @@ void AddHostAuthority(const std::string& path, NetworkDraft& draft);
 
 // In parse_databases.cc.
 Status ParseDatabases(const Node& table, NetworkDraft& draft);
+
+// In parse_mcp.cc.
+Status ParseMcp(const Node& table, NetworkDraft& draft);
 
 }  // namespace stockade
 

@@ -125,6 +125,11 @@ Status Node::ExpectKeys(const Names& valid) const {
   return {};
 }
 
+Status Node::ExpectVariableName() const {
+  if (!key.empty() && key.find_first_of(std::string_view("=\0", 2)) == std::string::npos) return {};
+  return Error("a variable's name cannot be empty, or hold = or a NUL");
+}
+
 Result<bool> Node::Boolean() const {
   if (kind != Kind::kBoolean) return Expected(*this, "true or false, without quotes");
   return text == "true";

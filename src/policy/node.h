@@ -35,6 +35,7 @@ struct Node {
   Status ExpectTable() const;
   Status ExpectText() const;  // A string or a number.
   Status ExpectKeys(const Names& valid) const;
+  Status ExpectVariableName() const;  // As its key.
   Result<bool> Boolean() const;
   Result<std::string> String() const;
   // Numbers may stand in quotes too, as TOML's own have only 64 bits.

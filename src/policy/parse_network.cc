@@ -92,32 +92,6 @@ bool IsEverywhere(const HostPattern& pattern) {
                : pattern.is_wildcard() && !pattern.ToString().starts_with("*.");
 }
 
-Status ParseHeaders(const Node& table, Secrets& secrets, NetworkRule& rule) {
-  if (table.kind != Node::Kind::kTable) {
-    return table.Error(R"(expected a table, as in { Authorization = "Bearer ${secret:TOKEN}" })");
-  }
-  for (const Node& node : table.children) {
-    const std::string name = ToLower(node.key);
-    if (name.empty() ||
-        name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") != std::string::npos) {
-      return node.Error("this is not a header's name");
-    }
-    if (std::ranges::count(kFramingHeaders, name) > 0) {
-      return node.Error("Stockade sets this header itself");
-    }
-    const auto same = [&name](const auto& header) { return ToLower(header.first) == name; };
-    if (std::ranges::any_of(rule.headers, same)) return node.Error("this header is given twice");
-    if (IsEverywhere(rule.host) && node.text.find("${") != std::string::npos) {
-      return node.Error("a secret cannot be sent to every host; name the one that needs it");
-    }
-    STOCKADE_TRY(const auto expanded, secrets.Expand(node, Secrets::Place::kText));
-    const std::string value(Trim(expanded.value_or("")));
-    if (EscapeForTerminal(value) != value) return node.Error("must be one line of text");
-    rule.headers.emplace_back(node.key, value);
-  }
-  return {};
-}
-
 Result<NetworkRule> ParseRule(const Node& entry, Secrets& secrets) {
   STOCKADE_CHECK(entry.ExpectKeys({"host", "methods", "paths", "headers", "https_only", "marks",
                                    "unless_marked", "max_requests", "max_upload", "rate"}));
@@ -132,7 +106,9 @@ Result<NetworkRule> ParseRule(const Node& entry, Secrets& secrets) {
   STOCKADE_TRY(rule.allowance, Allowance::Parse(entry));
   STOCKADE_CHECK(ParseEach(entry.Find("methods"), ParseRuleMethod, rule.methods));
   STOCKADE_CHECK(ParseEach(entry.Find("paths"), PathPattern::Parse, rule.paths));
-  if (const Node* node = entry.Find("headers")) STOCKADE_CHECK(ParseHeaders(*node, secrets, rule));
+  if (const Node* node = entry.Find("headers")) {
+    STOCKADE_TRY(rule.headers, ParseHeaders(*node, secrets, IsEverywhere(rule.host)));
+  }
   if (const Node* node = entry.Find("https_only")) {
     STOCKADE_TRY(rule.tls_only, node->Boolean());
   }
@@ -180,6 +156,33 @@ Status ParseTable(const Node& table, NetworkDraft& draft) {
 
 }  // namespace
 
+Result<HttpHeaders> ParseHeaders(const Node& table, Secrets& secrets, bool to_every_host) {
+  if (table.kind != Node::Kind::kTable) {
+    return table.Error(R"(expected a table, as in { Authorization = "Bearer ${secret:TOKEN}" })");
+  }
+  HttpHeaders headers;
+  for (const Node& node : table.children) {
+    const std::string name = ToLower(node.key);
+    if (name.empty() ||
+        name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") != std::string::npos) {
+      return node.Error("this is not a header's name");
+    }
+    if (std::ranges::count(kFramingHeaders, name) > 0) {
+      return node.Error("Stockade sets this header itself");
+    }
+    const auto same = [&name](const auto& header) { return ToLower(header.first) == name; };
+    if (std::ranges::any_of(headers, same)) return node.Error("this header is given twice");
+    if (to_every_host && node.text.find("${") != std::string::npos) {
+      return node.Error("a secret cannot be sent to every host; name the one that needs it");
+    }
+    STOCKADE_TRY(const auto expanded, secrets.Expand(node, Secrets::Place::kText));
+    const std::string value(Trim(expanded.value_or("")));
+    if (EscapeForTerminal(value) != value) return node.Error("must be one line of text");
+    headers.emplace_back(node.key, value);
+  }
+  return headers;
+}
+
 Status ParseNetwork(const Node& root, const PolicySource& source, const Surroundings& surroundings,
                     Policy& policy) {
   const Node* network = root.Find("network");
@@ -190,6 +193,7 @@ Status ParseNetwork(const Node& root, const PolicySource& source, const Surround
   }
   if (network != nullptr) STOCKADE_CHECK(ParseTable(*network, draft));
   if (databases != nullptr) STOCKADE_CHECK(ParseDatabases(*databases, draft));
+  if (const Node* servers = root.Find("mcp")) STOCKADE_CHECK(ParseMcp(*servers, draft));
   for (const std::string& text : source.overrides.allow) {
     const Status allowed = Allow(text, draft);
     if (!allowed.ok()) return Invalid(Concat("--allow: ", allowed.failure().message));
@@ -198,7 +202,11 @@ Status ParseNetwork(const Node& root, const PolicySource& source, const Surround
   STOCKADE_CHECK(ParseUpstream(network != nullptr ? *network : absent, draft));
 
   policy.secret_files.assign(draft.secrets.files().begin(), draft.secrets.files().end());
-  if (network == nullptr && databases == nullptr && source.overrides.allow.empty()) return {};
+  policy.mcp_servers = std::move(draft.servers);
+  if (network == nullptr && databases == nullptr && source.overrides.allow.empty() &&
+      policy.mcp_servers.empty()) {
+    return {};
+  }
   draft.policy.secrets.assign(draft.secrets.values().begin(), draft.secrets.values().end());
   policy.network = std::make_shared<const NetworkPolicy>(std::move(draft.policy));
   return {};

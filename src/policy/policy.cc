@@ -124,10 +124,7 @@ Status ParseEnvironment(const Node& table, std::string_view directory, Policy& p
   if (variables == nullptr) return {};
   STOCKADE_CHECK(variables->ExpectTable());
   for (const Node& node : variables->children) {
-    if (node.key.empty() ||
-        node.key.find_first_of(std::string_view("=\0", 2)) != std::string::npos) {
-      return node.Error("a variable's name cannot be empty, or hold = or a NUL");
-    }
+    STOCKADE_CHECK(node.ExpectVariableName());
     // An unquoted 3.10 would become "3.1".
     const bool whole = node.kind == Node::Kind::kNumber &&
                        node.text.find_first_not_of("-0123456789") == std::string::npos;
@@ -210,10 +207,9 @@ Result<Policy> Policy::Parse(const PolicySource& source) { return Parse(source, 
 Result<Policy> Policy::Parse(const PolicySource& source, const Surroundings& surroundings) {
   STOCKADE_TRY(const std::unique_ptr<Node> root, Node::Read(source));
   STOCKADE_CHECK(CheckVersion(root->Find("version")));
-  STOCKADE_CHECK(CheckKeys(*root,
-                           {"version", "tiers", "limits", "tools", "mounts", "network", "databases",
-                            "secrets", "environment", "audit", "docker", "microvm", "monitor"},
-                           {"mcp"}));
+  STOCKADE_CHECK(
+      root->ExpectKeys({"version", "tiers", "limits", "tools", "mounts", "network", "databases",
+                        "mcp", "secrets", "environment", "audit", "docker", "microvm", "monitor"}));
   Policy policy;
   policy.emulate = surroundings.Variable("STOCKADE_EMULATE") == "1";  // Unless it is stated.
   if (source.path.starts_with('/')) {

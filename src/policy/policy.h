@@ -65,6 +65,7 @@ struct Mount {
   bool write = false;
 };
 
+struct McpServer;      // In policy/mcp_server.h.
 struct NetworkPolicy;  // In policy/network.h.
 class Surroundings;    // In policy/surroundings.h.
 struct ToolRule;       // In policy/tool_rule.h.
@@ -92,7 +93,8 @@ struct Policy {
   std::string docker_runtime;  // Empty for the engine's default.
   bool emulate = false;        // Whether a micro-VM may run without KVM.
   std::string audit_path;      // Absolute; empty for memory only.
-  // With the databases. Null if the policy says nothing of either.
+  std::vector<std::shared_ptr<const McpServer>> mcp_servers;
+  // With the databases and all secrets. Null if the policy has no hosts, databases or servers.
   std::shared_ptr<const NetworkPolicy> network;
   std::vector<std::string> secret_files;  // Absolute. No mount may show them.
 };

@@ -49,7 +49,7 @@ Status TakeHostProxy(std::initializer_list<const char*> names, NetworkDraft& dra
 Status ParseProxy(const Node* node, NetworkDraft& draft) {
   NetworkPolicy& policy = draft.policy;
   if (node == nullptr) {
-    if (!policy.GrantsHosts()) return {};
+    if (!policy.GrantsHosts() && !draft.dials_servers) return {};
     STOCKADE_CHECK(TakeHostProxy({"http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"}, draft,
                                  policy.http_proxy));
     return TakeHostProxy({"https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"}, draft,
@@ -93,7 +93,9 @@ Status ParseNoProxy(const Node* node, NetworkDraft& draft) {
 
 Status ParseAuthorities(const Node* node, NetworkDraft& draft) {
   if (node == nullptr) {
-    if (!draft.policy.GrantsHosts() && draft.policy.databases.empty()) return {};
+    if (!draft.policy.GrantsHosts() && draft.policy.databases.empty() && !draft.dials_servers) {
+      return {};
+    }
     for (const char* name :
          {"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"}) {
       AddHostAuthority(draft.surroundings.Variable(name).value_or(""), draft);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "gate/network_gate.h"
+#include "gate/tool_search.h"
 #include "sandbox/move.h"
 #include "sandbox/run.h"
 
@@ -49,7 +50,21 @@ Sandbox::Sandbox(Parts parts)
                               [this](const Failure& why) {
                                 if (run_) run_->Require(why);
                               }});
+  if (profile_->toolset->searchable()) AnswerSearches();
   Launch();
+}
+
+void Sandbox::AnswerSearches() {
+  owner_.on_call = [this, on_call = std::move(owner_.on_call)](const ToolRequest& request) {
+    if (request.tool != kSearchTool) return on_call(request);
+    const Result<Json> parsed = Json::Parse(request.arguments);
+    const Json asked = parsed.ok() ? *parsed : Json();
+    const Json found = SearchTools(*profile_->toolset, asked["query"].StringOr(""),
+                                   asked["language"].StringOr(""));
+    loop_.Post([this, alive = lifetime(), call = request.call, found] {
+      if (!alive.expired()) Return(call, true, found.Dump());
+    });
+  };
 }
 
 Sandbox::~Sandbox() { (void)Close(); }
@@ -169,8 +184,11 @@ void Sandbox::Return(int64_t call, bool ok, std::string result) {
 }
 
 void Sandbox::Decide(int64_t call, bool approved) {
-  if (!run_) return;
-  run_->Require(run_->calls().Decide(call, approved ? Verdict::kApproved : Verdict::kRefused));
+  Decide(call, approved ? Verdict::kApproved : Verdict::kRefused);
+}
+
+void Sandbox::Decide(int64_t call, Verdict verdict) {
+  if (run_) run_->Require(run_->calls().Decide(call, verdict));
 }
 
 // Does all that can be done now. Whatever changes the state calls this last.

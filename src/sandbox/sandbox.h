@@ -74,6 +74,7 @@ class Sandbox final : private Cell::Listener {
   // The owner's answers to on_call (the value as JSON, or a message) and to on_approve.
   void Return(int64_t call, bool ok, std::string result);
   void Decide(int64_t call, bool approved);
+  void Decide(int64_t call, Verdict verdict);
 
   void File(FileRequest request, FileService::Done done);
   // A ProcessRequest of docs/protocols.md. Starting a process may move the sandbox.
@@ -101,6 +102,7 @@ class Sandbox final : private Cell::Listener {
 
   Tier tier() const { return tiers_.front()->tier(); }
   Status Check(const RunRequest& request) const;
+  void AnswerSearches();
   void Advance();
   void Launch();
   Status Prepare(const Launcher& launcher, Cell& cell);

@@ -11,6 +11,7 @@
 
 #include "base/text.h"
 #include "gate/audit_log.h"
+#include "sandbox/server_programs.h"
 
 namespace stockade {
 namespace {
@@ -35,6 +36,7 @@ Result<std::shared_ptr<const MountTable>> OpenMounts(const Policy& policy,
     for (const Launcher* tier : tiers)
       std::ranges::copy(tier->HostPrograms(), std::back_inserter(programs));
     if (policy.image.starts_with('/')) programs.push_back(policy.image);
+    std::ranges::copy(ServerPrograms(policy), std::back_inserter(programs));
   }
   std::vector<MountSpec> specs;
   specs.reserve(policy.mounts.size());

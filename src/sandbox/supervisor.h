@@ -34,6 +34,8 @@ class Supervisor {
   // Those that are open, oldest first. Any may be gone after the next turn of the loop.
   std::vector<Sandbox*> Sandboxes();
 
+  Network& network() { return network_; }
+
  private:
   void ForgetClosed();
   Result<std::shared_ptr<AuditLog>> LogAt(const std::string& path);

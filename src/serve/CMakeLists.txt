@@ -1,1 +1,1 @@
-stockade_library(serve stockade_sandbox)
+stockade_library(serve stockade_sandbox stockade_mcp)

@@ -5,7 +5,7 @@
 #include <system_error>
 #include <utility>
 
-#include "base/text.h"
+#include "serve/request_fields.h"
 #include "wire/mount_points.h"
 
 namespace stockade {
@@ -38,9 +38,7 @@ Result<FileRequest> ReadRequest(Packet packet) {
   FileRequest request;
   STOCKADE_TRY(request.op, ReadAction(head["action"].StringOr("")));
   if (const std::string* path = head["path"].string()) {
-    STOCKADE_TRY(
-        request.path,
-        GuestPath::Parse(path->starts_with('/') ? *path : Concat(kWorkspaceFolder, "/", *path)));
+    STOCKADE_TRY(request.path, ReadGuestPath(*path));
   }
   if (request.op == FileOp::kOpen) {
     request.flags = head["write"].IsTrue()

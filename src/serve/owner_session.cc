@@ -1,45 +1,17 @@
 #include "serve/owner_session.h"
 
-#include <algorithm>
-#include <chrono>
 #include <optional>
 
 #include "base/text.h"
-#include "policy/network.h"
 #include "serve/file_packets.h"
+#include "serve/request_fields.h"
 #include "wire/bytes.h"
 
 namespace stockade {
 namespace {
 
-constexpr size_t kMaxProfiles = 32;
-
 Failure Invalid(std::string message) { return {ErrorCode::kInvalid, std::move(message)}; }
-
-Result<Policy> ReadPolicy(const Json& source, const Surroundings& surroundings) {
-  STOCKADE_TRY(const PolicySource read, PolicySource::FromJson(source));
-  return Policy::Parse(read, surroundings);
-}
-
-// A secret's file may have been rewritten since.
-bool HaveSameSecrets(const Policy& one, const Policy& other) {
-  return one.network == nullptr || one.network->secrets == other.network->secrets;
-}
-
-Result<Json> ParseAsPolicy(std::string_view text) {
-  Result<Json> parsed = Json::Parse(text);
-  if (!parsed.ok()) return Failure{ErrorCode::kPolicy, parsed.failure().message};
-  return parsed;
-}
-
-Result<std::optional<Duration>> ReadTimeout(const Json& seconds) {
-  constexpr double kYear = 365.0 * 24 * 3600;
-  if (seconds.is_null()) return std::nullopt;
-  const double number =
-      seconds.real() != nullptr ? *seconds.real() : static_cast<double>(seconds.IntegerOr(0));
-  if (number <= 0) return Invalid("the timeout must be a number of seconds above zero");
-  return std::chrono::round<Duration>(std::chrono::duration<double>(std::min(number, kYear)));
-}
+Failure Closed() { return {ErrorCode::kClosed, "the sandbox is closed"}; }
 
 }  // namespace
 
@@ -48,7 +20,8 @@ OwnerSession::OwnerSession(EventLoop& loop, Supervisor& supervisor, Fd socket,
     : supervisor_(supervisor),
       on_end_(std::move(on_end)),
       connection_(loop, std::move(socket), [this](std::string_view bytes) { OnData(bytes); }),
-      surroundings_(loop) {}
+      surroundings_(loop),
+      profiles_(loop, supervisor, surroundings_) {}
 
 void OwnerSession::OnData(std::string_view bytes) {
   Result<std::vector<Packet>> packets = reader_.Receive(bytes);
@@ -71,7 +44,7 @@ Status OwnerSession::Handle(int64_t id, Packet packet) {
   if (op == "environment") {
     STOCKADE_TRY(const Json variables, Json::Parse(packet.body));
     surroundings_.Replace(variables);
-    profiles_.remove_if([](const auto& known) { return known.second->policy.network != nullptr; });
+    profiles_.ForgetThoseWithSecrets();
     Answer(id);
     return {};
   }
@@ -80,10 +53,10 @@ Status OwnerSession::Handle(int64_t id, Packet packet) {
     return {};
   }
   const auto found = sandboxes_.find(packet.head["sandbox"].IntegerOr(-1));
-  if (found == sandboxes_.end()) return Failure{ErrorCode::kClosed, "the sandbox is closed"};
+  if (found == sandboxes_.end()) return Closed();
   if (op != "close") return HandleFor(*found->second, id, std::move(packet));
   AnswerStatus(id, found->second->Close());
-  sandboxes_.erase(found);
+  Forget(found->first);
   return {};
 }
 
@@ -94,7 +67,7 @@ void OwnerSession::HandlePolicy(int64_t id, const Packet& packet) {
   const int64_t number = packet.head["sandbox"].IntegerOr(-1);
   const auto retry = [this, id, packet, opens, number] {
     if (!opens || awaited_.erase(number) > 0) return HandlePolicy(id, packet);
-    AnswerStatus(id, Failure{ErrorCode::kClosed, "the sandbox is closed"});
+    AnswerStatus(id, Closed());
   };
   if (surroundings_.RetryLater(retry)) {
     if (opens) awaited_.insert(number);
@@ -105,8 +78,7 @@ void OwnerSession::HandlePolicy(int64_t id, const Packet& packet) {
 }
 
 Status OwnerSession::Check(int64_t id, const Packet& packet) {
-  STOCKADE_TRY(const Json source, ParseAsPolicy(packet.body));
-  STOCKADE_CHECK(ReadPolicy(source, surroundings_));
+  STOCKADE_CHECK(CheckPolicy(packet.body, surroundings_));
   Answer(id);
   return {};
 }
@@ -157,17 +129,42 @@ Status OwnerSession::HandleFor(Sandbox& sandbox, int64_t id, Packet packet) {
 
 Status OwnerSession::Open(int64_t id, const Packet& packet) {
   const int64_t number = packet.head["sandbox"].IntegerOr(-1);
-  if (number < 0 || sandboxes_.contains(number)) return Invalid("that sandbox number is taken");
-  STOCKADE_TRY(std::shared_ptr<const Profile> profile, ProfileFor(packet.body));
-  const auto on_open = [this, id, number](const Status& status) {
+  if (number < 0 || sandboxes_.contains(number) || !awaited_.insert(number).second) {
+    return Invalid("that sandbox number is taken");
+  }
+  Status found = profiles_.Find(
+      packet.body, [this, id, number, head = packet.head](const Result<Equipment>& equipment) {
+        Status status = Closed();
+        if (awaited_.erase(number) > 0) {
+          status = equipment.ok() ? OpenWith(*equipment, id, head) : equipment.failure();
+        }
+        if (!status.ok()) AnswerStatus(id, status);
+      });
+  if (!found.ok()) awaited_.erase(number);
+  return found;
+}
+
+Status OwnerSession::OpenWith(const Equipment& equipment, int64_t id, const Json& head) {
+  const int64_t number = head["sandbox"].IntegerOr(-1);
+  const auto find = [this, number]() -> Sandbox* {
     const auto found = sandboxes_.find(number);
-    if (found != sandboxes_.end() && status.ok()) return Answer(id, found->second->id());
-    sandboxes_.erase(number);
+    return found != sandboxes_.end() ? found->second.get() : nullptr;
+  };
+  const auto on_open = [this, id, number, find](const Status& status) {
+    const Sandbox* sandbox = find();
+    if (sandbox != nullptr && status.ok()) return Answer(id, sandbox->id());
+    Forget(number);
     AnswerStatus(id, status);
   };
   STOCKADE_TRY(sandboxes_[number],
-               supervisor_.Open(std::move(profile), CallbacksFor(number, packet.head), on_open));
+               supervisor_.Open(equipment.profile,
+                                equipment.Serve(CallbacksFor(number, head), find), on_open));
   return {};
+}
+
+void OwnerSession::Forget(int64_t sandbox) {
+  sandboxes_.erase(sandbox);
+  profiles_.StopIdleServersSoon();
 }
 
 Status OwnerSession::Submit(Sandbox& sandbox, int64_t id, const Packet& packet) {
@@ -199,27 +196,6 @@ Status OwnerSession::Submit(Sandbox& sandbox, int64_t id, const Packet& packet) 
   };
   sandbox.Submit(std::move(request));
   return {};
-}
-
-Result<std::shared_ptr<const Profile>> OwnerSession::ProfileFor(const std::string& text) {
-  const auto found =
-      std::ranges::find_if(profiles_, [&text](const auto& known) { return known.first == text; });
-  if (found != profiles_.end()) {
-    profiles_.splice(profiles_.begin(), profiles_, found);
-    if (found->second->policy.secret_files.empty()) return found->second;
-  }
-  STOCKADE_TRY(const Json wanted, ParseAsPolicy(text));
-  STOCKADE_TRY(Policy policy, ReadPolicy(wanted["policy"], surroundings_));
-  if (found != profiles_.end()) {
-    if (HaveSameSecrets(policy, found->second->policy)) return found->second;
-    profiles_.erase(found);
-  }
-  if (!wanted["tier"].is_null()) STOCKADE_CHECK(ParseTier(wanted["tier"].StringOr("")));
-  STOCKADE_TRY(std::shared_ptr<const Profile> profile,
-               Profile::Make(std::move(policy), wanted["tools"], wanted["tier"].StringOr("")));
-  profiles_.emplace_front(text, profile);
-  if (profiles_.size() > kMaxProfiles) profiles_.pop_back();
-  return profile;
 }
 
 Owner OwnerSession::CallbacksFor(int64_t sandbox, const Json& options) {

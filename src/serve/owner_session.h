@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <list>
 #include <map>
 #include <memory>
 #include <set>
@@ -16,6 +15,7 @@
 #include "base/event_loop.h"
 #include "base/fd.h"
 #include "sandbox/supervisor.h"
+#include "serve/owner_profiles.h"
 #include "serve/owner_surroundings.h"
 #include "serve/sandbox_prompt.h"
 #include "wire/packet.h"
@@ -38,8 +38,9 @@ class OwnerSession {
   Status Check(int64_t id, const Packet& packet);
   Status HandleFor(Sandbox& sandbox, int64_t id, Packet packet);
   Status Open(int64_t id, const Packet& packet);
+  Status OpenWith(const Equipment& equipment, int64_t id, const Json& head);
   Status Submit(Sandbox& sandbox, int64_t id, const Packet& packet);
-  Result<std::shared_ptr<const Profile>> ProfileFor(const std::string& text);
+  void Forget(int64_t sandbox);
   Owner CallbacksFor(int64_t sandbox, const Json& options);
 
   void Answer(int64_t id, Json result = {}, std::string_view body = {});
@@ -50,10 +51,10 @@ class OwnerSession {
   std::function<void(Status)> on_end_;
   PacketReader reader_;
   Connection connection_;
-  std::list<std::pair<std::string, std::shared_ptr<const Profile>>> profiles_;  // Latest first.
   std::map<int64_t, std::unique_ptr<Sandbox>> sandboxes_;
-  std::set<int64_t> awaited_;  // Sandboxes whose policy waits for a package client.
+  std::set<int64_t> awaited_;  // Sandboxes whose policy waits for a package client or a server.
   OwnerSurroundings surroundings_;
+  OwnerProfiles profiles_;
   std::map<int64_t, SandboxPrompt> prompts_;  // By request.
 };
 

@@ -152,17 +152,9 @@ def test_shell_is_refused_where_the_tier_has_none(make_box):
     assert box.run("1").value == 1
 
 
-@pytest.mark.parametrize(
-    "policy",
-    [
-        {"mcp": {"server": {"command": ["true"]}}},
-        {"environment": {"preload": ["pandas"]}},
-    ],
-    ids=str,
-)
-def test_a_setting_that_cannot_be_enforced_is_refused_by_name(make_box, policy):
-    with pytest.raises(stockade.PolicyError, match=next(iter(policy))):
-        make_box(policy)
+def test_a_setting_that_cannot_be_enforced_is_refused_by_name(make_box):
+    with pytest.raises(stockade.PolicyError, match=r"environment\.preload"):
+        make_box({"environment": {"preload": ["pandas"]}})
 
 
 def test_options_of_later_releases_are_refused(box):

@@ -139,10 +139,9 @@ TEST(Policy, NamesTheLineAndTheNearestSpelling) {
 }
 
 TEST(Policy, RefusesWhatItDoesNotEnforce) {
-  for (const char* text : {"[mcp.x]", "environment.preload = []"}) {
-    ExpectProblems({{text, "this release of Stockade does not enforce this key"}});
-  }
-  ExpectProblems({{"version = 2\nnovelty = 1", "reads version 1, not 2"}});
+  ExpectProblems(
+      {{"environment.preload = []", "this release of Stockade does not enforce this key"},
+       {"version = 2\nnovelty = 1", "reads version 1, not 2"}});
 }
 
 TEST(Policy, RefusesValuesThatMakeNoSense) {

@@ -1,0 +1,117 @@
+#include "serve/mcp_content.h"
+
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "base/base64.h"
+#include "base/text.h"
+#include "policy/spelling.h"
+
+namespace stockade {
+namespace {
+
+constexpr size_t kMaxNamed = 20;
+constexpr size_t kMaxImages = 10;
+
+Json TextItem(std::string text) {
+  Json item = Json::Object{{"type", "text"}};
+  item.Set("text", std::move(text));
+  return item;
+}
+
+Json ImageItem(std::string_view type, std::string_view bytes) {
+  return Json::Object{{"type", "image"}, {"mimeType", type}, {"data", EncodeBase64(bytes)}};
+}
+
+Json ToolResult(Json::Array content, bool failed) {
+  Json result = Json::Object{{"isError", failed}};
+  result.Set("content", std::move(content));
+  return result;
+}
+
+// "[LABEL: a, b and 3 more]", or nothing.
+template <typename Texts>
+std::string Listing(std::string_view label, const Texts& texts) {
+  if (texts.empty()) return "";
+  Names some(texts.begin(), texts.end());
+  some.resize(std::min(some.size(), kMaxNamed));
+  const size_t more = texts.size() - some.size();
+  return Concat('[', label, ": ", Join(some), more > 0 ? Concat(" and ", more, " more") : "", ']');
+}
+
+// A traceback usually has the error, but not after a time-out, nor the limit that was met.
+std::string FailureText(const RunReport& report) {
+  if (!report.error) return "";
+  const auto& [type, message, traceback] = *report.error;
+  const std::string summary = Concat(type, message.empty() ? "" : ": ", message);
+  if (traceback.find(summary) != std::string::npos) return traceback;
+  return Concat(traceback, traceback.empty() || traceback.ends_with('\n') ? "" : "\n", summary);
+}
+
+std::string RunText(const RunReport& report, size_t limit, const Names& unshown) {
+  const std::string failure = FailureText(report);
+  std::set<std::string_view> denials;
+  for (const Denial& denial : report.denials) {
+    if (failure.find(denial.message) == std::string::npos) denials.insert(denial.message);
+  }
+  const std::vector<std::string> parts = {
+      report.stdout_bytes,
+      report.stderr_bytes,
+      report.value.is_null() ? "" : Abbreviate(report.value.Dump(), limit),
+      report.dropped_bytes > 0
+          ? Concat('[', report.dropped_bytes, " bytes of output were left out]")
+          : "",
+      Listing("files written", report.files),
+      Listing("displays that cannot be shown", unshown),
+      Listing("denied", denials),
+      failure,
+      report.state_lost ? "[the interpreter was restarted: earlier variables are gone]" : "",
+      Listing(Concat("the sandbox moved to the ", NameOf(report.tier), " tier without"),
+              report.left_behind)};
+  Names lines;
+  for (std::string_view part : parts) {
+    if (part.ends_with('\n')) part.remove_suffix(1);
+    if (!part.empty()) lines.push_back(part);
+  }
+  return Join(lines, "\n");
+}
+
+}  // namespace
+
+std::optional<std::string_view> ImageType(std::string_view bytes) {
+  if (bytes.starts_with("\x89PNG\r\n\x1a\n")) return "image/png";
+  if (bytes.starts_with("\xff\xd8\xff")) return "image/jpeg";
+  if (bytes.starts_with("GIF87a") || bytes.starts_with("GIF89a")) return "image/gif";
+  if (bytes.size() > 12 && bytes.starts_with("RIFF") && bytes.substr(8, 4) == "WEBP") {
+    return "image/webp";
+  }
+  return std::nullopt;
+}
+
+Json TextResult(const Result<std::string>& text) {
+  return ToolResult({TextItem(text.ok() ? *text : text.failure().message)}, !text.ok());
+}
+
+Json ImageResult(std::string_view type, std::string_view bytes) {
+  return ToolResult({ImageItem(type, bytes)}, false);
+}
+
+Json RunResult(const RunReport& report, size_t limit) {
+  Json::Array content;
+  Names unshown;
+  for (const auto& [mime, data] : report.displays) {
+    const auto type = ImageType(data);
+    if (type && data.size() <= kMaxImageSize && content.size() < kMaxImages) {
+      content.push_back(ImageItem(*type, data));
+    } else {
+      unshown.push_back(mime);
+    }
+  }
+  std::string text = RunText(report, limit, unshown);
+  if (text.empty() && content.empty()) text = "[no output]";
+  if (!text.empty()) content.insert(content.begin(), TextItem(std::move(text)));
+  return ToolResult(std::move(content), report.status != RunStatus::kOk);
+}
+
+}  // namespace stockade
