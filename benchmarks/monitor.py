@@ -22,7 +22,7 @@ ROOT = Path(__file__).parents[1]
 TRACES = ROOT / "tests/unit/monitor/traces"
 PACKAGES = ["pandas==3.1.2", "pytest==9.2.0"]
 TRACE_SECONDS = 4
-ROUNDS = 3
+ROUNDS = 4
 NOBODY = 65534
 
 
@@ -73,20 +73,24 @@ def record(wheels: str) -> None:
             emit(name, "runaway", number)
 
 
+def time_jobs(wheels: str, trace: bool) -> dict[str, float]:
+    time.sleep(2)  # While any sandbox has perf counters, all of the host's processes pay a little.
+    with open_box(wheels, {"trace": trace}) as box:
+        seconds_for(box, SET_UP)
+        return {name: seconds_for(box, job) for name, job in HONEST.items()}
+
+
 def measure(wheels: str) -> None:
     for name, (language, code) in RUNAWAYS.items():
         with open_box(wheels, {}) as box:
             result = box.run(code, language, timeout=6)
         print(f"  {name:32} {result.status} after {result.usage.wall_ms / 1000:.1f} s")
 
+    rounds = [(time_jobs(wheels, True), time_jobs(wheels, False)) for _ in range(ROUNDS)]
     ratios = []
-    with open_box(wheels, {}) as watched, open_box(wheels, {"trace": False}) as bare:
-        for box in (watched, bare):
-            seconds_for(box, SET_UP)
-        for name, job in HONEST.items():
-            rounds = [(seconds_for(watched, job), seconds_for(bare, job)) for _ in range(ROUNDS)]
-            ratios.append(min(one for one, _ in rounds) / min(other for _, other in rounds))
-            print(f"  {name:32} {ratios[-1]:.2f} times the time without tracing")
+    for name in HONEST:
+        ratios.append(min(one[name] for one, _ in rounds) / min(other[name] for _, other in rounds))
+        print(f"  {name:32} {ratios[-1]:.2f} times the time without tracing")
     print(
         f"  median {statistics.median(ratios):.2f}, geometric mean "
         f"{statistics.geometric_mean(ratios):.2f}, worst {max(ratios):.2f} (target: under 1.05)"

@@ -33,7 +33,9 @@ struct Storm {
   std::array<Progress, 3> progress;
 };
 
-constexpr std::array<Progress, 3> kNoData = {{{kReads, 0.002}, {kWrites, 0.002}, {kExecs, 0.002}}};
+// One read of a folder gives a thousand names, and a walk may make several calls for each.
+constexpr Progress kNoReads = {kReads, 0.0001};
+constexpr std::array<Progress, 3> kNoData = {{kNoReads, {kWrites, 0.002}, {kExecs, 0.002}}};
 
 constexpr std::array<Storm, 5> kStorms = {{
     {"monitor.denial_storm",
@@ -56,7 +58,7 @@ constexpr std::array<Storm, 5> kStorms = {{
      "system calls failed, with nothing read or written",
      5000,
      1000,
-     {{{kReads, 0.002}, {kWrites, 0.002}, {kFilesOpened, 0.002}}}},
+     {{kNoReads, {kWrites, 0.002}, {kFilesOpened, 0.002}}}},
     // Honest programs do check each file of a large project, hence the large number.
     {"monitor.lookup_storm", kLookups, "files were looked up, with nothing read or written",
      300'000, 20'000, kNoData},

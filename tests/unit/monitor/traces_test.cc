@@ -74,7 +74,10 @@ TEST(TracesTest, WithoutRootOnlyWhatCannotBeSeenIsMissed) {
   EXPECT_GE(outcome.honest, 30);
   EXPECT_GE(outcome.runaways, 10);
   EXPECT_EQ(outcome.killed, std::set<std::string>());
-  EXPECT_EQ(outcome.missed, std::set<std::string>());
+  // It sees no `stat`, and not whether an open has failed.
+  EXPECT_EQ(outcome.missed,
+            std::set<std::string>({"opens of a missing file", "refused writes", "stat loop",
+                                   "stat loop on a missing file", "waiting for a file"}));
 }
 
 }  // namespace
