@@ -21,7 +21,11 @@ double ValueOf(const Json& figures, Figure figure) {
 // 1.2k, 12k, 123k, 1.2M. There is a unit for each division by `step`.
 std::string Scaled(double value, double step, std::string_view units) {
   size_t unit = 0;
-  for (value /= step; value >= 999.5 && unit + 1 < units.size(); value /= step) ++unit;
+  value /= step;
+  while (value >= 999.5 && unit + 1 < units.size()) {
+    value /= step;
+    ++unit;
+  }
   if (value >= 9.95) return Concat(std::llround(value), units[unit]);
   const int64_t tenths = std::llround(value * 10);
   return Concat(tenths / 10, '.', tenths % 10, units[unit]);

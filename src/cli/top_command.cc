@@ -93,7 +93,7 @@ Result<std::string> KillOne(EventLoop& loop, Survey& survey, const TopOptions& o
     loop.Stop();
   });
   while (!outcome) loop.Run();
-  STOCKADE_CHECK(*outcome);
+  if (!outcome->ok()) return outcome->failure();
   if (options.json) return JsonLine(Json::Object{{"ok", true}, {"killed", doomed.id()}});
   return Concat("Killed ", EscapeForTerminal(doomed.id()), '\n');
 }

@@ -26,8 +26,8 @@ void Question::OnData(std::string_view bytes) {
   answer_ += bytes;
   if (!bytes.empty() && !bytes.ends_with('\n') && answer_.size() < kMaxAnswer) return;
   patience_.Cancel();
-  Result<Json> answer = Json::Parse(answer_);
-  std::exchange(on_answer_, nullptr)(answer.ok() ? *std::move(answer) : Json());
+  const Result<Json> answer = Json::Parse(answer_);
+  std::exchange(on_answer_, nullptr)(answer.ok() ? *answer : Json());
 }
 
 }  // namespace stockade::top

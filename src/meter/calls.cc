@@ -15,8 +15,8 @@ using enum CallRule::When;
 
 // From here on, the numbers only tell the kernel to make a call again.
 constexpr int kFirstInternalError = 512;
-// Programs that wait or poll get these all the time, and each new thread the last, from clone3.
-constexpr std::array kNoFailures = {EINTR, ETIMEDOUT, EINPROGRESS, ENOSYS};
+// Programs get these all the time: when they wait, ask for a terminal, or start a thread (clone3).
+constexpr std::array kNoFailures = {EINTR, ETIMEDOUT, EINPROGRESS, ENOTTY, ENOSYS};
 // From these, "try again" means that the table of processes is full.
 constexpr std::array kForks = {SYS_clone, SYS_fork, SYS_vfork};
 constexpr std::array kRefusals = {EACCES, EROFS};
@@ -53,7 +53,7 @@ bool CallRule::Matches(int64_t call, int64_t result) const {
 }
 
 std::string CallRule::Filter() const {
-  const std::string which = calls.empty() ? "" : AnyOf("id", calls);
+  std::string which = calls.empty() ? "" : AnyOf("id", calls);
   const std::string and_which = calls.empty() ? "" : " && " + which;
   switch (when) {
     case kAlways:
@@ -83,13 +83,17 @@ std::span<const CallRule> CallRules() {
        {SYS_newfstatat, SYS_statx, SYS_stat, SYS_lstat, SYS_access, SYS_faccessat, SYS_faccessat2}},
       {Figure::kReads,
        kGotSome,
-       {SYS_read, SYS_pread64, SYS_getdents64, SYS_recvfrom, SYS_recvmsg, SYS_readv}},
-      {Figure::kWrites, kSucceeded, {SYS_write,    SYS_writev,   SYS_pwrite64, SYS_sendto,
-                                     SYS_sendmsg,  SYS_sendfile, SYS_splice,   SYS_copy_file_range,
-                                     SYS_mkdir,    SYS_mkdirat,  SYS_rmdir,    SYS_unlink,
-                                     SYS_unlinkat, SYS_rename,   SYS_renameat, SYS_renameat2,
-                                     SYS_link,     SYS_linkat,   SYS_symlink,  SYS_symlinkat,
-                                     SYS_chmod,    SYS_fchmodat, SYS_fchownat, SYS_utimensat}},
+       {SYS_read, SYS_pread64, SYS_getdents64, SYS_recvfrom, SYS_recvmsg, SYS_readv, SYS_preadv,
+        SYS_preadv2, SYS_recvmmsg}},
+      {Figure::kWrites,
+       kSucceeded,
+       {SYS_write,     SYS_writev,   SYS_pwrite64,        SYS_sendto,    SYS_sendmsg,
+        SYS_sendfile,  SYS_splice,   SYS_copy_file_range, SYS_mkdir,     SYS_mkdirat,
+        SYS_rmdir,     SYS_unlink,   SYS_unlinkat,        SYS_rename,    SYS_renameat,
+        SYS_renameat2, SYS_link,     SYS_linkat,          SYS_symlink,   SYS_symlinkat,
+        SYS_chmod,     SYS_fchmodat, SYS_fchownat,        SYS_utimensat, SYS_fchmod,
+        SYS_fchown,    SYS_chown,    SYS_lchown,          SYS_pwritev,   SYS_pwritev2,
+        SYS_sendmmsg,  SYS_truncate, SYS_ftruncate,       SYS_fallocate}},
       {Figure::kFilesOpened, kSucceeded, {SYS_openat, SYS_open, SYS_creat}},
       {Figure::kExecs, kSucceeded, {SYS_execve, SYS_execveat}},
       {Figure::kConnects, kAlways, {SYS_connect}},

@@ -12,8 +12,9 @@ namespace {
 
 using enum Figure;
 
-// Sustained means: for this long, and in each half of that time.
+// Sustained means: for this long, and in each part of that time.
 constexpr Duration kSustained = std::chrono::seconds(2);
+constexpr size_t kParts = 5;
 
 constexpr int64_t kTimesUsual = 20;
 constexpr int64_t kNeverUnusual = 100'000;
@@ -31,6 +32,7 @@ struct Storm {
   int64_t least;  // In all, so that on a slow tier it takes longer to tell.
   double rate;    // In a second.
   std::array<Progress, 3> progress;
+  double work_ms = 0;  // So much processor time for each event is progress too, unless it is 0.
 };
 
 // One read of a folder gives a thousand names, and a walk may make several calls for each.
@@ -50,7 +52,8 @@ constexpr std::array<Storm, 5> kStorms = {{
      "processes were started, and did nothing",
      300,
      50,
-     {{{kReads, 5}, {kWrites, 0.05}, {kFilesOpened, 5}}}},
+     {{{kReads, 5}, {kWrites, 0.05}, {kFilesOpened, 5}}},
+     5},
     {"monitor.connect_storm", kConnects, "connections were tried, with no data sent or read", 2000,
      500, kNoData},
     {"monitor.failure_storm",
@@ -58,7 +61,8 @@ constexpr std::array<Storm, 5> kStorms = {{
      "system calls failed, with nothing read or written",
      5000,
      1000,
-     {{kNoReads, {kWrites, 0.002}, {kFilesOpened, 0.002}}}},
+     {{kNoReads, {kWrites, 0.002}, {kFilesOpened, 0.002}}},
+     0.2},
     // Honest programs do check each file of a large project, hence the large number.
     {"monitor.lookup_storm", kLookups, "files were looked up, with nothing read or written",
      300'000, 20'000, kNoData},
@@ -86,16 +90,24 @@ std::span<const Sample> FindWindow(std::span<const Sample> samples, Figure figur
   return {};
 }
 
+// Each part has at least one step. A short burst could straddle the border of only two.
 bool IsSustained(std::span<const Sample> window, Figure figure, double rate) {
-  const Duration half = window.front().time + (Length(window) / 2);
-  const auto distance = [half](const Sample& sample) {
-    return std::chrono::abs(sample.time - half);
-  };
-  const std::span<const Sample> inner = window.subspan(1, window.size() - 2);
-  const auto middle =
-      static_cast<size_t>(std::ranges::min_element(inner, {}, distance) - inner.begin()) + 1;
-  return RateIn(window.first(middle + 1), figure) > rate &&
-         RateIn(window.subspan(middle), figure) > rate;
+  const size_t steps = window.size() - 1;
+  const size_t parts = std::min(steps, kParts);
+  for (size_t part = 0; part < parts; ++part) {
+    const size_t first = part * steps / parts;
+    const size_t last = (part + 1) * steps / parts;
+    if (RateIn(window.subspan(first, last - first + 1), figure) <= rate) return false;
+  }
+  return true;
+}
+
+// Behind gVisor or in a VM the calls themselves can take that long, so there it tells nothing.
+bool Computes(std::span<const Sample> window, const Storm& storm) {
+  const Reading& events = window.back().figures[storm.figure];
+  if (storm.work_ms == 0 || (!events.trusted && events.source != Source::kProcfs)) return false;
+  return static_cast<double>(Growth(window, kCpu)) >=
+         storm.work_ms * static_cast<double>(Growth(window, storm.figure));
 }
 
 std::string Rounded(Duration time) {
@@ -125,7 +137,8 @@ std::optional<Anomaly> CheckStorm(std::span<const Sample> samples, const Storm& 
   const std::span<const Sample> window = FindWindow(samples, storm.figure, storm.least);
   // That the owner starts another run is progress too.
   if (window.empty() || window.front().runs != window.back().runs) return std::nullopt;
-  if (!IsSustained(window, storm.figure, storm.rate)) return std::nullopt;
+  if (!IsSustained(window, storm.figure, storm.rate) || Computes(window, storm))
+    return std::nullopt;
   const int64_t events = Growth(window, storm.figure);
   for (const auto& [figure, below] : storm.progress) {
     // Where progress cannot be seen, it must be assumed.

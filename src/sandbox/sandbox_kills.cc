@@ -51,7 +51,8 @@ void Sandbox::StopAndRecord(std::string_view rule, const std::string& message) {
 // Stopping a run spares the variables, and the processes of earlier runs. If that does not help,
 // all processes go, and only the files stay. The last step needs no help from the far end.
 void Sandbox::OnRunaway(const Anomaly& anomaly, int strikes) {
-  StopAndRecord(anomaly.rule, "the monitor stopped it: " + anomaly.Message());
+  const char* whose = tier() == Tier::kWasm ? "" : ". Background processes count too";
+  StopAndRecord(anomaly.rule, "the monitor stopped it: " + anomaly.Message() + whose);
   if (tier() == Tier::kWasm || (run_ && strikes == 1)) return;
   if (run_ || strikes <= 2) return seat_->cell().KillProcesses();
   seat_->cell().Kill("it did not stop a runaway when told to");

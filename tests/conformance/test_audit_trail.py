@@ -28,7 +28,7 @@ def test_every_step_is_recorded_in_order(make_box, guest, log):
     rule = {"arguments": {"amount": "<9"}, "approval": {"amount": ">5"}}
     streamed = []
     box = make_box(
-        {"tools": {"pay": rule}, "audit": {"path": log}},
+        {"tools": {"pay": rule}, "audit": {"path": log}, "monitor": {"interval": "1h"}},
         tools=[pay],
         approve=lambda call: True,
         on_event=streamed.append,

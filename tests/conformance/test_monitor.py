@@ -133,6 +133,13 @@ def test_denials_among_allowed_calls_are_no_storm(make_box):
     assert result.denials
 
 
+@linux
+def test_date_arithmetic_is_no_storm(box, counted):
+    code = "import time\nfor n in range(20_000): time.mktime((2024, 1, 2, 3, 4, n, 0, 0, -1))"
+    figures = box.run(code).usage.figures
+    assert figures["failed_calls"].value + figures["lookups"].value < 5000
+
+
 def test_a_storm_of_failing_calls_is_killed(box, counted):
     result = box.run(FAILING)
     assert result.status == "killed"

@@ -105,7 +105,9 @@ Json Variables(const Policy& policy, const Environment& environment, const Guest
                                 {"USER", "sandbox"},
                                 {"LOGNAME", "sandbox"},
                                 {"SHELL", environment.shell},
-                                {"LANG", "C.UTF-8"}};
+                                {"LANG", "C.UTF-8"},
+                                // Without it, glibc looks for /etc/localtime at each mktime.
+                                {"TZ", "UTC"}};
   // These libraries would start a thread for each of the host's CPUs.
   const std::string threads = Concat(GuestCpuCount(policy.limits));
   for (const char* name : {"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS",

@@ -110,8 +110,22 @@ TEST(DetectorTest, ACeilingHoldsAtItsEdgeWhateverTheProgress) {
 
 TEST(DetectorTest, ABurstAboveTheCeilingIsNotSustained) {
   const MonitorPolicy policy{.max_syscall_rate = Rate{1000, seconds(1)}};
-  const std::vector<Sample> quiet = Steady({}, seconds(2));
-  EXPECT_EQ(FirstRule(Steady({{kSyscalls, 900'000}}, milliseconds(600), quiet), policy), "");
+  const Rates burst = {{kSyscalls, 900'000}, {kFailedCalls, 900'000}};
+  std::vector<Sample> samples = Steady({}, seconds(2));
+  for (int step = 0; step < 70; ++step) {
+    samples = Steady(step < 6 ? burst : Rates(), kSampleInterval, samples);
+    EXPECT_EQ(FirstRule(samples, policy), "") << step;
+  }
+}
+
+TEST(DetectorTest, ComputingBetweenFailuresOrForksIsProgress) {
+  const auto rule_for = [](Figure figure, int64_t rate) {
+    return FirstRule(Steady({{figure, rate}, {kCpu, 1000}}, seconds(5)));
+  };
+  EXPECT_EQ(rule_for(kFailedCalls, 4000), "");
+  EXPECT_EQ(rule_for(kFailedCalls, 6000), "monitor.failure_storm");
+  EXPECT_EQ(rule_for(kProcessesStarted, 150), "");
+  EXPECT_EQ(rule_for(kProcessesStarted, 250), "monitor.process_storm");
 }
 
 TEST(DetectorTest, ACeilingWithoutItsCounterKills) {
