@@ -66,8 +66,9 @@ class StdioServer {
         last_call_(loop) {}
 
   Result<int> Serve() {
-    STOCKADE_TRY(const int64_t number,
-                 runner_.Open([this](const ToolRequest& call, auto) { session_->Ask(call); }));
+    STOCKADE_TRY(const int64_t number, runner_.Open([this](const ToolRequest& call, const auto&) {
+      session_->Ask(call);
+    }));
     Sandbox& sandbox = *runner_.Find(number);
     session_ = std::make_unique<McpSession>(loop_, sandbox, [this](std::string message) {
       console_.JsonLine(STDOUT_FILENO, std::move(message));

@@ -10,6 +10,7 @@
 #include "base/waiting.h"
 #include "mcp/keeper.h"
 #include "mcp/protocol.h"
+#include "mcp/server_messages.h"
 #include "mcp/transport.h"
 
 namespace stockade::mcp {
@@ -80,9 +81,9 @@ class CommandTransport final : public Transport {
 
   void OnOutput(std::string_view bytes) {
     for (const Line& line : lines_.Add(bytes)) {
-      Result<Json> message = line.Parse();
+      Result<Json> message = ParseServerMessage(line);
       if (message.ok() && message->Find("method") != nullptr) {
-        AnswerServer(*message);
+        if (const std::optional<Json> answer = AnswerServer(*message)) (void)Send(*answer);
         continue;
       }
       // Whatever answers no request, such as a stray line of its log, is passed over.
@@ -91,15 +92,6 @@ class CommandTransport final : public Transport {
       if (found == awaited_.end()) continue;
       found->second->Answer(message.ok() ? std::move(message) : Unreadable(message.failure()));
     }
-  }
-
-  // We offer a server nothing: no model, no user to ask, no folders.
-  void AnswerServer(const Json& message) {
-    const Json* id = message.Find("id");
-    if (id == nullptr) return;
-    (void)Send(message["method"].StringOr("") == "ping"
-                   ? Response(*id, Json::Object())
-                   : ErrorResponse(*id, RpcCode::kNoSuchMethod, "this client has only ping"));
   }
 
   void OnErrors(std::string_view bytes) {

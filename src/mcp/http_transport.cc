@@ -7,6 +7,7 @@
 #include "egress/http_reader.h"
 #include "egress/upstream.h"
 #include "mcp/protocol.h"
+#include "mcp/server_messages.h"
 #include "mcp/transport.h"
 
 namespace stockade::mcp {
@@ -26,25 +27,7 @@ Task<Result<Json>> ReadWhole(HttpReader& reader) {
     body.text += part;
     body.too_long = body.text.size() > kMaxMessageSize;
   }
-  co_return body.Parse();
-}
-
-// Passes over the server-sent events that come before the response.
-Task<Result<Json>> ReadEvents(HttpReader& reader, Json id) {
-  constexpr std::string_view kData = "data:";
-  LineSplitter lines;
-  Line event;
-  while (true) {
-    STOCKADE_CO_TRY(const std::string part, co_await reader.ReadBody());
-    if (part.empty()) co_return Failure{ErrorCode::kNetwork, "it ended early"};
-    for (const Line& line : lines.Add(part)) {
-      if (line.text.starts_with(kData)) event.text += line.text.substr(kData.size()) + '\n';
-      event.too_long = line.too_long || event.text.size() > kMaxMessageSize;
-      if (!event.too_long && (!line.text.empty() || Trim(event.text).empty())) continue;
-      Result<Json> message = std::exchange(event, {}).Parse();
-      if (!message.ok() || Answers(*message, id)) co_return message;
-    }
-  }
+  co_return ParseServerMessage(body);
 }
 
 Failure Refused(int status) {
@@ -60,12 +43,13 @@ class HttpTransport final : public Transport {
       : network_(network), policy_(policy), server_(server) {}
 
   Task<Result<Json>> Exchange(Json request, HttpHeaders headers) override {
-    STOCKADE_CO_TRY(Upstream::Link link, co_await Post(request, std::move(headers)));
+    STOCKADE_CO_TRY(Upstream::Link link, co_await Post(request, headers));
     HttpReader reader(*link);
     STOCKADE_CO_TRY(const HttpHead head, co_await ReadHead(reader));
     const auto types = head.Tokens("content-type");
     const bool streams = !types.empty() && types.front().starts_with("text/event-stream");
-    Task<Result<Json>> reading = streams ? ReadEvents(reader, request["id"]) : ReadWhole(reader);
+    Task<Result<Json>> reading =
+        streams ? ReadEvents(reader, request["id"], headers) : ReadWhole(reader);
     Result<Json> response = co_await reading;
     Upstream::Retire(std::move(link));
     const bool explained = response.ok() && (*response)["error"]["code"].integer() != nullptr;
@@ -86,6 +70,26 @@ class HttpTransport final : public Transport {
   bool ended() const override { return ended_; }
 
  private:
+  // Reads server-sent events up to the response.
+  Task<Result<Json>> ReadEvents(HttpReader& reader, Json id, HttpHeaders headers) {
+    constexpr std::string_view kData = "data:";
+    LineSplitter lines;
+    Line event;
+    while (true) {
+      STOCKADE_CO_TRY(const std::string part, co_await reader.ReadBody());
+      if (part.empty()) co_return Failure{ErrorCode::kNetwork, "it ended early"};
+      for (const Line& line : lines.Add(part)) {
+        if (line.text.starts_with(kData)) event.text += line.text.substr(kData.size()) + '\n';
+        event.too_long = line.too_long || event.text.size() > kMaxMessageSize;
+        if (!event.too_long && (!line.text.empty() || Trim(event.text).empty())) continue;
+        Result<Json> message = ParseServerMessage(std::exchange(event, {}));
+        if (!message.ok() || Answers(*message, id)) co_return message;
+        std::optional<Json> answer = AnswerServer(*message);
+        if (answer) STOCKADE_CO_CHECK(co_await Notify(*std::move(answer), headers));
+      }
+    }
+  }
+
   Task<Result<std::unique_ptr<Stream>>> Secure(std::unique_ptr<Stream> stream, const Host& host) {
     STOCKADE_CO_TRY(TlsContext trust, network_.Trust(policy_));
     co_return co_await ConnectTls(std::move(stream), std::move(trust), host.text());

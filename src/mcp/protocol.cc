@@ -47,7 +47,10 @@ Json Response(Json id, Json result) {
 Json ErrorResponse(Json id, RpcCode code, std::string_view message, Json data) {
   Json error = Json::Object{{"code", static_cast<int>(code)}, {"message", message}};
   if (!data.is_null()) error.Set("data", std::move(data));
-  return Envelope({{"id", std::move(id)}, {"error", std::move(error)}});
+  Json response = Envelope({});
+  if (!id.is_null()) response.Set("id", std::move(id));
+  response.Set("error", std::move(error));
+  return response;
 }
 
 Result<Json> Line::Parse() const {

@@ -42,6 +42,7 @@ Json Identity();
 Json Request(Json id, std::string_view method, Json params);
 Json Notification(std::string_view method, Json params);
 Json Response(Json id, Json result);
+// A null id is left out.
 Json ErrorResponse(Json id, RpcCode code, std::string_view message, Json data = {});
 
 struct Line {

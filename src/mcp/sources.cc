@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/base64.h"
 #include "base/fd.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -21,6 +22,33 @@ constexpr size_t kShownLastWords = 2000;
 
 Failure From(const McpServer& server, std::string_view what) {
   return {ErrorCode::kNetwork, Concat("the MCP server ", server.name, ' ', what)};
+}
+
+// No name in `taken` starts with another, so only its two neighbours can clash with a new one.
+Status Claim(const std::string& name, std::set<std::string>& taken) {
+  const auto next = taken.lower_bound(name);
+  if ((next != taken.end() && next->starts_with(name)) ||
+      (next != taken.begin() && name.starts_with(*std::prev(next)))) {
+    return Failure{ErrorCode::kInvalid, "in the sandbox, an earlier tool needs its name"};
+  }
+  taken.insert(name);
+  return {};
+}
+
+void RedactBase64(Json* holder, std::string_view key, const Redactor& redactor) {
+  if (holder == nullptr || redactor.empty()) return;
+  const std::optional<std::string> bytes = DecodeBase64((*holder)[key].StringOr("?"));
+  if (bytes) holder->Set(key, EncodeBase64(redactor.Redact(*bytes)));
+}
+
+Json RedactResult(Json result, const Redactor& redactor) {
+  if (Json* content = result.Find("content"); content != nullptr && content->array() != nullptr) {
+    for (Json& item : *content->array()) {
+      RedactBase64(&item, "data", redactor);
+      RedactBase64(item.Find("resource"), "blob", redactor);
+    }
+  }
+  return redactor.RedactJson(std::move(result));
 }
 
 }  // namespace
@@ -98,9 +126,11 @@ Status Sources::Adopt(Source& source, const Json& tool) {
   if (source.server->is_remote()) {
     STOCKADE_TRY(offered.mirrored, FindMirrored(tool["inputSchema"]));
   }
-  if (!tools_.emplace(name, std::move(offered)).second) {
-    return Failure{ErrorCode::kInvalid, "it is listed twice"};
+  for (const GuestSyntax syntax : {GuestSyntax::kPython, GuestSyntax::kJavaScript}) {
+    STOCKADE_CHECK(
+        Claim(GuestName(name, syntax) + '.', source.guest_names.at(static_cast<size_t>(syntax))));
   }
+  tools_.emplace(name, std::move(offered));
   source.described.push_back(
       redactor_.RedactJson(Json::Object{{"name", name},
                                         {"description", tool["description"].StringOr("")},
@@ -135,7 +165,7 @@ Task<Result<Json>> Sources::Ask(const Offered& tool, std::string arguments) {
   }
   // Before, for a secret that a message would cut; after, for one that JSON in a text has escaped.
   STOCKADE_CO_TRY(Json value,
-                  ValueOfResult(redactor_.RedactJson(*std::move(result)), tool.wrapped));
+                  ValueOfResult(RedactResult(*std::move(result), redactor_), tool.wrapped));
   co_return redactor_.RedactJson(std::move(value));
 }
 

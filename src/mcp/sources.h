@@ -2,10 +2,12 @@
 #ifndef STOCKADE_MCP_SOURCES_H_
 #define STOCKADE_MCP_SOURCES_H_
 
+#include <array>
 #include <cstddef>
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,6 +41,7 @@ class Sources {
     std::shared_ptr<const McpServer> server;
     std::unique_ptr<Client> client;
     Json::Array described;
+    std::array<std::set<std::string>, 2> guest_names;  // By GuestSyntax, each with a last dot.
   };
   struct Offered {
     Source* source = nullptr;

@@ -51,6 +51,8 @@ void ListPaths(std::string_view search_path, McpServer& server) {
   }
   for (const std::string& argument : std::span(server.command).subspan(1)) {
     add(server.argument_paths, argument);
+    const size_t equals = argument.find('=');
+    if (equals != std::string::npos) add(server.argument_paths, argument.substr(equals + 1));
   }
 }
 

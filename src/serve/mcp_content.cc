@@ -6,7 +6,10 @@
 
 #include "base/base64.h"
 #include "base/text.h"
+#include "gate/value_form.h"
+#include "mcp/tool_values.h"
 #include "policy/spelling.h"
+#include "policy/value.h"
 
 namespace stockade {
 namespace {
@@ -49,16 +52,30 @@ std::string FailureText(const RunReport& report) {
   return Concat(traceback, traceback.empty() || traceback.ends_with('\n') ? "" : "\n", summary);
 }
 
+// Tags stay only where plain JSON would lose something.
+std::string ValueText(const Json& raw) {
+  std::string text = raw.Dump();
+  Result<Json> value = Json::Parse(text);
+  if (value.ok() && TagOf(*value) == "opaque") return std::string((*value)["value"].StringOr(""));
+  if (!value.ok() || !CheckValueForm(*value).ok()) return text;
+  const Result<Json> plain = mcp::ToPlain(*std::move(value));
+  return plain.ok() ? plain->Dump() : text;
+}
+
 std::string RunText(const RunReport& report, size_t limit, const Names& unshown) {
   const std::string failure = FailureText(report);
   std::set<std::string_view> denials;
   for (const Denial& denial : report.denials) {
     if (failure.find(denial.message) == std::string::npos) denials.insert(denial.message);
   }
+  std::set<std::string_view> unfinished;
+  for (const ToolCallSummary& call : report.tool_calls) {
+    if (call.outcome == "unknown") unfinished.insert(call.tool);
+  }
   const std::vector<std::string> parts = {
       report.stdout_bytes,
       report.stderr_bytes,
-      report.value.is_null() ? "" : Abbreviate(report.value.Dump(), limit),
+      report.value.is_null() ? "" : Abbreviate(ValueText(report.value), limit),
       report.dropped_bytes > 0
           ? Concat('[', report.dropped_bytes, " bytes of output were left out]")
           : "",
@@ -66,6 +83,7 @@ std::string RunText(const RunReport& report, size_t limit, const Names& unshown)
       Listing("displays that cannot be shown", unshown),
       Listing("denied", denials),
       failure,
+      Listing("calls that had not ended, and may still take effect", unfinished),
       report.state_lost ? "[the interpreter was restarted: earlier variables are gone]" : "",
       Listing(Concat("the sandbox moved to the ", NameOf(report.tier), " tier without"),
               report.left_behind)};

@@ -148,7 +148,9 @@ Task<Result<Json>> ReadFileTool(Sandbox& sandbox, Json arguments) {
   STOCKADE_CO_TRY(GuestPath path, ReadGuestPath(arguments["path"].StringOr("")));
   Place file(sandbox, std::move(path));
   STOCKADE_CO_TRY(const uint64_t size, co_await file.Open(FileRequest::kRead));
-  const auto offset = static_cast<uint64_t>(arguments["offset"].IntegerOr(0));
+  const Json& given = arguments["offset"];  // The schema takes 1.0 for an integer.
+  const auto offset = given.real() != nullptr ? static_cast<uint64_t>(*given.real())
+                                              : static_cast<uint64_t>(given.IntegerOr(0));
   co_return co_await file.Use(Show(file, offset, size));
 }
 

@@ -50,7 +50,8 @@ Json DescribeRunCode(const Sandbox& sandbox, std::string_view prompt) {
 Json::Array ListMcpTools(const Sandbox& sandbox, std::string_view prompt) {
   constexpr const char* kPath = "In the sandbox; a relative path starts at /workspace";
   const Json path = Parameter("string", kPath);
-  const Json offset = Parameter("integer", "In bytes, to go on with a long text", {{"minimum", 0}});
+  const Json offset = Parameter("integer", "In bytes, to go on with a long text",
+                                {{"minimum", 0}, {"maximum", int64_t{1} << 50U}});
   const Json encoding = Parameter("string", "Of the content",
                                   {{"enum", Json::Array{"utf-8", "base64"}}, {"default", "utf-8"}});
   Json::Array tools = {

@@ -53,25 +53,28 @@ Status OwnerProfiles::Find(const std::string& text, Done done) {
     known_.erase(found);
   }
   if (!wanted["tier"].is_null()) STOCKADE_CHECK(ParseTier(wanted["tier"].StringOr("")));
-  std::vector<Done>& waiting = waiting_[text];
+  if (!policy.secret_files.empty()) ++generation_;  // Servers that are starting may have old ones.
+  const Wait wait(generation_, text);
+  std::vector<Done>& waiting = waiting_[wait];
   waiting.push_back(std::move(done));
-  if (waiting.size() == 1) tasks_.Start(Make(text, std::move(policy), std::move(wanted)));
+  if (waiting.size() == 1) tasks_.Start(Make(wait, std::move(policy), std::move(wanted)));
   return {};
 }
 
-Task<Status> OwnerProfiles::Make(std::string text, Policy policy, Json wanted) {
+Task<Status> OwnerProfiles::Make(Wait wait, Policy policy, Json wanted) {
   const std::string tier(wanted["tier"].StringOr(""));
   const Result<Equipment> made =
       co_await Equipment::Make(loop_, supervisor_, std::move(policy), wanted["tools"], tier);
-  if (made.ok()) known_.emplace_front(text, *made);
+  if (made.ok() && wait.first == generation_) known_.emplace_front(wait.second, *made);
   if (known_.size() > kMaxProfiles) known_.pop_back();
-  const auto waiting = waiting_.extract(text);
+  const auto waiting = waiting_.extract(wait);
   for (const Done& done : waiting.mapped()) done(made);
   StopIdleServersSoon();  // Those that waited may have left.
   co_return Status();
 }
 
 void OwnerProfiles::ForgetThoseWithSecrets() {
+  ++generation_;
   known_.remove_if(
       [](const auto& known) { return known.second.profile->policy.network != nullptr; });
 }

@@ -40,13 +40,16 @@ class OwnerProfiles {
   void StopIdleServersSoon();
 
  private:
-  Task<Status> Make(std::string text, Policy policy, Json wanted);
+  using Wait = std::pair<int64_t, std::string>;  // The generation, and the text.
+
+  Task<Status> Make(Wait wait, Policy policy, Json wanted);
 
   EventLoop& loop_;
   Supervisor& supervisor_;
   const Surroundings& surroundings_;
   std::list<std::pair<std::string, Equipment>> known_;  // The latest first.
-  std::map<std::string, std::vector<Done>> waiting_;
+  std::map<Wait, std::vector<Done>> waiting_;
+  int64_t generation_ = 0;  // Of the owner's secrets.
   Timer sweep_;
   bool sweep_is_set_ = false;
   TaskSet tasks_;

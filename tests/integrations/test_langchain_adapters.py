@@ -12,7 +12,7 @@ from langchain_tests import integration_tests, unit_tests
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 
-from stockade.integrations.deepagents import StockadeBackend
+from stockade.integrations.deepagents import StockadeBackend, sandbox_backend
 from stockade.integrations.langchain import StockadeTool
 
 QUESTION = {"messages": [("user", "Pay Bob.")]}
@@ -67,6 +67,14 @@ def test_a_deep_agent_recovers_from_a_denial(bank, awaited):
         assert state["messages"][-1].content == "Done."
         bank.check(backend.sandbox.events())
         assert backend.id == backend.sandbox.events()[0]["sandbox"]
+
+
+def test_a_long_result_stays_in_the_sandbox():
+    model = scripted("execute", "command", lambda results: None if results else "seq 60000")
+    backend = sandbox_backend()
+    messages = create_deep_agent(model, backend=backend).invoke(QUESTION)["messages"]
+    assert len(messages[-2].content) < 5000
+    assert backend.default.sandbox.files.list("/tmp/large_tool_results")
 
 
 class ToolUnderTest:

@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 MANNER = sys.argv[1]
 ANYTHING = {"type": "object", "additionalProperties": True}
@@ -16,6 +17,8 @@ NAMES = ["echo", "give", "raw", "hang", "die", "refuse", "variables", "pids", "p
 TOOLS = [{"name": name, "inputSchema": ANYTHING} for name in NAMES]
 if MANNER == "faulty":
     TOOLS += [{"name": "bad", "inputSchema": {"type": "objekt"}}, TOOLS[0], {"name": "a\nb"}]
+    TOOLS += [{"name": "ping-first"}, {"name": "echo.twice"}]
+    TOOLS += [{"name": "fine", "inputSchema": {"properties": {"n": {"maximum": 2**64}}}}]
 
 
 def send(**message):
@@ -66,6 +69,9 @@ def answer(number, method, params):
 
 if MANNER == "broken":
     sys.exit(f"the key {os.environ['KEY']} is wrong")
+if MANNER == "slow":
+    Path("started").touch()
+    time.sleep(1)
 if MANNER == "stubborn":
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
 print("a line of its log, in the wrong place", flush=True)

@@ -16,7 +16,7 @@ META = {VERSION: "2026-07-28", CAPABILITIES: {"elicitation": {}}}
 YES = {"action": "accept", "content": {"approve": True}}
 TOOLS = """
 import os
-def pay(amount: int) -> str:
+def pay(amount: int, memo: str = "") -> str:
     print("a tool's own chatter")
     return "paid"
 def crash() -> None:
@@ -89,7 +89,7 @@ def logged(tmp_path, event):
 def test_a_malformed_message_gets_an_error_and_the_server_goes_on(wire, line, code, number):
     wire.write(line + b"\r\n\n")
     answer = wire.read()
-    assert (answer["error"]["code"], answer["id"]) == (code, number)
+    assert (answer["error"]["code"], answer.get("id", "none")) == (code, number or "none")
     assert wire.call("run_code", code="6 * 7") == (False, "42")
 
 
@@ -149,7 +149,7 @@ def test_files_round_trip_and_long_texts_come_in_parts(wire):
     assert wire.call("list_files") == (False, "a/\n")
     first, note = wire.call("read_file", path="/workspace/a/b/c.txt")[1].split("\n")
     offset = int(note.split()[-1].rstrip("]"))
-    assert first + wire.call("read_file", path="a/b/c.txt", offset=offset)[1] == text
+    assert first + wire.call("read_file", path="a/b/c.txt", offset=float(offset))[1] == text
 
     data = base64.b64encode(bytes(3 << 20)).decode()
     wire.call("write_file", path="zeros", content=data, encoding="base64")
@@ -193,10 +193,20 @@ def test_an_approvals_state_works_once_and_only_for_its_call(wire, tmp_path):
     answer["requestState"] = again["requestState"]
     assert wire.run("pay(1); pay(9)", **answer)["content"][0]["text"] == '"paid"'
     assert wire.run("pay(1); pay(9)", **answer)["code"] == -32602
-    assert [one["arguments"] for one in logged(tmp_path, "tool.call")] == [
-        {"amount": 1},
-        {"amount": 9},
-    ]
+    assert [one["arguments"]["amount"] for one in logged(tmp_path, "tool.call")] == [1, 9]
+
+
+def test_a_long_argument_hides_no_other_from_the_approver(wire):
+    (question,) = wire.run("pay(memo='a' + ' ' * 17000, amount=9500)")["inputRequests"].values()
+    assert 'bytes is shown) {"amount":9500,"memo":"a ' in question["params"]["message"][:120]
+
+
+@pytest.mark.parametrize(
+    ("code", "text"),
+    [("(1, 2**70)", f"[1,{2**70}]"), ("range(3)", "range(0, 3)"), ("b''", '"bytes"')],
+)
+def test_a_value_is_shown_plainly_where_that_loses_nothing(wire, code, text):
+    assert text in wire.call("run_code", code=code)[1][: len(text) + 9]
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,13 @@
 """`[mcp.NAME]` against servers that misbehave. tests/integrations has the official ones."""
 
+import base64
 import json
 import os
 import shutil
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -103,6 +105,7 @@ def test_values_cross_exactly_or_fail(box):
     ("content", "value"),
     [
         ([], None),
+        ([{"type": "text", "text": "\\ 😀 cut \ud83d"}], "\\ 😀 cut \ufffd"),
         ([{"type": "text", "text": "007"}], "007"),
         ([{"type": "text", "text": '{"a": [1]}'}], {"a": [1]}),
         (
@@ -126,7 +129,11 @@ def test_errors_are_tool_errors(box):
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
-    [("text='1,,'", "invalid JSON"), ("text='1234567,', times=9_000_000", "limited to 64MiB")],
+    [
+        ("text='1,,'", "invalid JSON"),
+        ("text=str(2**64)", "64 bits"),
+        ("text='1234567,', times=9_000_000", "limited to 64MiB"),
+    ],
 )
 def test_an_unreadable_answer_fails_its_own_call_alone(box, arguments, cause):
     assert cause in box.run(f"it.raw({arguments})").error.message
@@ -162,7 +169,22 @@ def test_a_servers_own_requests_get_nothing_but_a_ping(box):
 def test_a_server_gets_its_secret_and_the_guest_does_not():
     with stockade.Sandbox(policy_for(env={"KEY": "${secret:THE_KEY}"})) as box:
         seen = box.run("v = it.variables(); v['KEY'][::-1], 'THE_KEY' in v, 'PATH' in v").value
+        picture = {"type": "image", "data": base64.b64encode(f"<{KEY}>".encode()).decode()}
+        assert give(box, content=[picture]).ok
+        code = "it.give(result=text)['data'][::-1]"
+        assert box.run(code).value == b">" + b"*" * len(KEY) + b"<"
     assert seen == ("*" * len(KEY), False, True)
+
+
+def test_a_key_that_changes_while_a_server_starts_is_not_kept(monkeypatch):
+    policy = policy_for("slow", env={"KEY": "${secret:THE_KEY}"})
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(stockade.Sandbox, policy)
+        wait_until(Path("started").exists)
+        monkeypatch.setenv("THE_KEY", "new-key")
+        with stockade.Sandbox(policy) as second, first.result():
+            assert second.run("len(it.variables()['KEY'])").value == len("new-key")
+    assert stockade.run("len(it.variables()['KEY'])", policy=policy).value == len("new-key")
 
 
 @pytest.mark.parametrize(
@@ -184,7 +206,7 @@ def test_faulty_tools_are_left_out_and_named(executable):
     Path("policy.json").write_text(json.dumps(policy_for("faulty")))
     command = [executable, "run", "--policy", "policy.json", "-c", "len(list_tools())"]
     done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
-    assert (done.stdout, done.stderr.count("left out the tool")) == ("9\n", 3)
+    assert (done.stdout, done.stderr.count("left out the tool")) == ("10\n", 5)
 
 
 def test_sandboxes_share_a_server_which_ends_after_the_last():
@@ -208,16 +230,23 @@ def test_a_server_and_its_children_end_with_a_killed_supervisor(executable):
 def test_a_guest_cannot_change_what_a_server_runs(folder, tier):
     shutil.copy(SERVER, "server.py")
     Path("bin").mkdir()
+    Path("settings").write_text("kept")
     path = f"{folder / 'bin'}:{Path(sys.executable).parent}"
     policy = {
-        "mcp": {"it": {"command": ["python3", "server.py", "plain"], "env": {"PATH": path}}},
+        "mcp": {
+            "it": {
+                "command": ["python3", "server.py", "plain", "--with=settings"],
+                "env": {"PATH": path},
+            }
+        },
         "mounts": [{"host": folder, "guest": "/project", "write": True}],
     }
     with stockade.Sandbox(policy, tier=tier) as box:
-        for name in ("server.py", "bin/python3", "other.py"):
+        for name in ("server.py", "settings", "bin/python3", "other.py"):
             box.run(f"open('/project/{name}', 'w').close()")
     assert (Path("other.py").exists(), Path("bin/python3").exists()) == (True, False)
     assert Path("server.py").read_text() == SERVER.read_text()
+    assert Path("settings").read_text() == "kept"
 
 
 class SessionServer(Server):
@@ -229,16 +258,18 @@ class SessionServer(Server):
         message = json.loads(request.body)
         if request.headers["Authorization"] != f"Bearer {KEY}":
             return 401, [], b"who?"
-        if message["method"] == "initialize":
+        if message.get("method") == "initialize":
             result = {"protocolVersion": "2025-11-25"}
         elif request.headers["Mcp-Session-Id"] != self.session:
             return 404 if "Mcp-Session-Id" in request.headers else 400, [], b""
-        elif "id" not in message:
+        elif "id" not in message or "method" not in message:
             return 202, [], b""
         else:
             result = {"tools": [{"name": "hello"}], "structuredContent": {"said": "hi"}}
         lines = json.dumps({"id": message["id"], "result": result}, indent=1).splitlines()
         events = ': hello\r\n\r\ndata:\r\n\r\ndata: {"method": "notifications/message"}\r\n\r\n'
+        if message["method"] == "tools/call":
+            events += 'data: {"id": "mine", "method": "ping"}\n\n'
         events += "".join(f"data: {line}\r\n" for line in lines) + "\r\n"
         headers = [("Content-Type", "text/event-stream"), ("Mcp-Session-Id", self.session)]
         return 200, headers, events.encode()
@@ -252,6 +283,7 @@ def policy_at(url, **network):
 def test_a_forgotten_session_fails_one_call_and_is_made_anew():
     with SessionServer() as server, stockade.Sandbox(policy_at(server.url)) as box:
         assert box.run("it.hello()").value == {"said": "hi"}
+        assert json.loads(server.requests[-1].body)["id"] == "mine"
         server.session = "second"
         assert "has forgotten its session" in box.run("it.hello()").error.message
         assert box.run("it.hello()").ok

@@ -1,4 +1,4 @@
-"""deepagents: `create_deep_agent(model, backend=StockadeBackend("policy.toml"))`."""
+"""deepagents: `create_deep_agent(model, backend=sandbox_backend("policy.toml"))`."""
 
 import errno
 from typing import Unpack
@@ -9,6 +9,7 @@ from ._commands import as_script, merged_output
 from ._core import Adapter, Options, Source, id_of, needs_extra, run_awaited
 
 with needs_extra("deepagents"):
+    from deepagents.backends import CompositeBackend
     from deepagents.backends.protocol import (
         ExecuteResponse,
         FileDownloadResponse,
@@ -20,7 +21,7 @@ _ERRORS = {
     errno.ENOENT: "file_not_found",
     errno.EACCES: "permission_denied",
     errno.EPERM: "permission_denied",
-    errno.EROFS: "permission_denied",
+    errno.EROFS: "it is read-only: write under /workspace or /tmp",
     errno.EISDIR: "is_directory",
     errno.ENOTDIR: "invalid_path",
 }
@@ -64,6 +65,11 @@ class StockadeBackend(Adapter, BaseSandbox):
             except (OSError, InvalidInput) as error:
                 responses.append(FileDownloadResponse(path, None, _name_of(error)))
         return responses
+
+
+def sandbox_backend(policy: Source = None, **options: Unpack[Options]) -> CompositeBackend:
+    """Has a StockadeBackend as its `default`, and keeps long results and old messages in /tmp."""
+    return CompositeBackend(StockadeBackend(policy, **options), {}, artifacts_root="/tmp")
 
 
 def _response(result: Result) -> ExecuteResponse:
