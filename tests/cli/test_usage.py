@@ -4,7 +4,7 @@ import pytest
 
 import stockade
 
-COMMANDS = ["run", "exec", "batch", "policy check", "audit verify", "audit show"]
+COMMANDS = ["run", "exec", "batch", "mcp", "policy check", "audit verify", "audit show"]
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -22,7 +22,7 @@ def test_the_version_is_the_sdk_s(cli):
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
-        ([], "a command is needed; there are: run, exec, batch, policy, audit"),
+        ([], "a command is needed; there are: run, exec, batch, mcp, policy, audit"),
         (["rnu", "x.py"], '"rnu" is no command'),
         (["audit"], "there are: verify, show"),
         (["run", "-c", "1", "--timeuot", "1"], "--timeuot"),
