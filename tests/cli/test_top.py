@@ -317,7 +317,7 @@ def test_it_scrolls_and_fits_any_window(cli, owner):
         view.terminal.shown = b""
         lines = view.until(lambda lines, most=columns + 1: max(map(len, lines)) <= most)
         assert any(line.startswith(f"*{names[-2]}") for line in lines) == (rows > 1)
-        assert any("refused 0" in line for line in lines) == (rows == 30)
+        assert any("refused >0" in line for line in lines) == (rows == 30)
 
 
 @pytest.mark.parametrize(

@@ -261,7 +261,10 @@ def test_many_cycles_leave_descriptors_and_memory_level(tier, guest, cycles):
             pids += descendants(own_supervisor())
         else:  # Every jail has to go, also the one that was started ahead.
             wait_until(lambda: descendants(own_supervisor()) <= others, seconds=30)
-        return sum(map(descriptors_of, pids)), sum(map(memory_of, pids))
+        try:
+            return sum(map(descriptors_of, pids)), sum(map(memory_of, pids))
+        except (FileNotFoundError, ProcessLookupError, IndexError):
+            return measure_after(0)  # An earlier test's idle worker has just been retired.
 
     others = descendants(own_supervisor())
     descriptors, memory = measure_after(min(cycles // 2, 200))

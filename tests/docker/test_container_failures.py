@@ -5,7 +5,6 @@ import json
 import os
 import shutil
 import signal
-import sysconfig
 import time
 from pathlib import Path
 
@@ -118,8 +117,7 @@ def test_a_container_that_never_speaks_is_given_up(lone_user):
 
 def test_a_mount_point_that_the_host_lacks_is_refused(user, tmp_path):
     (tmp_path / "data").mkdir()
-    guest = f"{sysconfig.get_path('purelib')}/new"
-    error = user.run("1", mounts=[mount(tmp_path / "data", guest)])["error"]
+    error = user.run("1", mounts=[mount(tmp_path / "data", "/usr/lib/new")])["error"]
     assert "made in a folder of the host" in error["message"]
 
 
