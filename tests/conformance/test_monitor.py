@@ -150,7 +150,13 @@ def test_a_storm_of_failing_calls_is_killed(box, counted):
 @pytest.mark.parametrize(
     ("code", "rule"),
     [
-        (FORKING, "process"),
+        pytest.param(
+            FORKING,
+            "process",
+            marks=pytest.mark.tiers(
+                "process", "docker", "microvm", reason="gVisor forks more slowly than the rule asks"
+            ),
+        ),
         (forever("socket.socket().connect(('127.0.0.1', 1))"), "(connect|failure)"),
     ],
     ids=["forks", "connects"],
