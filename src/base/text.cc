@@ -89,6 +89,10 @@ std::string Abbreviate(std::string_view text, size_t size) {
   return Concat(text.substr(0, size), "…");
 }
 
+void KeepEnd(std::string& bytes, size_t size) {
+  if (bytes.size() > size) bytes.erase(0, bytes.size() - size);
+}
+
 std::string EscapeForTerminal(std::string_view text) {
   std::string safe;
   while (!text.empty()) {

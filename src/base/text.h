@@ -37,6 +37,9 @@ std::string RepairUtf8(std::string_view bytes);
 // Cuts `text` between characters to at most `size` bytes, and adds "…" if it was longer.
 std::string Abbreviate(std::string_view text, size_t size);
 
+// Drops all but the last `size` bytes, even from within a character.
+void KeepEnd(std::string& bytes, size_t size);
+
 // Spells out whatever could drive a terminal or fake a line: control characters (newlines too),
 // direction overrides and bytes that are not UTF-8.
 std::string EscapeForTerminal(std::string_view text);

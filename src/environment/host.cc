@@ -207,7 +207,7 @@ Result<std::string> Run(const Command& command, const Context& context) {
     if (sources[2].revents != 0) return Stopped();
     Drain(sources[0], output);
     Drain(sources[1], complaint);
-    if (complaint.size() > kMaxComplaint) complaint.erase(0, complaint.size() - kMaxComplaint);
+    KeepEnd(complaint, kMaxComplaint);
     for (size_t end = 0; command.on_line && (end = output.find('\n')) != std::string::npos;) {
       command.on_line(std::string_view(output).substr(0, end));
       output.erase(0, end + 1);

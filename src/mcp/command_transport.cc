@@ -96,7 +96,7 @@ class CommandTransport final : public Transport {
 
   void OnErrors(std::string_view bytes) {
     last_words_ += bytes;
-    last_words_.erase(0, last_words_.size() - std::min(last_words_.size(), kMaxLastWords));
+    KeepEnd(last_words_, kMaxLastWords);
   }
 
   void OnKeeper(std::string_view bytes) {

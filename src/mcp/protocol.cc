@@ -21,7 +21,7 @@ Json IdAmong(std::string_view members) {
   const Result<Json> parsed = Json::Parse(Concat('{', members, '}'));
   if (!parsed.ok()) return {};
   const Json& id = (*parsed)["id"];
-  return id.integer() != nullptr || id.string() != nullptr ? id : Json();
+  return IsId(id) ? id : Json();
 }
 
 }  // namespace

@@ -39,6 +39,8 @@ enum class RpcCode : int16_t {
 // Stockade's name and version.
 Json Identity();
 
+inline bool IsId(const Json& id) { return id.integer() != nullptr || id.string() != nullptr; }
+
 Json Request(Json id, std::string_view method, Json params);
 Json Notification(std::string_view method, Json params);
 Json Response(Json id, Json result);

@@ -83,7 +83,7 @@ Task<Status> Sources::Load(Source& source) {
   if (loaded.ok()) co_return loaded;
   std::string message = redactor_.Redact(loaded.failure().message);
   std::string words(Trim(redactor_.Redact(source.client->LastWords())));
-  words.erase(0, words.size() - std::min(words.size(), kShownLastWords));
+  KeepEnd(words, kShownLastWords);
   if (!words.empty()) message += Concat(". It printed: ", RepairUtf8(words));
   co_return From(*source.server, message);
 }

@@ -27,15 +27,15 @@ bool IsJsonNumber(std::string_view text) {
 }
 
 Result<Json> Untag(std::string_view tag, Json inner) {
-  const Failure no_form{
-      ErrorCode::kInvalid,
-      Concat("an MCP tool takes only JSON, and an argument holds a value of type ", tag,
-             ": pass text or a finite number")};
   if (tag == "tuple" || tag == "set" || tag == "frozenset") return ToPlain(std::move(inner));
   if ((tag == "int" || tag == "decimal") && IsJsonNumber(inner.StringOr(""))) {
     return Json::Raw{*inner.string()};
   }
-  if (tag != "dict") return no_form;
+  if (tag != "dict") {
+    return Failure{ErrorCode::kInvalid,
+                   Concat("an MCP tool takes only JSON, and an argument holds a value of type ",
+                          tag, ": pass text or a finite number")};
+  }
   Json::Object members;
   for (Json& pair : *inner.array()) {
     const std::string* key = pair.array()->front().string();

@@ -22,7 +22,6 @@ struct NetworkDraft {
   Secrets secrets{surroundings};
   NetworkPolicy policy;
   std::vector<std::shared_ptr<const McpServer>> servers;
-  bool dials_servers = false;
 };
 
 // In parse_network.cc. With `to_every_host`, it refuses secrets.

@@ -4,6 +4,7 @@
 
 #include "base/encoding.h"
 #include "base/text.h"
+#include "base/units.h"
 
 namespace stockade {
 namespace {
@@ -64,6 +65,12 @@ Failure SyntaxError(std::string_view file, size_t line, std::string_view problem
 
 Failure TooDeep(std::string_view file, size_t line) {
   return SyntaxError(file, line, Concat("nested deeper than ", Node::kMaxDepth, " levels"));
+}
+
+Result<Duration> ParseTimeLimit(std::string_view text) {
+  STOCKADE_TRY(const Duration duration, ParseDuration(text));
+  if (duration >= std::chrono::milliseconds(1)) return duration;
+  return Failure{ErrorCode::kPolicy, "must be at least 1ms"};
 }
 
 std::optional<Number> ParseWrittenNumber(std::string_view text) {

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/result.h"
 #include "policy/number.h"
 #include "policy/source.h"
@@ -65,6 +66,9 @@ struct Node {
 
 // A number in a policy: moderate, and with "_" allowed between its digits.
 std::optional<Number> ParseWrittenNumber(std::string_view text);
+
+// A duration that something may take. Fails with kPolicy or kInvalid.
+Result<Duration> ParseTimeLimit(std::string_view text);
 
 // The two syntaxes. Their trees have no parents yet, and their failures start with `file`.
 Result<Node> ReadToml(std::string_view text, std::string_view file);

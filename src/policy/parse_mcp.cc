@@ -92,9 +92,7 @@ Status ParseAddress(const Node& entry, NetworkDraft& draft, McpServer& server) {
   server.target = EncodePercent(
       Concat(url->path.empty() ? "/" : url->path, url->query.empty() ? "" : "?", url->query),
       "!$%&'()*+,/:;=?@");
-  if (const std::string login = url->BasicLogin(); !login.empty()) {
-    draft.secrets.Hide(url->password);
-    draft.secrets.Hide(Split(login, ' ').back());
+  if (const std::string login = draft.secrets.TakeLogin(*url); !login.empty()) {
     server.headers.emplace_back("Authorization", login);
   }
   return {};
@@ -102,8 +100,7 @@ Status ParseAddress(const Node& entry, NetworkDraft& draft, McpServer& server) {
 
 Status ParseWait(const Node* node, Duration& wait) {
   if (node == nullptr) return {};
-  STOCKADE_TRY(wait, node->Parsed(ParseDuration));
-  if (wait < std::chrono::milliseconds(1)) return node->Error("must be at least 1ms");
+  STOCKADE_TRY(wait, node->Parsed(ParseTimeLimit));
   return {};
 }
 
@@ -136,7 +133,6 @@ Status ParseMcp(const Node& table, NetworkDraft& draft) {
   }
   for (const Node& entry : table.children) {
     STOCKADE_TRY(McpServer server, ParseServer(entry, draft));
-    draft.dials_servers = draft.dials_servers || server.is_remote();
     draft.servers.push_back(std::make_shared<const McpServer>(std::move(server)));
   }
   return {};

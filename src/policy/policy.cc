@@ -37,12 +37,6 @@ Status CheckKeys(const Node& table, Names enforced, const Names& reserved) {
   return table.ExpectKeys(enforced);
 }
 
-Result<Duration> ParseTimeLimit(std::string_view text) {
-  STOCKADE_TRY(const Duration duration, ParseDuration(text));
-  if (duration < std::chrono::milliseconds(1)) return Invalid("must be at least 1ms");
-  return duration;
-}
-
 Result<ByteSize> ParseMemory(std::string_view text) {
   STOCKADE_TRY(const ByteSize size, ParseSize(text));
   if (size.bytes < 1'000'000) return Invalid("must be at least 1MB");

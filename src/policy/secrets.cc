@@ -84,6 +84,13 @@ Result<std::optional<std::string>> Secrets::Expand(const Node& node, Place place
   return text + written.substr(done);
 }
 
+std::string Secrets::TakeLogin(const Url& url) {
+  std::string login = url.BasicLogin();
+  Hide(url.password);
+  Hide(Split(login, ' ').back());
+  return login;
+}
+
 void Secrets::Hide(std::string_view value) {
   if (value.size() >= 2 * kMinSecret) values_.emplace(value);
 }

@@ -12,6 +12,7 @@
 #include "base/result.h"
 #include "policy/node.h"
 #include "policy/surroundings.h"
+#include "policy/url.h"
 
 namespace stockade {
 
@@ -29,6 +30,8 @@ class Secrets {
 
   // For credentials that came some other way. Very short ones are passed over.
   void Hide(std::string_view value);
+  // The URL's BasicLogin, which is hidden from now on, as is its password.
+  std::string TakeLogin(const Url& url);
   void HideFile(const std::string& path) { files_.insert(path); }
 
   const std::set<std::string>& values() const { return values_; }

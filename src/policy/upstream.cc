@@ -9,6 +9,10 @@
 namespace stockade {
 namespace {
 
+bool DialsServers(const NetworkDraft& draft) {
+  return std::ranges::any_of(draft.servers, &McpServer::is_remote);
+}
+
 // The name and value of the first that is set and not empty.
 std::pair<std::string, std::string> FirstVariable(const Surroundings& surroundings,
                                                   std::initializer_list<const char*> names) {
@@ -26,10 +30,7 @@ Result<UpstreamProxy> ParseProxyUrl(const std::string& text, Secrets& secrets) {
     return Failure{ErrorCode::kInvalid, "a proxy's URL has no path; in a password, write / as %2F"};
   }
   STOCKADE_TRY(const Endpoint server, url.HttpServer());
-  const std::string login = url.BasicLogin();
-  secrets.Hide(url.password);
-  secrets.Hide(Split(login, ' ').back());
-  return UpstreamProxy{server, url.scheme == "https", login};
+  return UpstreamProxy{server, url.scheme == "https", secrets.TakeLogin(url)};
 }
 
 Status TakeHostProxy(std::initializer_list<const char*> names, NetworkDraft& draft,
@@ -49,7 +50,7 @@ Status TakeHostProxy(std::initializer_list<const char*> names, NetworkDraft& dra
 Status ParseProxy(const Node* node, NetworkDraft& draft) {
   NetworkPolicy& policy = draft.policy;
   if (node == nullptr) {
-    if (!policy.GrantsHosts() && !draft.dials_servers) return {};
+    if (!policy.GrantsHosts() && !DialsServers(draft)) return {};
     STOCKADE_CHECK(TakeHostProxy({"http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"}, draft,
                                  policy.http_proxy));
     return TakeHostProxy({"https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"}, draft,
@@ -93,7 +94,7 @@ Status ParseNoProxy(const Node* node, NetworkDraft& draft) {
 
 Status ParseAuthorities(const Node* node, NetworkDraft& draft) {
   if (node == nullptr) {
-    if (!draft.policy.GrantsHosts() && draft.policy.databases.empty() && !draft.dials_servers) {
+    if (!draft.policy.GrantsHosts() && draft.policy.databases.empty() && !DialsServers(draft)) {
       return {};
     }
     for (const char* name :

@@ -43,7 +43,7 @@ Status McpRuns::Start(const McpRequest& request, Json arguments) {
   run.on_output = [this, tag](OutputStream /*stream*/, std::string_view bytes) {
     std::string& output = jobs_.at(tag).output;
     output += bytes;
-    output.erase(0, output.size() - std::min(output.size(), kKeptOutput));
+    KeepEnd(output, kKeptOutput);
   };
   run.on_done = [this, tag](const Result<RunReport>& report) { Finish(tag, report); };
   if (jobs_.empty()) ticker_.Set(kProgressInterval, [this] { Tick(); });

@@ -15,16 +15,13 @@ namespace stockade {
 namespace {
 
 using enum mcp::RpcCode;
+using mcp::IsId;
 
 constexpr size_t kMaxOpenRequests = 256;
 constexpr std::string_view kInstructions =
     "Run code with run_code. It runs in a sandbox, under a policy that the user has set. One "
-    "script "
-    "can call many tools and join their results. A denial is the user's decision: do not try to "
-    "get "
-    "around it.";
-
-bool IsId(const Json& id) { return id.integer() != nullptr || id.string() != nullptr; }
+    "script can call many tools and join their results. A denial is the user's decision: do not "
+    "try to get around it.";
 
 Json Introduction() {
   return Json::Object{{"capabilities", Json::Object{{"tools", Json::Object()}}},

@@ -115,7 +115,7 @@ Status Machine::ReadConsole() {
   if (size == 0) console_ = Fd();
   if (size <= 0) return {};
   last_words_.append(buffer.data(), static_cast<size_t>(size));
-  last_words_.erase(0, last_words_.size() - std::min(last_words_.size(), kLastWords));
+  KeepEnd(last_words_, kLastWords);
   console_bytes_ += static_cast<uint64_t>(size);
   if (console_bytes_ > kMaxConsole) return WithConsole("the VM flooded its console");
   return {};
