@@ -346,7 +346,8 @@ def test_pythons_file_modules_work(make_box, tmp_path, work, mounted):
 
 
 @pytest.mark.slow
-def test_a_gigabyte_round_trips_in_bounded_memory(tier, tmp_path):
+@pytest.mark.timeout(1200)
+def test_a_gigabyte_round_trips_in_bounded_memory(tier, tmp_path, slowdown):
     block = random.Random(1).randbytes(1_000_000)
     sent = hashlib.sha256()
     with open(tmp_path / "big", "wb") as file:
@@ -374,6 +375,7 @@ def test_a_gigabyte_round_trips_in_bounded_memory(tier, tmp_path):
         tier,
         tmp_path / "big",
         os.path.dirname(__file__),
+        timeout=100 * slowdown,
     )
     owner, supervisor, behind_the_wall = map(int, peaks.split())
     assert max(owner, supervisor) < 100e6
