@@ -10,7 +10,7 @@ include(cmake/Runtime.cmake)
 # All that it takes to run code.
 add_custom_target(stockade_all)
 
-foreach(part base wire meter policy monitor gate egress mcp sandbox image engine environment tiers/wasm tiers/linux tiers/process tiers/docker tiers/gvisor serve worker agent
+foreach(part base wire meter policy monitor gate egress mcp sandbox image engine environment tiers/wasm tiers/linux tiers/process tiers/docker tiers/gvisor serve http server worker agent
              jail vm vm_init tiers/microvm selftest cli client)
   add_subdirectory(src/${part})
 endforeach()

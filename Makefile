@@ -2,11 +2,14 @@
 
 export PYTHON ?= python3
 BIOME_VERSION := 2.6.11
+E2B_PACKAGES := e2b@2.52.0 @e2b/code-interpreter@2.8.0
 
 VENV := $(CURDIR)/.venv
 BIN := .venv/bin
 FRAMEWORKS := .venv/frameworks
+NPM_INSTALL := npm install --no-save --no-package-lock --no-audit --no-fund --silent
 BIOME := .venv/node_modules/.bin/biome
+REMOTELY := $(BIN)/pytest --remote --tier wasm --tier process tests/conformance tests/network
 PREREQUISITES := sh tools/prerequisites.sh install
 
 # The files that git has, or would add, whose names match one of the patterns.
@@ -26,17 +29,19 @@ demo: all
 
 test: unit-tests integration-tests .venv/installed-test
 	$(BIN)/pytest -m 'not slow'
+	$(REMOTELY) -m core
 
 test-all: unit-tests integration-tests .venv/installed-test
 	@$(PREREQUISITES) build make test test-all
 	$(BIN)/pytest
+	$(REMOTELY)
 
 unit-tests: test-system all
 	@$(call configure,-DSTOCKADE_TESTS=ON)
 	cmake --build build
 	ctest --test-dir build --output-on-failure --progress --parallel $$(nproc) --timeout 120
 
-integration-tests: test-system all $(FRAMEWORKS)/installed
+integration-tests: test-system all $(FRAMEWORKS)/installed $(FRAMEWORKS)/node_modules
 	$(FRAMEWORKS)/bin/pytest tests/integrations --tier wasm --tier process
 
 # clang-tidy reads the generated headers and the tests' compile commands; mypy reads the packages
@@ -98,6 +103,10 @@ $(FRAMEWORKS)/installed: pyproject.toml | $(BIN)/pip
 	@$(call add_checkout,$(FRAMEWORKS)/bin/python)
 	@touch $@
 
+$(FRAMEWORKS)/node_modules: Makefile | $(FRAMEWORKS)/installed
+	$(NPM_INSTALL) --prefix $(FRAMEWORKS) $(E2B_PACKAGES)
+	@touch $@
+
 # Puts the checkout on a virtualenv's path, with build/ where a wheel has its programs.
 add_checkout = echo '$(CURDIR)/python' > \
   "$$($(1) -c 'import site; print(site.getsitepackages()[0])')/stockade.pth"
@@ -111,6 +120,5 @@ python/stockade/_native:
 	@ln -sfn ../../build $@
 
 $(BIOME)-$(BIOME_VERSION):
-	npm install --prefix .venv --no-save --no-package-lock --no-audit --no-fund --silent \
-	  @biomejs/biome@$(BIOME_VERSION)
+	$(NPM_INSTALL) --prefix .venv @biomejs/biome@$(BIOME_VERSION)
 	@touch $@

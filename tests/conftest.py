@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import stockade
+from tests import remote
 from tests.core import is_core
 
 RUNTIME_TIERS = ["docker", "gvisor", "microvm"]
@@ -21,6 +22,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--tier", action="append", choices=TIERS, help="leave out the tests of the other tiers"
     )
+    parser.addoption("--remote", action="store_true", help="see tests/remote.py")
 
 
 def pytest_configure(config):
@@ -28,6 +30,18 @@ def pytest_configure(config):
         "markers",
         'tiers(*names, reason): applies to these tiers only; "linux" stands for all but wasm',
     )
+    if config.getoption("remote"):
+        os.environ["STOCKADE_TEST_REMOTE"] = str(config.rootpath)  # For the tests' scripts.
+        remote.install()
+
+
+def pytest_runtest_setup(item):
+    if item.config.getoption("remote") and (marker := item.get_closest_marker("local")):
+        pytest.skip(f"not through a server: {marker.args[0]}")
+
+
+def pytest_runtest_logfinish():
+    remote.stop_servers(keep=1)
 
 
 def pytest_generate_tests(metafunc):

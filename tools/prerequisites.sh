@@ -76,6 +76,7 @@ find_missing() {
       test)
         header gmock/gmock.h libgmock-dev
         ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || need postgresql
+        program chromium chromium
         program curl curl
         program skopeo skopeo
         program zstd zstd

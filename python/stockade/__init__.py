@@ -6,7 +6,7 @@ with stockade.Sandbox("policy.toml", tools=[transfer_money]) as box:
 
 from ._async_sandbox import AsyncSandbox
 from ._calls import ApprovalRequest
-from ._errors import InvalidInput, PolicyError, StockadeError, TierUnavailable
+from ._errors import InvalidInput, PolicyError, ServerBusy, StockadeError, TierUnavailable
 from ._files import AsyncFiles, Files
 from ._policy import Policy
 from ._process import AsyncProcess, Process
@@ -38,6 +38,7 @@ __all__ = [
     "RunError",
     "Sandbox",
     "SandboxTool",
+    "ServerBusy",
     "StockadeError",
     "TierUnavailable",
     "Tool",

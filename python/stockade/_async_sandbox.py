@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from ._async_session import AsyncSession
-from ._errors import no_fork, refuse_remote
+from ._errors import no_fork
 from ._files import AsyncFiles
 from ._process import AsyncProcess
 from ._process_steps import ProcessSteps, start_request
 from ._result import Result
+from ._session import connect_to
 from ._values import decode, parse
 
 TYPE_CHECKING = False
@@ -39,8 +40,8 @@ class AsyncSandbox:
         url: str | None = None,
         api_key: str | None = None,
     ) -> None:
-        refuse_remote(url, api_key)
-        self._session = AsyncSession(policy, tools, tier, approve, on_event)
+        connect = connect_to(url, api_key)
+        self._session = AsyncSession(policy, tools, tier, approve, on_event, connect)
 
     def __await__(self) -> Generator[Any, None, AsyncSandbox]:
         return self.__aenter__().__await__()

@@ -120,7 +120,8 @@ class _Call:
 
     def _answer(self, op: str, verdict: str, body: bytes = b"") -> bytes:
         sandbox, call = self._head.get("sandbox", 0), self._head["call"]
-        return pack(f'{{"op":"{op}","sandbox":{sandbox},"call":{call},{verdict}}}', body)
+        head = f'{{"op":"{op}","sandbox":{sandbox},"call":{call},{verdict}}}'
+        return pack(head, body, self._dispatcher.wire.max_body)
 
     def start(self) -> bool:
         try:

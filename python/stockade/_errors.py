@@ -19,6 +19,10 @@ class InvalidInput(StockadeError, ValueError):
     """An argument is malformed or beyond a limit. The sandbox is unharmed."""
 
 
+class ServerBusy(StockadeError):
+    """A server's queue or quota is full, or it is stopping. Nothing was done: try again later."""
+
+
 class Closed(StockadeError):
     """The sandbox, or the process in it, is gone."""
 
@@ -36,13 +40,10 @@ def from_answer(error: dict[str, object]) -> Exception:
         "tier_unavailable": TierUnavailable,
         "invalid": InvalidInput,
         "closed": Closed,
+        "busy": ServerBusy,
+        "stopping": ServerBusy,
     }
     return kinds.get(str(code), StockadeError)(message)
-
-
-def refuse_remote(url: str | None, api_key: str | None) -> None:
-    if url is not None or api_key is not None:
-        raise StockadeError("this release of Stockade has no server; leave out url and api_key")
 
 
 def no_fork() -> StockadeError:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from ._blocking_session import BlockingSession
-from ._errors import no_fork, refuse_remote
+from ._errors import no_fork
 from ._files import Files
 from ._process import Process
 from ._process_steps import ProcessSteps, start_request
 from ._result import Result
+from ._session import connect_to
 from ._values import decode, parse
 
 TYPE_CHECKING = False
@@ -31,6 +32,8 @@ class Sandbox:
         tier: Pins one tier.
         approve: Decides the calls that need approval. Only True approves.
         on_event: Gets each audit record, as a dict.
+        url: Of a `stockade serve`, whose policy `policy` can then only narrow.
+        api_key: That server's; by default STOCKADE_API_KEY.
     """
 
     def __init__(
@@ -44,8 +47,8 @@ class Sandbox:
         url: str | None = None,
         api_key: str | None = None,
     ) -> None:
-        refuse_remote(url, api_key)
-        self._session = BlockingSession(policy, tools, tier, approve, on_event)
+        connect = connect_to(url, api_key)
+        self._session = BlockingSession(policy, tools, tier, approve, on_event, connect)
         self._session.open()
 
     def __enter__(self) -> Sandbox:
@@ -122,13 +125,15 @@ def run(
     policy: PolicyLike = None,
     tools: Iterable[object] = (),
     tier: str | None = None,
+    url: str | None = None,
+    api_key: str | None = None,
     inputs: Mapping[str, object] | None = None,
     stdin: str | bytes | None = None,
     timeout: float | None = None,
     on_output: OnOutput | None = None,
 ) -> Result:
     """One run in a fresh sandbox, with full budgets."""
-    with Sandbox(policy, tools=tools, tier=tier) as box:
+    with Sandbox(policy, tools=tools, tier=tier, url=url, api_key=api_key) as box:
         return box.run(
             code, language, inputs=inputs, stdin=stdin, timeout=timeout, on_output=on_output
         )

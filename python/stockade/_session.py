@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import os
 from collections.abc import Mapping
 from contextvars import copy_context
 from json.encoder import encode_basestring
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from ._supervisor import Post, Supervisor
 
     OnOutput = Callable[[str, str], object]
+    Connect = Callable[["Session"], Supervisor]
 
 
 class Session:
@@ -41,7 +43,9 @@ class Session:
         tier: str | None,
         approve: Approver | None,
         on_event: OnEvent | None,
+        connect: Connect,
     ) -> None:
+        self._connect = connect
         _check_callback("approve", approve)
         _check_callback("on_event", on_event)
         self._tools = as_tools(tools)
@@ -71,7 +75,7 @@ class Session:
         raise NotImplementedError
 
     def open_request(self) -> Request:
-        self.supervisor = supervisor = current_supervisor()
+        self.supervisor = supervisor = self._connect(self)
         self.number = supervisor.new_number()
         self.is_open = True
         if self._tools or self._approve is not None:  # An MCP server's tools may need approval.
@@ -148,6 +152,22 @@ class Session:
             )
         if self.events is not None:
             self.deliver_in_background()
+
+
+def connect_to(url: str | None, api_key: str | None) -> Connect:
+    """To that server, or without one to this process's own supervisor."""
+    if url is None:
+        if api_key is not None:
+            raise InvalidInput("api_key is for a server: pass url too")
+        return _connect_here
+    if not isinstance(url, str) or not isinstance(api_key, str | None):
+        raise TypeError("url and api_key must be str")
+    server = (url, os.environ.get("STOCKADE_API_KEY") if api_key is None else api_key)
+    return lambda _session: current_supervisor(server)
+
+
+def _connect_here(_session: Session) -> Supervisor:
+    return current_supervisor()
 
 
 class OutputDecoder:

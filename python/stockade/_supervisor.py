@@ -1,4 +1,4 @@
-"""This process's supervisor: starts it, sends it requests, and routes what it sends back."""
+"""A supervisor, here or elsewhere: starts it, sends it requests, and routes what it sends back."""
 
 from __future__ import annotations
 
@@ -19,9 +19,11 @@ if TYPE_CHECKING:
     from typing import Any
 
     from ._calls import Caller, Dispatcher
+    from ._link import Link
 
     # The kind is "answer", "stdout" or "stderr" with their bytes, or "events" with a count.
     Post = Callable[[tuple[str, Any]], object]
+    Server = tuple[str, str | None]  # Its URL, and a key.
 
 
 def executable() -> str:
@@ -64,7 +66,9 @@ class Request:
 
 
 class Supervisor:
-    def __init__(self) -> None:
+    def __init__(self, link: Link | None = None) -> None:
+        self._link = link
+        self._lost_as: type[StockadeError] = SupervisorLost
         self.lost: str | None = None
         self.listeners: dict[int, Callable[[bytes], None]] = {}
         self.new_number = count(1).__next__
@@ -72,25 +76,28 @@ class Supervisor:
         self._variables = dict(_raw_environment())
         ours, theirs = _socket.socketpair()
         try:
-            self.pid = _spawn(theirs.fileno())
+            if link is None:
+                self.pid = spawn(theirs.fileno())
+                theirs.close()
             self.wire = Wire(ours)
+            if link is not None:
+                link.start(theirs, self.wire)
         except BaseException:
             ours.close()
-            raise
-        finally:
             theirs.close()
+            raise
         threading.Thread(target=self._read, name="stockade-reader", daemon=True).start()
 
     def send(self, request: Request, post: Post) -> None:
         """`post` is called on the reader thread, the last time with "answer"."""
         request.id = self.new_number()
         request.post = post
-        packet = pack(f'{{"id":{request.id},{request.fields}}}', request.body)
+        packet = pack(f'{{"id":{request.id},{request.fields}}}', request.body, self.wire.max_body)
         # In this order: the reader first sets `lost`, and then answers all that are pending.
         self._pending[request.id] = request
         if self.lost is not None:
             self.forget(request)
-            raise SupervisorLost(self.lost)
+            raise self._lost_as(self.lost)
         self.wire.send(packet)
 
     def send_and_forget(self, fields: str, *, from_finaliser: bool = False) -> None:
@@ -113,7 +120,7 @@ class Supervisor:
     def check(self, request: Request) -> None:
         """Raises the error, if that is what the request was answered with."""
         if not request.answer:
-            raise SupervisorLost(self.lost)
+            raise self._lost_as(self.lost)
         if "error" in request.answer:
             raise from_answer(request.answer["error"])
 
@@ -121,6 +128,8 @@ class Supervisor:
         self.lost = "this sandbox belongs to the parent process; make a new one after a fork"
         self._pending.clear()
         self.wire.disown()
+        if self._link is not None:
+            self._link.disown()
 
     def _read(self) -> None:
         try:
@@ -130,12 +139,16 @@ class Supervisor:
             pass
         except Exception:
             log_failure("reading from the supervisor")
-        self.lost = "the supervisor has ended, and its sandboxes with it; make a new sandbox"
+        if self._link is None:
+            self.lost = "the supervisor has ended, and its sandboxes with it; make a new sandbox"
+        else:
+            self._lost_as, self.lost = type(self._link.failure), str(self._link.failure)
         self.wire.close()
         for number in list(self._pending):
             self._answer(number, {}, b"")
         try:
-            os.waitpid(self.pid, 0)
+            if self._link is None:
+                os.waitpid(self.pid, 0)
         except ChildProcessError:
             return  # The application reaps its children itself.
 
@@ -162,7 +175,7 @@ class Supervisor:
             request.post(("answer", None))
 
 
-def _spawn(socket: int) -> int:
+def spawn(socket: int) -> int:
     path = executable()
     command = [path, "supervise"]
     actions = [(os.POSIX_SPAWN_DUP2, socket, 0), (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_RDWR, 0)]
@@ -177,11 +190,17 @@ def _spawn(socket: int) -> int:
         ) from None
 
 
+def _link_to(server: Server) -> Link:
+    from ._server_link import ServerLink
+
+    return ServerLink(*server)
+
+
 class _Current:
-    """One supervisor for each process, started on first use and again if it has ended."""
+    """This process's supervisor, and its link to each server. Each is made anew once it ends."""
 
     def __init__(self) -> None:
-        self._supervisor: Supervisor | None = None
+        self._supervisors: dict[Server | None, Supervisor] = {}
         self._lock = threading.RLock()
         # Holding the lock keeps a fork from copying a socket that is not yet recorded here.
         os.register_at_fork(
@@ -190,17 +209,19 @@ class _Current:
             after_in_child=self._disown,
         )
 
-    def get(self) -> Supervisor:
+    def get(self, server: Server | None = None) -> Supervisor:
         with self._lock:
-            if self._supervisor is None or self._supervisor.lost is not None:
-                self._supervisor = Supervisor()
-            self._supervisor.share_environment()
-            return self._supervisor
+            supervisor = self._supervisors.get(server)
+            if supervisor is None or supervisor.lost is not None:
+                supervisor = self._supervisors[server] = Supervisor(server and _link_to(server))
+            if server is None:
+                supervisor.share_environment()
+            return supervisor
 
     def _disown(self) -> None:
         self._lock = threading.RLock()
-        if self._supervisor is not None:
-            self._supervisor.disown()
+        for supervisor in self._supervisors.values():
+            supervisor.disown()
 
 
 current_supervisor = _Current().get

@@ -1,16 +1,10 @@
-"""Serves the tools in a Python file to the command line: `python -m stockade._tool_host FILE`.
-
-Descriptor 3 is a socket, whose other end plays the supervisor's role of docs/protocols.md.
-"""
+"""Serves the tools in a Python file to the command line, which plays the supervisor's role."""
 
 from __future__ import annotations
 
-import _socket
 import importlib.machinery
 import importlib.util
 import inspect
-import os
-import signal
 import sys
 import traceback
 from contextvars import copy_context
@@ -19,10 +13,8 @@ from types import ModuleType
 
 from ._calls import Caller, Dispatcher
 from ._errors import StockadeError
+from ._helper import Command
 from ._tool import Tool, as_tools, describe_tools
-from ._wire import Wire, pack
-
-_SOCKET = 3
 
 
 def _import(path: Path) -> ModuleType:
@@ -60,26 +52,27 @@ def _explain(error: BaseException, path: Path) -> str:
     return f"cannot load the tools in {place}: {type(error).__name__}: {error}"
 
 
-def main() -> None:
-    # Ctrl-C is for the command, which then closes the socket.
-    signal.signal(signal.SIGINT, lambda *_: None)
-    os.set_inheritable(_SOCKET, False)
-    wire = Wire(_socket.socket(fileno=_SOCKET))
-    path = Path(sys.argv[1]).absolute()
-    tools: list[Tool] = []
+def load_tools(path: Path) -> list[Tool]:
+    path = path.absolute()
     try:
         tools = _tools_of(_import(path))
-        wire.send(pack('{"op":"tools"}', describe_tools(tools).encode()))
+        describe_tools(tools)
     except (Exception, SystemExit) as error:
-        wire.send(pack('{"op":"failed"}', _explain(error, path).encode(errors="backslashreplace")))
-    dispatcher, caller = Dispatcher(wire, tools, None), Caller(copy_context(), None)
-    while True:
-        try:
-            head, body = wire.receive()
-        except (EOFError, OSError):
-            return
-        if head.get("op") == "call":
-            dispatcher.dispatch(caller, head, body)
+        raise StockadeError(_explain(error, path)) from None
+    return tools
+
+
+def main() -> None:
+    command = Command()
+    tools: list[Tool] = []
+    try:
+        tools = load_tools(Path(command.settings["tools"]))
+        command.send({"op": "ready"}, describe_tools(tools))
+    except StockadeError as error:
+        command.send({"op": "failed"}, str(error))
+    dispatcher, caller = Dispatcher(command.wire, tools, None), Caller(copy_context(), None)
+    for head, body in command.packets():
+        dispatcher.dispatch(caller, head, body)
 
 
 if __name__ == "__main__":

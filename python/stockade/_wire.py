@@ -25,12 +25,13 @@ _DIRECT_SIZE = 16 << 10
 _DIRECT_FLAGS = _socket.MSG_DONTWAIT | _socket.MSG_NOSIGNAL
 
 
-def pack(head: str, body: bytes = b"") -> bytes:
+def pack(head: str, body: bytes = b"", max_body: int = MAX_BODY) -> bytes:
     encoded = head.encode()
     if len(encoded) > MAX_HEAD:
         raise InvalidInput("a name or a path is longer than 1 MiB")
-    if len(body) > MAX_BODY:
-        raise InvalidInput(f"{len(body)} bytes are too much to send at once; the limit is 512 MiB")
+    if len(body) > max_body:
+        limit = f"{max_body / (1 << 20):g} MiB"
+        raise InvalidInput(f"{len(body)} bytes are too much to send at once; the limit is {limit}")
     return _SIZES.pack(len(encoded), len(body)) + encoded + body
 
 
@@ -43,6 +44,7 @@ class Wire:
 
     def __init__(self, socket: _socket.socket) -> None:
         socket.setblocking(True)
+        self.max_body = MAX_BODY  # A server may take less.
         self._socket = socket
         self._received = b""
         self._position = 0

@@ -28,6 +28,11 @@ Fd WatchForExits() {
 
 // Gives an errno, or 0.
 int Spawn(const Command& command, std::vector<std::string> environment, pid_t& pid) {
+  for (const std::string& variable : command.variables) {
+    const std::string start = variable.substr(0, variable.find('=') + 1);
+    std::erase_if(environment, [&start](const std::string& old) { return old.starts_with(start); });
+    environment.push_back(variable);
+  }
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes,

@@ -25,7 +25,8 @@ struct Command {
   std::map<int, int> descriptors;  // The child's number, and ours.
   std::string terminal;            // A path. It becomes the controlling one, and 0, 1 and 2.
   std::string folder = "/workspace";
-  bool blocks_interrupts = false;  // It starts with SIGINT blocked.
+  std::vector<std::string> variables;  // Each NAME=VALUE, over the sandbox's.
+  bool blocks_interrupts = false;      // It starts with SIGINT blocked.
 };
 
 // Of a wait status: the exit code, or 128 and the signal's number.

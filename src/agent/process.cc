@@ -27,8 +27,8 @@ void Answer(Uplink& uplink, uint32_t request, const Result<Json>& head, std::str
   uplink.Send({MessageKind::kProcessReply, request, answer.Dump(), std::move(body)});
 }
 
-Status Process::Open(std::vector<std::string> arguments, std::optional<winsize> terminal) {
-  command_.arguments = std::move(arguments);
+Status Process::Open(Command command, std::optional<winsize> terminal) {
+  command_ = std::move(command);
   return terminal ? OpenTerminal(*terminal) : OpenPipes();
 }
 
@@ -68,7 +68,7 @@ void Process::Listen(std::optional<Conduit>& conduit, Fd fd, std::string_view st
   conduit.emplace(commons_.loop, std::move(fd), [this, &conduit, stream](std::string_view bytes) {
     if (!bytes.empty()) {
       Keep(stream, bytes);
-      if (held_ && unread_size_ >= kMaxChunk) paused_.push_back(conduit->Pause());
+      if (paced_ && unread_size_ >= kMaxChunk) paused_.push_back(conduit->Pause());
     } else {
       --open_outputs_;
       // Closing a terminal would hang up on a process that has only closed its streams.
@@ -109,7 +109,7 @@ void Process::OnExit(int exit_code) {
   if (output_) output_->Drain();
   if (error_) error_->Drain();
   // A run's output ends with it, even if a child still has the pipe.
-  if (held_ || open_outputs_ == 0) {
+  if (paced_ || open_outputs_ == 0) {
     output_.reset();
     error_.reset();
     open_outputs_ = 0;
@@ -151,7 +151,7 @@ void Process::Keep(std::string_view stream, std::string_view bytes) {
   }
   unread_.back().bytes += bytes;
   unread_size_ += bytes.size();
-  if (held_) return;
+  if (paced_) return;
   AnswerReads();
   const size_t limit = commons_.settings.output_limit;
   while (unread_size_ > limit || unread_.size() > kMaxChunks) {

@@ -21,10 +21,11 @@ namespace stockade::agent {
 // Each request is named by its id, and is answered once, now or later.
 class Process {
  public:
-  Process(const Commons& commons, bool held) : commons_(commons), held_(held) {}
+  // A paced one waits for its reader, and its output ends when it does.
+  Process(const Commons& commons, bool paced) : commons_(commons), paced_(paced) {}
 
   // Makes its pipes or its terminal, so that it can be written to before it starts.
-  Status Open(std::vector<std::string> arguments, std::optional<winsize> terminal);
+  Status Open(Command command, std::optional<winsize> terminal);
   // `script` becomes its descriptor 3.
   void Give(Fd script) { script_ = std::move(script); }
   // A program that cannot be run ends as in a shell: with a complaint, and 126 or 127.
@@ -55,7 +56,7 @@ class Process {
   void CloseInput();
 
   Commons commons_;
-  bool held_;
+  bool paced_;
   Command command_;
   std::vector<Fd> child_ends_;
   Fd script_;

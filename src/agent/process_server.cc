@@ -1,5 +1,7 @@
 #include "agent/process_server.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <csignal>
 
@@ -20,16 +22,32 @@ winsize SizeIn(const Json& fields) {
   return {.ws_row = read("rows", 24), .ws_col = read("columns", 80)};
 }
 
-Result<std::vector<std::string>> ArgumentsIn(const Json& argv) {
-  std::vector<std::string> arguments;
+Result<std::string> WordIn(const Json& word) {
+  if (word.string() != nullptr && word.string()->find('\0') == std::string::npos) {
+    return *word.string();
+  }
+  return Invalid("a command must be text without a NUL");
+}
+
+Result<Command> CommandIn(const Json& argv, const Json& head) {
+  Command command;
   if (argv.array() == nullptr || argv.array()->empty()) return Invalid("the command is empty");
   for (const Json& word : *argv.array()) {
-    if (word.string() == nullptr || word.string()->find('\0') != std::string::npos) {
-      return Invalid("a command must be text without a NUL");
-    }
-    arguments.push_back(*word.string());
+    STOCKADE_TRY(command.arguments.emplace_back(), WordIn(word));
   }
-  return arguments;
+  if (const Json::Object* variables = head["variables"].object()) {
+    for (const auto& [name, value] : *variables) {
+      if (name.empty() || name.find_first_of(std::string_view("=\0", 2)) != std::string::npos) {
+        return Invalid(Concat('"', Abbreviate(name, 40), "\" cannot be a variable's name"));
+      }
+      STOCKADE_TRY(const std::string text, WordIn(value));
+      command.variables.push_back(Concat(name, '=', text));
+    }
+  }
+  if (head["folder"].is_null()) return command;
+  STOCKADE_TRY(command.folder, WordIn(head["folder"]));
+  if (access(Concat(command.folder, "/.").c_str(), X_OK) == 0) return command;
+  return ErrnoFailure(ErrorCode::kInvalid, Concat("cannot start in ", command.folder));
 }
 
 }  // namespace
@@ -53,7 +71,8 @@ Status ProcessServer::Dispatch(Message request) {
   const std::string_view action = head["action"].StringOr("");
   if (action == "start") {
     STOCKADE_TRY(const int64_t number, Start(head, request.body));
-    Answer(commons_.uplink, request.id, Json::Object{{"process", number}});
+    Answer(commons_.uplink, request.id,
+           Json::Object{{"process", number}, {"pid", processes_.at(number)->pid()}});
     return {};
   }
   STOCKADE_TRY(const auto process, Find(head["process"].IntegerOr(0)));
@@ -80,7 +99,7 @@ Status ProcessServer::Dispatch(Message request) {
 Result<int64_t> ProcessServer::Start(const Json& head, const std::string& command) {
   ForgetOldest();
   const bool held = head["held"].IsTrue();
-  const auto process = std::make_shared<Process>(commons_, held);
+  const auto process = std::make_shared<Process>(commons_, held || head["paced"].IsTrue());
   Json argv = head["argv"];
   if (argv.is_null()) {
     const char* shell = commons_.settings.FindProgram("bash").empty() ? "sh" : "bash";
@@ -92,11 +111,11 @@ Result<int64_t> ProcessServer::Start(const Json& head, const std::string& comman
       argv = Json::Array{shell, "-c", R"sh(eval "$(cat <&3)")sh"};
     }
   }
-  STOCKADE_TRY(std::vector<std::string> arguments, ArgumentsIn(argv));
+  STOCKADE_TRY(Command planned, CommandIn(argv, head));
   const Json& terminal = head["terminal"];
-  STOCKADE_CHECK(process->Open(std::move(arguments), terminal.object() != nullptr
-                                                         ? std::optional(SizeIn(terminal))
-                                                         : std::nullopt));
+  STOCKADE_CHECK(process->Open(std::move(planned), terminal.object() != nullptr
+                                                       ? std::optional(SizeIn(terminal))
+                                                       : std::nullopt));
   if (!held) process->Start(nullptr);
   processes_.emplace(++last_number_, process);
   return last_number_;

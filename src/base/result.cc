@@ -19,10 +19,29 @@ std::string_view NameOf(ErrorCode code) {
       return "closed";
     case ErrorCode::kAudit:
       return "audit";
+    case ErrorCode::kDenied:
+      return "denied";
+    case ErrorCode::kBusy:
+      return "busy";
+    case ErrorCode::kStopping:
+      return "stopping";
+    case ErrorCode::kUnauthorized:
+      return "unauthorized";
+    case ErrorCode::kNotFound:
+      return "not_found";
+    case ErrorCode::kExists:
+      return "exists";
+    case ErrorCode::kUnsupported:
+      return "unsupported";
+    case ErrorCode::kTooLarge:
+      return "too_large";
+    case ErrorCode::kNoSpace:
+      return "no_space";
+    case ErrorCode::kTimeout:
+      return "timeout";
     case ErrorCode::kInternal:
     case ErrorCode::kProtocol:
     case ErrorCode::kNetwork:
-    case ErrorCode::kDenied:
       break;
   }
   return "internal";

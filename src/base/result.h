@@ -20,7 +20,17 @@ enum class ErrorCode : uint8_t {
   kAudit,            // The audit log cannot be written.
   kProtocol,         // The far end of a channel broke the rules.
   kNetwork,          // A connection failed, or its peer made no sense.
-  kDenied,           // The gate refused, and has logged it.
+  kDenied,           // The gate refused, and has logged it; or a server did.
+  // What a server tells its clients apart.
+  kBusy,      // A queue or a quota is full. Nothing was done.
+  kStopping,  // It takes no new work. Nothing was done.
+  kUnauthorized,
+  kNotFound,
+  kExists,
+  kUnsupported,
+  kTooLarge,
+  kNoSpace,
+  kTimeout,
 };
 
 // The stable name that callers see, such as "tier_unavailable".

@@ -48,6 +48,23 @@ void Signal::Notify() {
   if (wake_) loop_.Post(std::exchange(wake_, nullptr));
 }
 
+Callback Condition::Wait() {
+  return Callback([this](auto wake) { wakes_.push_back(std::move(wake)); });
+}
+
+void Condition::NotifyAll() {
+  for (auto& wake : std::exchange(wakes_, {})) loop_.Post(std::move(wake));
+}
+
+Task<std::shared_ptr<void>> Turnstile::Enter() {
+  while (taken_) co_await freed_.Wait();
+  taken_ = true;
+  co_return std::shared_ptr<Turnstile>(this, [](Turnstile* self) {
+    self->taken_ = false;
+    self->freed_.NotifyAll();
+  });
+}
+
 Task<Status> Both(EventLoop& loop, Task<Status> one, Task<Status> other) {
   Signal ended(loop);
   Task<Status> first = std::move(one);

@@ -64,6 +64,32 @@ class Signal {
   std::function<void()> wake_;
 };
 
+// The same for any number of tasks.
+class Condition {
+ public:
+  explicit Condition(EventLoop& loop) : loop_(loop) {}
+
+  Callback Wait();
+  void NotifyAll();
+
+ private:
+  EventLoop& loop_;
+  std::list<std::function<void()>> wakes_;
+};
+
+// Lets one task at a time through.
+class Turnstile {
+ public:
+  explicit Turnstile(EventLoop& loop) : freed_(loop) {}
+
+  // The turn lasts as long as the value, which the turnstile must outlive.
+  Task<std::shared_ptr<void>> Enter();
+
+ private:
+  Condition freed_;
+  bool taken_ = false;
+};
+
 // The value of whichever ends first. The other is cancelled.
 template <typename T>
 Task<T> First(EventLoop& loop, Task<T> one, Task<T> other) {

@@ -1,14 +1,11 @@
 #include "cli/batch_command.h"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 #include <filesystem>
-#include <fstream>
 #include <utility>
 
 #include "base/text.h"
@@ -17,40 +14,18 @@
 #include "cli/batch_results.h"
 #include "cli/batch_tally.h"
 #include "cli/console.h"
+#include "cli/cpus.h"
 #include "cli/failure_exit.h"
-#include "cli/runner.h"
+#include "cli/job_runner.h"
 #include "cli/stop_signals.h"
 
 namespace stockade {
 namespace {
 
-constexpr size_t kMaxJobsAtOnce = 1024;
 // No job starts while this much waits for a slow reader.
 constexpr size_t kMaxUnwritten = size_t{1} << 20U;
 constexpr size_t kMaxShownProblems = 20;
 constexpr Duration kProgressInterval = std::chrono::milliseconds(100);
-
-// A container's quota counts: more jobs than that would turn slowness into time-outs.
-size_t UsableCpus() {
-  cpu_set_t allowed;
-  size_t cpus = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-  size_t quota = 0;
-  size_t period = 0;
-  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0) {
-    cpus = std::min(cpus, quota / period);
-  }
-  return std::max<size_t>(cpus, 1);
-}
-
-Result<size_t> JobsAtOnce(const std::optional<std::string>& typed) {
-  if (!typed) return UsableCpus();
-  const std::string_view text = *typed;
-  size_t count = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
-  if (end == text.end() && count >= 1 && count <= kMaxJobsAtOnce) return count;
-  return Failure{ErrorCode::kInvalid, Concat("--jobs must be a whole number from 1 to ",
-                                             kMaxJobsAtOnce, ", not \"", text, '"')};
-}
 
 Result<std::shared_ptr<JobReader>> OpenJobs(const std::string& path) {
   const bool piped = path == "-";
@@ -60,11 +35,11 @@ Result<std::shared_ptr<JobReader>> OpenJobs(const std::string& path) {
   return std::make_shared<JobReader>(std::move(file), piped ? "standard input" : path);
 }
 
-Result<ResultsFile> OpenResults(const std::string& path, const Policy& policy) {
+Result<ResultsFile> OpenResults(const std::string& path, const std::string& audit_path) {
   if (path == "-") return ResultsFile();
   Result<ResultsFile> results = ResultsFile::Open(path);
   std::error_code absent;
-  if (!std::filesystem::equivalent(path, policy.audit_path, absent)) return results;
+  if (!std::filesystem::equivalent(path, audit_path, absent)) return results;
   return Failure{ErrorCode::kInvalid, Concat(path, " is the audit log; give --out another file")};
 }
 
@@ -77,7 +52,7 @@ class Batch {
  public:
   struct Parts {
     EventLoop& loop;
-    Runner& runner;
+    JobRunner& runner;
     std::shared_ptr<JobReader> jobs;
     ResultsFile results;  // Without a file, results go to stdout.
     size_t at_once;
@@ -107,7 +82,7 @@ class Batch {
 
   // Does all that can be done now. Whatever changes the state calls this last.
   void Advance() {
-    Runner& runner = parts_.runner;
+    JobRunner& runner = parts_.runner;
     if (stopping()) {
       runner.CancelAll();
     } else if (!read_all_) {
@@ -144,22 +119,22 @@ class Batch {
       return;
     }
     if (!job.problem.empty()) return RecordInvalid(job.label, job.problem);
-    job.request.on_done = [this, label = std::move(job.label)](const Result<RunReport>& report) {
-      Finish(label, report);
+    const auto done = [this, label = std::move(job.label)](const Result<JobResult>& result) {
+      Finish(label, result);
       Advance();
     };
-    const Status submitted = parts_.runner.Submit(std::move(job.request));
+    const Status submitted = parts_.runner.Submit(std::move(job.request), done);
     if (!submitted.ok()) Fail(submitted.failure());
   }
 
-  void Finish(const JobLabel& label, const Result<RunReport>& report) {
-    if (!report.ok()) {
-      const Failure& why = report.failure();
+  void Finish(const JobLabel& label, const Result<JobResult>& result) {
+    if (!result.ok()) {
+      const Failure& why = result.failure();
       return why.code == ErrorCode::kInvalid ? RecordInvalid(label, why.message) : Fail(why);
     }
-    const bool interrupted = report->status == RunStatus::kCancelled ||
-                             (report->status == RunStatus::kKilled && stopping());
-    if (!interrupted) Record(NameOf(report->status), ResultLine(label, *report));
+    const bool interrupted = result->status == NameOf(RunStatus::kCancelled) ||
+                             (result->status == NameOf(RunStatus::kKilled) && stopping());
+    if (!interrupted) Record(result->status, ResultLine(label, result->json));
   }
 
   void RecordInvalid(const JobLabel& label, std::string_view problem) {
@@ -215,11 +190,13 @@ class Batch {
 }  // namespace
 
 Result<int> BatchCommand(const BatchOptions& options) {
-  STOCKADE_TRY(const size_t at_once, JobsAtOnce(options.jobs));
+  STOCKADE_TRY(size_t at_once, JobsAtOnce(options.jobs));
   STOCKADE_TRY(std::shared_ptr<JobReader> jobs, OpenJobs(options.path));
   EventLoop loop;
-  STOCKADE_TRY(const auto runner, Runner::Make(loop, options.sandbox));
-  STOCKADE_TRY(ResultsFile results, OpenResults(options.out.value_or("-"), runner->policy()));
+  STOCKADE_TRY(const auto runner, options.ray ? RunJobsOnRay(loop, options.sandbox, *options.ray)
+                                              : RunJobsHere(loop, options.sandbox));
+  if (!options.jobs) at_once = runner->cpus();
+  STOCKADE_TRY(ResultsFile results, OpenResults(options.out.value_or("-"), runner->audit_path()));
   return Batch({loop, *runner, std::move(jobs), std::move(results), at_once, options.json}).Run();
 }
 

@@ -13,6 +13,7 @@ struct BatchOptions {
   std::string path;
   std::optional<std::string> jobs;
   std::optional<std::string> out;
+  std::optional<std::string> ray;
   SandboxOptions sandbox;
   bool json = false;
 };

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <iterator>
 #include <utility>
 
 #include "base/text.h"
@@ -21,12 +20,6 @@ constexpr std::string_view kLineStart = R"({"job_digest":")";
 // The member after the status. Its quotes would be escaped within a string.
 constexpr std::string_view kAfterStatus = R"(,"ok":)";
 constexpr size_t kMaxLineSize = size_t{2} << 30U;
-
-std::string Labelled(const JobLabel& label, Json result) {
-  Json::Object members = {{"job_digest", label.digest}, {"id", label.id}, {"line", label.line}};
-  std::ranges::move(*result.object(), std::back_inserter(members));
-  return Json(std::move(members)).Dump();
-}
 
 // A guest's value may pass the parser's limits, so a line of our own is read only to its status.
 Result<Json> ReadHead(const Line& line) {
@@ -68,8 +61,12 @@ Status Resume(const std::string& path, ResultsFile& results) {
 
 }  // namespace
 
-std::string ResultLine(const JobLabel& label, const RunReport& report) {
-  return Labelled(label, report.ToJson());
+std::string ResultLine(const JobLabel& label, std::string_view result) {
+  std::string line =
+      Json(Json::Object{{"job_digest", label.digest}, {"id", label.id}, {"line", label.line}})
+          .Dump();
+  line.back() = ',';
+  return line.append(result.substr(1));
 }
 
 std::string InvalidJobLine(const JobLabel& label, std::string_view problem) {
@@ -79,7 +76,7 @@ std::string InvalidJobLine(const JobLabel& label, std::string_view problem) {
   Json result = report.ToJson();
   result.Set("status", kInvalidStatus);
   result.Set("tier", nullptr);
-  return Labelled(label, std::move(result));
+  return ResultLine(label, result.Dump());
 }
 
 Result<ResultsFile> ResultsFile::Open(const std::string& path) {

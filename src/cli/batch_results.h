@@ -9,14 +9,14 @@
 #include "base/fd.h"
 #include "base/result.h"
 #include "cli/batch_jobs.h"
-#include "sandbox/run_report.h"
 
 namespace stockade {
 
 // The status of a line that could not be run. No guest can cause it.
 inline constexpr std::string_view kInvalidStatus = "invalid";
 
-std::string ResultLine(const JobLabel& label, const RunReport& report);
+// `result` is the text of a JSON object with members.
+std::string ResultLine(const JobLabel& label, std::string_view result);
 std::string InvalidJobLine(const JobLabel& label, std::string_view problem);
 
 struct ResultsFile {

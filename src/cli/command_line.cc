@@ -20,6 +20,7 @@
 #include "cli/run_command.h"
 #include "cli/scan_command.h"
 #include "cli/selftest_command.h"
+#include "cli/serve_command.h"
 #include "cli/top_command.h"
 
 namespace stockade {
@@ -38,14 +39,6 @@ void AddText(CLI::App& command, const char* name, const char* type,
 
 void AddPath(CLI::App& command, const char* name, std::string& target, const char* help) {
   command.add_option(name, target, help)->type_name("")->required();
-}
-
-// An option that the interface reserves. It is refused rather than ignored, and not shown.
-void AddUnavailable(CLI::App& command, const char* name, const char* reason) {
-  const auto refuse = [name, reason](const std::vector<std::string>&) {
-    throw CLI::ValidationError(Concat(name, " is not in this release: ", reason));
-  };
-  command.add_option_function<std::vector<std::string>>(name, refuse)->group("");
 }
 
 void AddSandboxOptions(CLI::App& command, SandboxOptions& options) {
@@ -106,7 +99,7 @@ CLI::App* AddBatch(CLI::App& app, BatchOptions& options) {
   AddText(batch, "-j,--jobs", "N", options.jobs, "How many run at once; by default one per CPU");
   AddText(batch, "-o,--out", "FILE", options.out, "Append results here; skip jobs that it has");
   AddSandboxOptions(batch, options.sandbox);
-  AddUnavailable(batch, "--ray", "a batch runs on one machine");
+  AddText(batch, "--ray", "ADDRESS", options.ray, "Run on this Ray cluster; auto finds it");
   batch.add_flag("--json", options.json, "Print the summary as JSON");
   batch.footer(
       "A job may also have \"stdin\", \"inputs\" and \"timeout\". Exits with 0 if every job is "
@@ -121,6 +114,29 @@ CLI::App* AddMcp(CLI::App& app, SandboxOptions& options, bool& json) {
   mcp.add_flag("--json", json, "Print a failure to start as JSON");
   mcp.footer("Unless another is named, the audit log is $XDG_STATE_HOME/stockade/mcp.jsonl.");
   return &mcp;
+}
+
+CLI::App* AddServe(CLI::App& app, ServeOptions& options) {
+  CLI::App& serve = *app.add_subcommand("serve", "Serve sandboxes over HTTP");
+  AddText(serve, "--listen", "HOST:PORT", options.listen, "By default 127.0.0.1:8700");
+  AddText(serve, "--tenants", "FILE", options.tenants, "Keys, each with a policy and quotas");
+  AddText(serve, "--tls-cert", "FILE", options.certificate, "The certificate's chain, in PEM");
+  AddText(serve, "--tls-key", "FILE", options.private_key, "Its private key, in PEM");
+  serve.add_option("--host", options.hosts, "A name that clients use for this server")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  serve.add_option("--quota", options.quotas, "For each key, such as sandboxes=50 or idle=1h")
+      ->type_name("NAME=VALUE")
+      ->allow_extra_args(false);
+  AddText(serve, "-j,--jobs", "N", options.jobs,
+          "Runs that compute at once; by default one per CPU");
+  AddText(serve, "--drain", "TIME", options.drain, "How long work has to end after SIGTERM (30s)");
+  AddSandboxOptions(serve, options.sandbox);
+  serve.add_flag("--json", options.json, "Print the address and the key as JSON");
+  serve.footer(
+      "The key is STOCKADE_API_KEY, or else one is made and printed. Unless another is named,\n"
+      "the audit log is under $XDG_STATE_HOME/stockade.");
+  return &serve;
 }
 
 CLI::App* AddPolicyCheck(CLI::App& policy, PolicyCheckOptions& options) {
@@ -276,6 +292,8 @@ int RunCommandLine(int argc, char** argv) {
   SandboxOptions mcp_options;
   bool mcp_json = false;
   const CLI::App* mcp = AddMcp(app, mcp_options, mcp_json);
+  ServeOptions serve_options;
+  const CLI::App* serve = AddServe(app, serve_options);
   CLI::App& policy = *app.add_subcommand("policy", "Work with policies")->require_subcommand(1);
   const CLI::App* check = AddPolicyCheck(policy, check_options);
   const CLI::App* suggest = AddPolicySuggest(policy, suggest_options);
@@ -335,6 +353,7 @@ int RunCommandLine(int argc, char** argv) {
   if (run->parsed()) return finish(RunCommand(run_options), run_options.json);
   if (exec->parsed()) return finish(ExecCommand(exec_options), exec_options.json);
   if (mcp->parsed()) return finish(McpCommand(mcp_options), mcp_json);
+  if (serve->parsed()) return finish(ServeCommand(serve_options), serve_options.json);
   return batch->parsed() ? finish(BatchCommand(batch_options), batch_options.json) : kFailureExit;
 }
 

@@ -1,21 +1,18 @@
 #include "cli/mcp_command.h"
 
 #include <poll.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <chrono>
-#include <filesystem>
 #include <memory>
 #include <utility>
 
-#include "base/text.h"
 #include "cli/background.h"
 #include "cli/console.h"
+#include "cli/policy_loading.h"
 #include "cli/runner.h"
 #include "cli/stop_signals.h"
-#include "environment/host.h"
 #include "serve/mcp_session.h"
 
 namespace stockade {
@@ -24,23 +21,6 @@ namespace {
 // Past this much that the client has not read, we read no more of its requests.
 constexpr size_t kMaxBacklog = size_t{64} << 20U;
 constexpr Duration kLastAnswersLimit = std::chrono::seconds(2);
-
-Result<std::string> LogInStateFolder() {
-  std::filesystem::path state = environment::Variable("XDG_STATE_HOME");
-  if (!state.is_absolute())
-    state = std::filesystem::path(environment::Variable("HOME")) / ".local/state";
-  if (!state.is_absolute()) {
-    return Failure{ErrorCode::kAudit, "the audit log has no place: pass --audit, or set HOME"};
-  }
-  std::error_code ignored;  // The next step says what is wrong.
-  std::filesystem::create_directories(state, ignored);
-  const std::filesystem::path folder = state / "stockade";
-  if (mkdir(folder.c_str(), S_IRWXU) != 0 && errno != EEXIST) {
-    return ErrnoFailure(ErrorCode::kAudit,
-                        Concat("pass --audit, as the log cannot be kept in ", folder.native()));
-  }
-  return (folder / "mcp.jsonl").native();
-}
 
 // Empty at the end. Whoever started us may have left the descriptor non-blocking.
 std::string ReadInput() {
@@ -70,8 +50,8 @@ class StdioServer {
       session_->Ask(call);
     }));
     Sandbox& sandbox = *runner_.Find(number);
-    session_ = std::make_unique<McpSession>(loop_, sandbox, [this](std::string message) {
-      console_.JsonLine(STDOUT_FILENO, std::move(message));
+    session_ = std::make_unique<McpSession>(loop_, sandbox, [this](const Json& message) {
+      console_.JsonLine(STDOUT_FILENO, message.Dump());
     });
     Advance();
     loop_.Run();
@@ -117,7 +97,7 @@ class StdioServer {
 }  // namespace
 
 Result<int> McpCommand(SandboxOptions options) {
-  options.usual_log = LogInStateFolder;
+  options.usual_log = [] { return LogInStateFolder("mcp"); };
   EventLoop loop;
   STOCKADE_TRY(const auto runner, Runner::Make(loop, options));
   return StdioServer(loop, *runner).Serve();

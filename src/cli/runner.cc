@@ -2,33 +2,20 @@
 
 #include <unistd.h>
 
-#include <filesystem>
 #include <utility>
 
 #include "base/text.h"
 #include "base/waiting.h"
+#include "cli/policy_loading.h"
 #include "cli/tiers.h"
 #include "gate/host_surroundings.h"
 
 namespace stockade {
-namespace {
-
-Result<Policy> LoadPolicy(const SandboxOptions& options) {
-  PolicySource source;
-  if (options.policy) {
-    STOCKADE_TRY(source, PolicySource::Load(*options.policy));
-  }
-  source.overrides = options.overrides;
-  std::error_code error;  // Without a current folder, only relative paths must fail.
-  source.overrides.directory = std::filesystem::current_path(error);
-  return Policy::Parse(source, HostSurroundings());
-}
-
-}  // namespace
 
 Result<std::unique_ptr<Runner>> Runner::Make(EventLoop& loop, const SandboxOptions& options,
                                              bool linux_only) {
-  STOCKADE_TRY(Policy policy, LoadPolicy(options));
+  STOCKADE_TRY(const PolicySource source, LoadPolicySource(options));
+  STOCKADE_TRY(Policy policy, Policy::Parse(source, HostSurroundings()));
   if (policy.audit_path.empty() && options.usual_log) {
     STOCKADE_TRY(policy.audit_path, options.usual_log());
   }
@@ -37,11 +24,11 @@ Result<std::unique_ptr<Runner>> Runner::Make(EventLoop& loop, const SandboxOptio
     std::erase(policy.tiers.value, Tier::kWasm);
   }
 
-  std::unique_ptr<Runner> runner(new Runner(loop));
+  std::unique_ptr<Runner> runner(new Runner());
   Json tools;
   if (options.tools) {
-    STOCKADE_TRY(runner->tool_host_, ToolHost::Start(*options.tools));
-    runner->ListenToTools();
+    STOCKADE_TRY(runner->tool_host_, ToolHost::Start(loop, *options.tools,
+                                                     [self = runner.get()] { self->CancelAll(); }));
     tools = runner->tool_host_->tools();
   }
   STOCKADE_TRY(runner->supervisor_, MakeSupervisor(loop));
@@ -53,10 +40,14 @@ Result<std::unique_ptr<Runner>> Runner::Make(EventLoop& loop, const SandboxOptio
 }
 
 Result<int64_t> Runner::Open(const Approver& approver) {
-  if (tools_lost_) return *tools_lost_;
+  if (tool_host_ && tool_host_->lost()) return *tool_host_->lost();
   const int64_t number = ++last_number_;
   Owner owner;
-  owner.on_call = [this, number](const ToolRequest& call) { CallTool(number, call); };
+  owner.on_call = [this, number](const ToolRequest& call) {
+    tool_host_->Call(call, [this, number, id = call.call](bool ok, std::string result) {
+      if (Sandbox* sandbox = Find(number)) sandbox->Return(id, ok, std::move(result));
+    });
+  };
   if (approver) {
     owner.on_approve = [this, number, approver](const ToolRequest& call) {
       approver(call, [this, number, id = call.call](bool approved) {
@@ -86,24 +77,6 @@ void Runner::CancelAll() {
   for (const auto& [number, sandbox] : sandboxes_) sandbox->Cancel();
 }
 
-void Runner::CallTool(int64_t number, const ToolRequest& call) {
-  if (!tools_lost_) return tool_host_->Call(number, call);
-  loop_.Post([this, number, id = call.call, why = tools_lost_->message] {
-    if (Sandbox* sandbox = Find(number)) sandbox->Return(id, false, why);
-  });
-}
-
-void Runner::ListenToTools() {
-  const auto on_return = [this](int64_t number, int64_t call, bool ok, std::string result) {
-    if (Sandbox* sandbox = Find(number)) sandbox->Return(call, ok, std::move(result));
-  };
-  const auto on_lost = [this](Failure why) {
-    tools_lost_ = std::move(why);
-    CancelAll();
-  };
-  tool_host_->Listen(loop_, {on_return, on_lost});
-}
-
 Sandbox* Runner::Find(int64_t number) {
   const auto found = sandboxes_.find(number);
   return found == sandboxes_.end() ? nullptr : found->second.get();
@@ -113,7 +86,9 @@ Result<RunReport> Runner::Close(int64_t number, Result<RunReport> report) {
   const Status closed = sandboxes_.extract(number).mapped()->Close();
   if (!report.ok()) return report;
   if (!closed.ok()) return closed.failure();
-  if (tools_lost_ && report->status == RunStatus::kCancelled) return *tools_lost_;
+  if (tool_host_ && tool_host_->lost() && report->status == RunStatus::kCancelled) {
+    return *tool_host_->lost();
+  }
   return report;
 }
 

@@ -43,13 +43,9 @@ class Runner {
   const Policy& policy() const { return equipment_.profile->policy; }
 
  private:
-  explicit Runner(EventLoop& loop) : loop_(loop) {}
-  void ListenToTools();
-  void CallTool(int64_t number, const ToolRequest& call);
+  Runner() = default;
 
-  EventLoop& loop_;
   std::unique_ptr<ToolHost> tool_host_;
-  std::optional<Failure> tools_lost_;
   std::unique_ptr<Supervisor> supervisor_;
   Equipment equipment_;
   std::optional<OperatorListener> operators_;

@@ -5,11 +5,15 @@
 
 #include <chrono>
 #include <memory>
+#include <optional>
+#include <vector>
 
+#include "base/connection.h"
 #include "base/event_loop.h"
 #include "base/fd.h"
 #include "base/text.h"
 #include "cli/tiers.h"
+#include "serve/local_venue.h"
 #include "serve/operator_listener.h"
 #include "serve/owner_session.h"
 
@@ -34,9 +38,17 @@ Status Supervise() {
   STOCKADE_TRY(const std::unique_ptr<Supervisor> supervisor, MakeSupervisor(loop));
   OperatorListener operators(loop, *supervisor, owner.pid);
   Status outcome;
-  const OwnerSession session(loop, *supervisor, Fd(STDIN_FILENO), [&](Status status) {
-    outcome = std::move(status);
-    loop.Stop();
+  LocalVenue venue(loop, *supervisor);
+  std::optional<Connection> connection;
+  OwnerSession session(loop, venue, [&connection](const Json& head, std::string_view body) {
+    connection->Write(EncodePacket(head, body));
+  });
+  PacketReader reader;
+  connection.emplace(loop, Fd(STDIN_FILENO), [&](std::string_view bytes) {
+    Result<std::vector<Packet>> packets = reader.Receive(bytes);
+    if (!packets.ok()) outcome = packets.failure();
+    if (!packets.ok() || bytes.empty()) return loop.Stop();
+    for (Packet& packet : *packets) session.Receive(std::move(packet));
   });
   Timer watch(loop);
   loop.Post([&] { StopWithParent(loop, watch, owner.pid); });

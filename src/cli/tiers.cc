@@ -56,7 +56,7 @@ Result<std::vector<Tier>> ParseTiers(const std::vector<std::string>& names) {
   return tiers;
 }
 
-Result<std::unique_ptr<Supervisor>> MakeSupervisor(EventLoop& loop) {
+Result<std::unique_ptr<Supervisor>> MakeSupervisor(EventLoop& loop, size_t idle_workers) {
   std::error_code error;
   const std::filesystem::path self = std::filesystem::read_symlink("/proc/self/exe", error);
   if (error) {
@@ -66,7 +66,7 @@ Result<std::unique_ptr<Supervisor>> MakeSupervisor(EventLoop& loop) {
   PrepareProcess();
   std::vector<std::unique_ptr<Launcher>> launchers;
   const std::string folder = self.parent_path().parent_path() / "lib/stockade";
-  launchers.push_back(MakeWasmLauncher(loop, folder));
+  launchers.push_back(MakeWasmLauncher(loop, folder, idle_workers));
   launchers.push_back(MakeProcessLauncher(loop, folder));
   launchers.push_back(MakeDockerLauncher(loop, folder));
   launchers.push_back(MakeMicrovmLauncher(loop, folder));

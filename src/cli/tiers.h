@@ -20,8 +20,8 @@ inline constexpr std::array kTiers = {Tier::kWasm, Tier::kProcess, Tier::kDocker
 // The values of a repeated --tier, each once.
 Result<std::vector<Tier>> ParseTiers(const std::vector<std::string>& names);
 
-// Also readies this process to hold many sandboxes.
-Result<std::unique_ptr<Supervisor>> MakeSupervisor(EventLoop& loop);
+// Also readies this process to hold many sandboxes. It keeps up to that many idle WASM workers.
+Result<std::unique_ptr<Supervisor>> MakeSupervisor(EventLoop& loop, size_t idle_workers = 4);
 
 }  // namespace stockade
 

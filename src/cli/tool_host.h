@@ -4,55 +4,43 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 
-#include "base/child_process.h"
-#include "base/connection.h"
-#include "base/event_loop.h"
-#include "base/fd.h"
-#include "base/json.h"
-#include "base/result.h"
+#include "cli/python_helper.h"
 #include "sandbox/owner.h"
-#include "wire/packet.h"
 
 namespace stockade {
 
 class ToolHost {
  public:
-  struct Listener {
-    std::function<void(int64_t sandbox, int64_t call, bool ok, std::string result)> on_return;
-    // The process has ended. No call will be answered any more.
-    std::function<void(Failure)> on_lost;
-  };
+  // As Sandbox::Return takes them.
+  using Done = std::function<void(bool ok, std::string result)>;
 
-  // Waits until the file has been loaded.
-  static Result<std::unique_ptr<ToolHost>> Start(const std::string& path);
+  // Waits until the file has been loaded. `on_lost` comes if the process ends: the calls that were
+  // open then stay unanswered, and later ones fail. `loop` must outlive this.
+  static Result<std::unique_ptr<ToolHost>> Start(EventLoop& loop, const std::string& path,
+                                                 std::function<void()> on_lost);
 
-  ToolHost(ChildProcess process, Fd socket, Fd lifeline);
-  // Gives the process a moment to flush its files and exit, and then kills it.
-  ~ToolHost();
+  // Use Start.
+  explicit ToolHost(EventLoop& loop) : loop_(loop) {}
 
   // The array of docs/protocols.md.
   const Json& tools() const { return tools_; }
+  const std::optional<Failure>& lost() const { return lost_; }
 
-  // `loop` must outlive this object.
-  void Listen(EventLoop& loop, Listener listener);
-  void Call(int64_t sandbox, const ToolRequest& request);
+  // `done` comes from the event loop.
+  void Call(const ToolRequest& request, Done done);
 
  private:
-  Result<Packet> ReadFirstPacket();
-  void OnData(std::string_view bytes);
-  std::string End();
-
-  ChildProcess process_;
-  Fd socket_;    // Until Listen.
-  Fd lifeline_;  // Its other end closes when the process exits.
-  PacketReader reader_;
+  EventLoop& loop_;
+  std::unique_ptr<PythonHelper> helper_;
   Json tools_;
-  Listener listener_;
-  std::optional<Connection> connection_;
+  std::map<int64_t, Done> open_;
+  int64_t calls_ = 0;
+  std::optional<Failure> lost_;
 };
 
 }  // namespace stockade

@@ -31,6 +31,12 @@ void AppendTime(WallTime time, std::string& line) {
 
 }  // namespace
 
+std::string FormatTime(WallTime time) {
+  std::string text;
+  AppendTime(time, text);
+  return text;
+}
+
 std::string ChainRecord(AuditHead& head, WallTime time, std::string_view sandbox,
                         std::string_view event, const Json& details) {
   std::string line;

@@ -38,6 +38,9 @@ Result<Json> ParseRecord(std::string_view line);
 // whether a newline follows it.
 bool IsTorn(std::string_view line, bool ended);
 
+// As a record has it: RFC 3339, in UTC.
+std::string FormatTime(WallTime time);
+
 }  // namespace stockade
 
 #endif  // STOCKADE_GATE_AUDIT_FORMAT_H_

@@ -46,8 +46,8 @@ void SetHeader(HttpHeaders& headers, const std::string& name, const std::string&
 
 Destination::Destination(const NetworkPolicy& policy, Endpoint endpoint)
     : policy_(policy), endpoint_(std::move(endpoint)) {
-  for (const NetworkRule& rule : policy.rules) {
-    if (rule.Restricts(endpoint_)) rules_.push_back(&rule);
+  for (const NetworkRule* rule : policy.AllRules()) {
+    if (rule->Restricts(endpoint_)) rules_.push_back(rule);
   }
   for (const MirrorLogin& login : policy.logins) {
     if (login.server == endpoint_) logins_.push_back(&login);
@@ -93,10 +93,10 @@ std::optional<Objection> Destination::CheckAddress(const IpAddress& address,
                                                 "policy names it with its port. Do not retry")};
   }
   // Otherwise a name would be a way round the rules for its address.
-  for (const NetworkRule& rule : policy_.rules) {
-    if (rule.host.range() && rule.host.Restricts(reached) && !rule.host.Restricts(endpoint_) &&
-        HasRestrictions(rule)) {
-      return Objection{Concat(rule.allowance.rule, ".host"),
+  for (const NetworkRule* rule : policy_.AllRules()) {
+    if (rule->host.range() && rule->host.Restricts(reached) && !rule->host.Restricts(endpoint_) &&
+        HasRestrictions(*rule)) {
+      return Objection{Concat(rule->allowance.rule, ".host"),
                        Concat(subject, "under a rule of its own. Use the address itself")};
     }
   }

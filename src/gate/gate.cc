@@ -1,6 +1,7 @@
 #include "gate/gate.h"
 
 #include <optional>
+#include <span>
 
 #include "base/text.h"
 #include "gate/arguments.h"
@@ -114,8 +115,9 @@ std::optional<Objection> CheckConstraints(const Tool& tool, const Json& argument
 }
 
 // The rule by which the call needs approval.
-std::optional<std::string> FindApprovalRule(const Tool& tool, const Json& arguments) {
-  for (const auto& rule : tool.rules) {
+std::optional<std::string> FindApprovalRule(std::span<const std::shared_ptr<const ToolRule>> rules,
+                                            const Json& arguments) {
+  for (const auto& rule : rules) {
     if (rule->always_ask) return Concat(rule->rule, ".approval");
     for (const auto& [argument, constraint] : rule->ask_when) {
       if (constraint->Test(FieldAt(arguments, argument.path)) != Match::kNo) {
@@ -133,10 +135,12 @@ std::string_view NameOf(CallOutcome outcome) {
   return outcome == CallOutcome::kError ? "error" : "unknown";
 }
 
-PendingCall::PendingCall(CallId id, std::string arguments, std::string rule, Reservation budget)
+PendingCall::PendingCall(CallId id, std::string arguments, std::string rule, Askers askers,
+                         Reservation budget)
     : id_(std::move(id)),
       arguments_(std::move(arguments)),
       rule_(std::move(rule)),
+      askers_(askers),
       budget_(std::make_unique<Reservation>(std::move(budget))) {}
 PendingCall::PendingCall(PendingCall&& other) noexcept = default;
 PendingCall& PendingCall::operator=(PendingCall&& other) noexcept = default;
@@ -171,14 +175,18 @@ Result<Decision> Gate::Admit(int64_t run, std::string_view name, std::string_vie
   Reservation* budget = std::get_if<Reservation>(&reserved);
   if (budget == nullptr) return Refuse(id, std::get<Objection>(reserved), std::move(text));
 
-  std::optional<std::string> rule = FindApprovalRule(*tool, *arguments);
+  const std::span rules(tool->rules);
+  const auto outer = FindApprovalRule(rules.first(tool->outer_rules), *arguments);
+  const auto own = FindApprovalRule(rules.subspan(tool->outer_rules), *arguments);
+  std::optional<std::string> rule = outer ? outer : own;
   if (!rule) return Issue(std::move(id), std::move(text), *budget);
 
   Json::Object details = Naming(id);
   details.emplace_back("state", "requested");
   details.emplace_back("rule", *rule);
   STOCKADE_CHECK(recorder_.Record("approval", WithArguments(std::move(details), text)));
-  return PendingCall(std::move(id), std::move(text), *std::move(rule), std::move(*budget));
+  return PendingCall(std::move(id), std::move(text), *std::move(rule),
+                     {own.has_value(), outer.has_value()}, std::move(*budget));
 }
 
 Result<Decision> Gate::Resolve(PendingCall call, Verdict verdict) {

@@ -50,6 +50,12 @@ class Grant {
   std::string arguments_;
 };
 
+// Whose rules ask for a call's approval: the sandbox's own policy's, or Policy::outer's.
+struct Askers {
+  bool own = false;
+  bool outer = false;
+};
+
 // A checked call that waits for approval. It holds its share of the budgets until it is resolved
 // or destroyed.
 class PendingCall {
@@ -61,14 +67,17 @@ class PendingCall {
   const CallId& id() const { return id_; }
   const std::string& tool() const { return id_.tool; }
   const std::string& arguments() const { return arguments_; }
+  Askers askers() const { return askers_; }
 
  private:
   friend class Gate;
-  PendingCall(CallId id, std::string arguments, std::string rule, Reservation budget);
+  PendingCall(CallId id, std::string arguments, std::string rule, Askers askers,
+              Reservation budget);
 
   CallId id_;
   std::string arguments_;
   std::string rule_;
+  Askers askers_;
   std::unique_ptr<Reservation> budget_;
 };
 

@@ -70,6 +70,7 @@ Result<ConnectionGrant> NetworkGate::AdmitConnection(const Endpoint& endpoint) {
   passage->destination = std::make_unique<Destination>(*policy_, endpoint);
   const Destination& destination = *passage->destination;
   passage->allowances = {&policy_->allowance};
+  if (policy_->narrower) passage->allowances.push_back(&policy_->narrower->allowance);
   for (const NetworkRule* rule : destination.rules()) {
     passage->allowances.push_back(&rule->allowance);
   }

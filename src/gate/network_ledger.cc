@@ -64,8 +64,9 @@ Json::Object NetworkLedger::Remaining(const NetworkPolicy& policy) const {
     }
   };
   add("network:*", policy.allowance);
-  for (const NetworkRule& rule : policy.rules) {
-    add(Concat("network:", rule.host.ToString()), rule.allowance);
+  if (policy.narrower) add("network:*", policy.narrower->allowance);
+  for (const NetworkRule* rule : policy.AllRules()) {
+    add(Concat("network:", rule->host.ToString()), rule->allowance);
   }
   for (const Database& database : policy.databases) {
     add(Concat("database:", database.name), database.allowance);

@@ -22,8 +22,21 @@ std::string_view ClientFor(std::string_view language) {
   return language == "javascript" ? "`fetch`" : "ordinary clients";
 }
 
+// What the operator's policy adds to a client's.
+std::string DescribeOuterRules(const NetworkPolicy& outer) {
+  std::string text;
+  for (const NetworkRule& rule : outer.rules) {
+    const std::vector<std::string> sentences = rule.Describe();
+    if (!sentences.empty()) text += Item(Concat("If allowed, ", rule.host.ToString()), sentences);
+  }
+  const std::vector<std::string> overall = outer.allowance.Describe();
+  return overall.empty() ? text : text + Item("Over all hosts", overall);
+}
+
 std::string DescribeHosts(const NetworkPolicy& policy, std::string_view language) {
   if (!policy.GrantsHosts()) return "";
+  if (policy.narrower)
+    return DescribeHosts(*policy.narrower, language) + DescribeOuterRules(policy);
   std::string text = Concat("\n## Network\n\nWith ", ClientFor(language),
                             " you can reach these hosts, and no others. A host without a port "
                             "means ports 80 and 443. A denial's message says what to change.\n\n");

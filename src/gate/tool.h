@@ -1,6 +1,7 @@
 #ifndef STOCKADE_GATE_TOOL_H_
 #define STOCKADE_GATE_TOOL_H_
 
+#include <cstddef>
 #include <memory>
 #include <string>
 #include <vector>
@@ -29,6 +30,7 @@ struct Tool {
 
   bool allowed = false;  // Whether any call of it can be.
   std::vector<std::shared_ptr<const ToolRule>> rules;
+  size_t outer_rules = 0;  // How many of the first ones are Policy::outer's.
 };
 
 }  // namespace stockade

@@ -77,18 +77,39 @@ Status CheckArguments(const Tool& tool, const ToolRule& rule) {
 }
 
 Status Attach(const std::shared_ptr<const ToolRule>& rule, const Names& names,
-              std::vector<Tool>& tools) {
-  bool needs_a_tool = !rule->optional && !rule->IsGlob();
+              std::vector<Tool>& tools, bool is_outer) {
+  bool needs_a_tool = !is_outer && !rule->optional && !rule->IsGlob();
   for (Tool& tool : tools) {
     if (!rule->Matches(tool.name)) continue;
     STOCKADE_CHECK(CheckArguments(tool, *rule));
     tool.rules.push_back(rule);
+    if (is_outer) ++tool.outer_rules;
     needs_a_tool = false;
   }
   if (!needs_a_tool) return {};
   return Invalid(Concat(rule->where, ": there is no tool ", Quoted(rule->pattern),
                         names.empty() ? ", as none was passed in" : Suggest(rule->pattern, names),
                         " (If it may be absent, add optional = true.)"));
+}
+
+// An operator's rules are for whatever tools its clients may bring, so none has to match.
+Status ApplyRules(const Policy& policy, const Names& names, std::vector<Tool>& tools) {
+  const bool has_outer = policy.outer && policy.outer->tools.stated;
+  if (has_outer) {
+    for (const auto& rule : policy.outer->tools.value) {
+      STOCKADE_CHECK(Attach(rule, names, tools, /*is_outer=*/true));
+    }
+  }
+  for (const auto& rule : policy.tools.value) {
+    STOCKADE_CHECK(Attach(rule, names, tools, /*is_outer=*/false));
+  }
+  for (Tool& tool : tools) {
+    tool.allowed =
+        (!has_outer || tool.outer_rules > 0) &&
+        (!policy.tools.stated || tool.rules.size() > tool.outer_rules) &&
+        std::ranges::none_of(tool.rules, [](const auto& rule) { return rule->max_calls == 0; });
+  }
+  return {};
 }
 
 bool NeedsSearch(const std::vector<Tool>& tools, Names names) {
@@ -117,12 +138,7 @@ Result<std::shared_ptr<const Toolset>> Toolset::Bind(const Policy& policy, const
   for (const Json& tool : *given) {
     STOCKADE_TRY(set->tools_.emplace_back(), ReadTool(tool));
   }
-  for (const auto& rule : policy.tools.value) STOCKADE_CHECK(Attach(rule, names, set->tools_));
-  for (Tool& tool : set->tools_) {
-    tool.allowed =
-        (!policy.tools.stated || !tool.rules.empty()) &&
-        std::ranges::none_of(tool.rules, [](const auto& rule) { return rule->max_calls == 0; });
-  }
+  STOCKADE_CHECK(ApplyRules(policy, names, set->tools_));
   set->descriptions_ = tools.is_null() ? "[]" : tools.Dump();
   set->searchable_ = NeedsSearch(set->tools_, names);
   if (set->searchable_) {  // After the rules, so that no glob applies to it.

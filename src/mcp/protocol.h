@@ -33,6 +33,7 @@ enum class RpcCode : int16_t {
   kNoSuchMethod = -32601,
   kInvalidParams = -32602,
   kInternal = -32603,
+  kHeaderMismatch = -32020,
   kUnsupportedVersion = -32022,
 };
 

@@ -1,6 +1,7 @@
 #include "policy/host.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 #include "base/text.h"
@@ -186,6 +187,21 @@ bool HostPattern::Grants(const Endpoint& endpoint) const {
 bool HostPattern::Restricts(const Endpoint& endpoint) const {
   return MatchesHost(endpoint.host) &&
          (!has_port() || (endpoint.port >= first_port_ && endpoint.port <= last_port_));
+}
+
+bool HostPattern::Covers(const HostPattern& other) const {
+  const auto grants = [](const HostPattern& pattern, uint16_t port) {
+    return pattern.has_port() ? port >= pattern.first_port_ && port <= pattern.last_port_
+                              : port == kHttpPort || port == kHttpsPort;
+  };
+  const auto is_shared = [&](uint16_t port) { return grants(*this, port) && grants(other, port); };
+  if (std::ranges::none_of(std::array{kHttpPort, kHttpsPort, first_port_, other.first_port_},
+                           is_shared)) {
+    return false;
+  }
+  if (range_) return other.range_ && range_->Contains(*other.range_);
+  if (wildcard_) return other.name_.ends_with(name_);
+  return !other.wildcard_ && other.name_ == name_;
 }
 
 std::string HostPattern::ToString() const {

@@ -68,6 +68,8 @@ class HostPattern {
   // Without a port, a pattern grants 80 and 443, and restricts every port.
   bool Grants(const Endpoint& endpoint) const;
   bool Restricts(const Endpoint& endpoint) const;
+  // Whether it has all of the other's hosts, and grants at least one of its ports.
+  bool Covers(const HostPattern& other) const;
 
   bool has_port() const { return first_port_ != 0; }
   uint16_t first_port() const { return first_port_; }

@@ -1,6 +1,7 @@
 #include "policy/marks.h"
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 
 #include "base/text.h"
@@ -29,8 +30,9 @@ std::string ListMarks(const std::vector<std::string>& marks, std::string_view se
 
 }  // namespace
 
-Status CheckMarksAreSet(const Node& root) {
-  const std::vector<const Node*> rules = ListRules(root);
+Status CheckMarksAreSet(const Node& root, const Node* outer) {
+  std::vector<const Node*> rules = ListRules(root);
+  if (outer != nullptr) std::ranges::copy(ListRules(*outer), std::back_inserter(rules));
   std::set<std::string> set;
   for (const Node* rule : rules) {
     const Node* node = rule->Find("marks");

@@ -12,7 +12,8 @@ namespace stockade {
 struct Node;
 
 // Fails if no rule sets a mark that one forbids: a misspelt mark would never forbid anything.
-Status CheckMarksAreSet(const Node& root);
+// The rules of `outer`, which the policy narrows, may set it too.
+Status CheckMarksAreSet(const Node& root, const Node* outer = nullptr);
 
 // Adds a short sentence for each list that is not empty.
 void DescribeMarks(const std::vector<std::string>& marks,

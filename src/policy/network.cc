@@ -59,7 +59,12 @@ std::vector<std::string> NetworkRule::Describe() const {
   return lines;
 }
 
+bool NetworkPolicy::GrantsHosts() const {
+  return (!allow.empty() || !rules.empty()) && (!narrower || narrower->GrantsHosts());
+}
+
 bool NetworkPolicy::Grants(const Endpoint& endpoint) const {
+  if (narrower && !narrower->Grants(endpoint)) return false;
   return AnyPattern(*this, [&endpoint](const HostPattern& host) { return host.Grants(endpoint); });
 }
 
@@ -79,7 +84,15 @@ bool NetworkPolicy::IsMirror(const Endpoint& endpoint) const {
 }
 
 bool NetworkPolicy::ReadsRequests() const {
-  return !logins.empty() || std::ranges::any_of(rules, &NetworkRule::ReadsRequests);
+  return !logins.empty() || std::ranges::any_of(rules, &NetworkRule::ReadsRequests) ||
+         (narrower && narrower->ReadsRequests());
+}
+
+std::vector<const NetworkRule*> NetworkPolicy::AllRules() const {
+  std::vector<const NetworkRule*> all;
+  if (narrower) all = narrower->AllRules();
+  for (const NetworkRule& rule : rules) all.push_back(&rule);
+  return all;
 }
 
 std::vector<Endpoint> NetworkPolicy::LoopbackEndpoints() const {

@@ -3,6 +3,7 @@
 #define STOCKADE_POLICY_NETWORK_H_
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -68,7 +69,7 @@ bool HasFewPorts(const HostPattern& pattern);
 
 // Default-constructed, it allows nothing.
 struct NetworkPolicy {
-  bool GrantsHosts() const { return !allow.empty() || !rules.empty(); }
+  bool GrantsHosts() const;
   bool Grants(const Endpoint& endpoint) const;
   // Whether an entry gives this port with this very address, or with a wholly internal range.
   bool NamesInternal(const IpAddress& address, uint16_t port) const;
@@ -77,6 +78,8 @@ struct NetworkPolicy {
   bool IsMirror(const Endpoint& endpoint) const;
   // Whether TLS is ended for any host, so that guests must trust the sandbox's own authority.
   bool ReadsRequests() const;
+  // With those of `narrower`.
+  std::vector<const NetworkRule*> AllRules() const;
   // The endpoints at 127.0.0.1 and ::1 that are granted, or whose port is at "localhost".
   std::vector<Endpoint> LoopbackEndpoints() const;
   const Database* FindDatabase(std::string_view name) const;
@@ -102,6 +105,10 @@ struct NetworkPolicy {
   std::vector<std::string> apt_sources;
 
   std::vector<std::string> secrets;  // The values to redact.
+
+  // A client's, on a server. A destination must be granted by both, and the rules and the
+  // allowances of both apply. Nothing else of it is read, so it can only take away.
+  std::shared_ptr<const NetworkPolicy> narrower;
 };
 
 }  // namespace stockade

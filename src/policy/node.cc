@@ -59,6 +59,8 @@ Result<Node> ReadEither(const PolicySource& source, std::string_view file) {
 
 }  // namespace
 
+void Node::Relink() { Link(*this, /*has_lines=*/true); }
+
 Failure SyntaxError(std::string_view file, size_t line, std::string_view problem) {
   return {ErrorCode::kPolicy, Concat(file, line == 0 ? "" : Concat(':', line), ": ", problem)};
 }

@@ -55,6 +55,8 @@ struct Node {
   }
 
   const Node* Find(std::string_view name) const;
+  // Sets the parents beneath it, which a copy or a removal leaves wrong.
+  void Relink();
 
   Kind kind = Kind::kNull;
   std::string key;             // In its table. The root's is the name of its file.

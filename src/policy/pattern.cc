@@ -27,4 +27,13 @@ bool Pattern::MatchesPart(std::string_view text) const {
   return RE2::PartialMatch({text.data(), text.size()}, *compiled_);
 }
 
+std::optional<std::string_view> Pattern::Find(std::string_view text) const {
+  re2::StringPiece found;
+  if (!compiled_->Match({text.data(), text.size()}, 0, text.size(), re2::RE2::UNANCHORED, &found,
+                        1)) {
+    return std::nullopt;
+  }
+  return std::string_view(found.data(), found.size());
+}
+
 }  // namespace stockade

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <utility>
 
@@ -27,6 +28,8 @@ class Pattern {
 
   bool MatchesWhole(std::string_view text) const;
   bool MatchesPart(std::string_view text) const;
+  // The first part of `text` that matches.
+  std::optional<std::string_view> Find(std::string_view text) const;
 
  private:
   explicit Pattern(std::shared_ptr<const re2::RE2> compiled) : compiled_(std::move(compiled)) {}

@@ -11,6 +11,7 @@
 #include "policy/node.h"
 #include "policy/parse_monitor.h"
 #include "policy/parse_network.h"
+#include "policy/parse_tree.h"
 #include "policy/parse_walls.h"
 #include "policy/requirement.h"
 #include "policy/surroundings.h"
@@ -200,10 +201,17 @@ Result<Policy> Policy::Parse(const PolicySource& source) { return Parse(source, 
 
 Result<Policy> Policy::Parse(const PolicySource& source, const Surroundings& surroundings) {
   STOCKADE_TRY(const std::unique_ptr<Node> root, Node::Read(source));
-  STOCKADE_CHECK(CheckVersion(root->Find("version")));
+  STOCKADE_TRY(Policy policy, ParseTree(*root, source, surroundings));
+  STOCKADE_CHECK(CheckMarksAreSet(*root));
+  return policy;
+}
+
+Result<Policy> ParseTree(const Node& root, const PolicySource& source,
+                         const Surroundings& surroundings) {
+  STOCKADE_CHECK(CheckVersion(root.Find("version")));
   STOCKADE_CHECK(
-      root->ExpectKeys({"version", "tiers", "limits", "tools", "mounts", "network", "databases",
-                        "mcp", "secrets", "environment", "audit", "docker", "microvm", "monitor"}));
+      root.ExpectKeys({"version", "tiers", "limits", "tools", "mounts", "network", "databases",
+                       "mcp", "secrets", "environment", "audit", "docker", "microvm", "monitor"}));
   Policy policy;
   policy.emulate = surroundings.Variable("STOCKADE_EMULATE") == "1";  // Unless it is stated.
   if (source.path.starts_with('/')) {
@@ -212,22 +220,21 @@ Result<Policy> Policy::Parse(const PolicySource& source, const Surroundings& sur
     const std::string name = source.path.substr(source.path.rfind('/') + 1);
     STOCKADE_TRY(policy.path, ResolveHostPath(source.directory, Concat("./", name)));
   }
-  for (const Node& node : root->children) {
+  for (const Node& node : root.children) {
     STOCKADE_CHECK(ParseSection(node, source.directory, policy));
   }
   if (!policy.packages.value.empty() && policy.tiers.value == std::vector{Tier::kWasm}) {
-    return root->Find("environment")
+    return root.Find("environment")
         ->Find("packages")
         ->Error("the wasm tier has no packages; add \"process\" to tiers, or remove this key");
   }
   if (!policy.image.empty() && policy.tiers.value == std::vector{Tier::kWasm}) {
-    return root->Find("environment")
+    return root.Find("environment")
         ->Find("image")
         ->Error("the wasm tier has no image; add \"process\" to tiers, or remove this key");
   }
   STOCKADE_CHECK(ApplyOverrides(source.overrides, policy));
-  STOCKADE_CHECK(ParseNetwork(*root, source, surroundings, policy));
-  STOCKADE_CHECK(CheckMarksAreSet(*root));
+  STOCKADE_CHECK(ParseNetwork(root, source, surroundings, policy));
   return policy;
 }
 

@@ -97,6 +97,12 @@ struct Policy {
   // With the databases and all secrets. Null if the policy has no hosts, databases or servers.
   std::shared_ptr<const NetworkPolicy> network;
   std::vector<std::string> secret_files;  // Absolute. No mount may show them.
+
+  // Only a server sets these.
+  std::string tenant;
+  // The operator's policy, if this one narrows it. A tool must then pass the rules of both.
+  std::shared_ptr<const Policy> outer;
+  std::string workspace_alias;  // Another path to /workspace, where a Linux guest has room for it.
 };
 
 }  // namespace stockade

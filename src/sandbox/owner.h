@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -23,12 +24,27 @@ struct ToolRequest {
   int64_t call = 0;  // For Sandbox::Return and Sandbox::Decide.
   std::string_view tool;
   std::string_view arguments;  // A JSON object.
+  // For an approval: whether the sandbox's own policy asks for it, and whether Policy::outer does.
+  bool own_rule_asks = true;
+  bool outer_rule_asks = false;
+};
+
+// A run's place in a server's queue, and then among the runs that go on. Destroying it gives it up.
+class Ticket {
+ public:
+  virtual ~Ticket() = default;
+  // Nothing while it waits.
+  virtual std::optional<Status> outcome() const = 0;
 };
 
 struct Owner {
   std::function<void(const ToolRequest&)> on_call;     // Needed if there are tools.
   std::function<void(const ToolRequest&)> on_approve;  // Without it, approval is denied.
   std::function<void(std::string_view line)> on_event;
+  std::function<void(const RunReport&)> on_report;  // For each run that has started.
+  // If set, a run starts only with a ticket. Unless the outcome is known at once, `on_outcome`
+  // comes from the event loop, and never after the ticket is destroyed.
+  std::function<std::unique_ptr<Ticket>(std::function<void()> on_outcome)> queue;
 };
 
 enum class OutputStream : uint8_t { kStdout, kStderr };

@@ -11,15 +11,18 @@
 
 namespace stockade {
 
+Result<Tier> PinTier(const Policy& policy, std::string_view name) {
+  STOCKADE_TRY(const Tier pinned, ParseTier(name));
+  if (!policy.tiers.stated || std::ranges::count(policy.tiers.value, pinned) > 0) return pinned;
+  return Failure{ErrorCode::kPolicy,
+                 Concat("the tier ", NameOf(pinned), " is not among the policy's tiers")};
+}
+
 Result<std::shared_ptr<const Profile>> Profile::Make(Policy policy, const Json& tools,
                                                      std::string_view tier) {
   std::vector<Tier> tiers = policy.tiers.value;
   if (!tier.empty()) {
-    STOCKADE_TRY(const Tier pinned, ParseTier(tier));
-    if (policy.tiers.stated && std::ranges::count(tiers, pinned) == 0) {
-      return Failure{ErrorCode::kPolicy,
-                     Concat("the tier ", NameOf(pinned), " is not among the policy's tiers")};
-    }
+    STOCKADE_TRY(const Tier pinned, PinTier(policy, tier));
     tiers = {pinned};
   }
   if (!policy.packages.value.empty() && tiers == std::vector{Tier::kWasm}) {
@@ -31,7 +34,9 @@ Result<std::shared_ptr<const Profile>> Profile::Make(Policy policy, const Json& 
                    "the wasm tier has no environment.image: use another, such as process"};
   }
   STOCKADE_TRY(std::shared_ptr<const Toolset> toolset, Toolset::Bind(policy, tools));
-  std::string digest = Sha256(policy.path + Summarise(policy).Dump());
+  // A client must not get a fresh baseline by changing its policy.
+  const Policy& known = policy.outer ? *policy.outer : policy;
+  std::string digest = Sha256(known.tenant + known.path + Summarise(known).Dump());
   return std::make_shared<const Profile>(
       Profile{std::move(policy), std::move(toolset), std::move(tiers), std::move(digest)});
 }

@@ -15,6 +15,9 @@
 
 namespace stockade {
 
+// The tier of that name, unless the policy states others.
+Result<Tier> PinTier(const Policy& policy, std::string_view name);
+
 // All that a sandbox is granted, checked once. Only sandboxes of the same Profile object may share
 // a process behind the wall.
 struct Profile {

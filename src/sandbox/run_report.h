@@ -81,6 +81,7 @@ struct RunReport {
   Tier tier = Tier::kWasm;
   Usage usage;
   bool state_lost = false;
+  bool never_started = false;  // No guest has had a say in it. Not in the JSON.
 
   // Sets the status with its error and its usual exit code.
   void Fail(RunStatus failed, RunError why);

@@ -79,7 +79,7 @@ Status Sandbox::CheckRuns(Language language) const {
 }
 
 Status Sandbox::Check(const RunRequest& request) const {
-  if (closed_) return Closed();
+  if (closed_) return *closed_;
   STOCKADE_CHECK(CheckRuns(request.language));
   if (request.timeout && *request.timeout <= Duration::zero()) {
     return Failure{ErrorCode::kInvalid, "the timeout must be above zero"};
@@ -166,12 +166,29 @@ void Sandbox::Cancel(std::optional<int64_t> tag) {
   Advance();
 }
 
-Status Sandbox::Close() {
-  if (std::exchange(closed_, true)) return {};
+Status Sandbox::Close(std::string_view why) {
+  if (closed_) return {};
+  closed_ = Closed();
+  if (!why.empty()) {
+    closed_->message += Concat(": ", why);
+    if (run_) run_->Stop({RunStatus::kCancelled, "close", closed_->message});
+  }
   Cancel();
-  DropSeat(Closed());
-  FailWaiting(Closed());
-  return opened_ ? recorder_.Record("sandbox.close") : Status();
+  DropSeat(*closed_);
+  FailWaiting(*closed_);
+  if (!opened_) return {};
+  return recorder_.Record("sandbox.close", why.empty() ? Json() : Json::Object{{"reason", why}});
+}
+
+bool Sandbox::AwaitsApproval(int64_t call) const {
+  return run_ && run_->calls().AwaitsApproval(call);
+}
+
+bool Sandbox::AwaitsOwner() const { return run_ && run_->calls().AwaitsAny(); }
+
+Status Sandbox::RecordInput(int64_t process, std::string_view text) {
+  if (closed_) return *closed_;
+  return recorder_.Record("process.input", Json::Object{{"process", process}, {"text", text}});
 }
 
 void Sandbox::Return(int64_t call, bool ok, std::string result) {
@@ -193,8 +210,9 @@ void Sandbox::Decide(int64_t call, Verdict verdict) {
 
 // Does all that can be done now. Whatever changes the state calls this last.
 void Sandbox::Advance() {
-  if (closed_) FailWaiting(Closed());
+  if (closed_) FailWaiting(*closed_);
   if (killed_) RefuseAfterKill(*killed_);
+  ReturnTickets();
   while (!move_ && (!errands_.empty() || (!turns_.empty() && !run_ && !routed_))) {
     if (!seat_ || !seat_->ready()) {
       if (!seat_) Launch();
@@ -204,11 +222,31 @@ void Sandbox::Advance() {
       errands_.front()(seat_.get());
       errands_.pop_front();
     } else {
+      const std::optional<Status> admitted = Admit(turns_.front());
+      if (!admitted) return;
       Turn turn = std::move(turns_.front());
       turns_.pop_front();
-      RouteAndTake(std::move(turn));
+      ticket_ = std::move(next_ticket_);
+      if (admitted->ok()) {
+        RouteAndTake(std::move(turn));
+      } else {
+        Fail(loop_, std::move(turn), admitted->failure());
+      }
+      ReturnTickets();
     }
   }
+}
+
+// Nothing while the turn has to wait.
+std::optional<Status> Sandbox::Admit(const Turn& turn) {
+  if (!owner_.queue || !IsRun(turn, std::nullopt)) return Status();
+  if (!next_ticket_) next_ticket_ = owner_.queue([this] { Advance(); });
+  return next_ticket_->outcome();
+}
+
+void Sandbox::ReturnTickets() {
+  if (!run_ && !routed_ && !move_) ticket_.reset();
+  if (turns_.empty() || !IsRun(turns_.front(), std::nullopt)) next_ticket_.reset();
 }
 
 void Sandbox::Take(Turn turn) {
@@ -246,12 +284,12 @@ void Sandbox::OnReady(const Json& controls) {
   watcher_.Follow(*seat_, tier());
   if (!opened_) {
     const std::string& path = profile_->policy.path;
-    const Status recorded =
-        recorder_.Record("sandbox.open", Json::Object{{"tier", NameOf(tier())},
-                                                      {"controls", controls},
-                                                      {"tools", profile_->toolset->names()},
-                                                      {"policy", path.empty() ? Json() : path}});
-    if (!recorded.ok()) {
+    Json record = Json::Object{{"tier", NameOf(tier())},
+                               {"controls", controls},
+                               {"tools", profile_->toolset->names()},
+                               {"policy", path.empty() ? Json() : path}};
+    if (!profile_->policy.tenant.empty()) record.Set("tenant", profile_->policy.tenant);
+    if (const Status recorded = recorder_.Record("sandbox.open", record); !recorded.ok()) {
       DropSeat(recorded.failure());
       FailWaiting(recorded.failure());
       return;
@@ -316,7 +354,9 @@ void Sandbox::StartRun(RunRequest request) {
 void Sandbox::EndRun() {
   network_.CancelFetches();
   Complete(run_->report());
-  Deliver(loop_, std::move(run_->request().on_done), run_->Finish(unanswered_));
+  Result<RunReport> report = run_->Finish(unanswered_);
+  if (report.ok() && owner_.on_report) owner_.on_report(*report);
+  Deliver(loop_, std::move(run_->request().on_done), std::move(report));
   run_.reset();
 }
 
@@ -341,6 +381,7 @@ void Sandbox::FailWaiting(const Failure& why) {
   if (routed_) Fail(loop_, TakeRouted(), why);
   for (const Errand& errand : std::exchange(errands_, {})) errand(why);
   for (Turn& turn : std::exchange(turns_, {})) Fail(loop_, std::move(turn), why);
+  ReturnTickets();
 }
 
 // For a run that never starts.
@@ -348,6 +389,7 @@ void Sandbox::Refuse(RunRequest request, RunStatus status, RunError error) {
   RunReport report;
   report.tier = tier();
   report.state_lost = state_lost_;
+  report.never_started = true;
   report.Fail(status, std::move(error));
   Deliver(loop_, std::move(request.on_done), std::move(report));
 }

@@ -59,12 +59,15 @@ class Sandbox final : private Cell::Listener {
 
   // Runs and resets take turns.
   void Submit(RunRequest request);
+  // For a caller without tags of its own. These are below zero.
+  int64_t NewTag() { return --last_tag_; }
   // Clears variables and files, never budgets or marks.
   void Reset(Done done);
   // Ends the run with that tag; without one, the current run and those that wait.
   void Cancel(std::optional<int64_t> tag = std::nullopt);
   // Cancels everything at once. Destruction does the same, but cannot report a failing log.
-  Status Close();
+  // `why` goes to the log, and to later requests, when it is not the owner that closes it.
+  Status Close(std::string_view why = {});
   // For an operator: ends all that runs, for good. This run and all later ones end as `killed`.
   void Kill();
   // {"id", "tier", "state", "policy", "runs", "language", "code", "figures"}. The code is the start
@@ -76,6 +79,14 @@ class Sandbox final : private Cell::Listener {
   void Decide(int64_t call, bool approved);
   void Decide(int64_t call, Verdict verdict);
 
+  bool AwaitsApproval(int64_t call) const;
+  // Whether a run is going on or waiting, and whether one is waiting for a tool or an approval.
+  bool IsWorking() const { return run_ || routed_ || move_ || !turns_.empty(); }
+  bool AwaitsOwner() const;
+
+  // Logs a command that is about to be typed into a background process.
+  Status RecordInput(int64_t process, std::string_view text);
+
   void File(FileRequest request, FileService::Done done);
   // A ProcessRequest of docs/protocols.md. Starting a process may move the sandbox.
   void Process(Packet request, ProcessService::Done done);
@@ -85,7 +96,7 @@ class Sandbox final : private Cell::Listener {
   // Expires with the sandbox, for callbacks that may come after that.
   std::weak_ptr<const void> lifetime() const { return lifetime_; }
 
-  bool closed() const { return closed_; }
+  bool closed() const { return closed_.has_value(); }
   const std::string& id() const { return recorder_.sandbox(); }
   const std::shared_ptr<const Profile>& profile() const { return profile_; }
   const std::vector<Launcher*>& tiers() const { return tiers_; }
@@ -104,6 +115,8 @@ class Sandbox final : private Cell::Listener {
   Status Check(const RunRequest& request) const;
   void AnswerSearches();
   void Advance();
+  std::optional<Status> Admit(const Turn& turn);
+  void ReturnTickets();
   void Launch();
   Status Prepare(const Launcher& launcher, Cell& cell);
   void Take(Turn turn);
@@ -143,7 +156,7 @@ class Sandbox final : private Cell::Listener {
   std::unique_ptr<Seat> seat_;    // Null until it is needed again, after a reset or a loss.
   std::set<Language> languages_;  // Those that have run in it.
   bool opened_ = false;
-  bool closed_ = false;
+  std::optional<Failure> closed_;
   std::optional<Failure> killed_;
   // For the next report.
   bool state_lost_ = false;
@@ -151,8 +164,11 @@ class Sandbox final : private Cell::Listener {
 
   std::unique_ptr<Run> run_;
   uint32_t runs_ = 0;
+  int64_t last_tag_ = 0;
   std::list<Turn> turns_;
-  std::shared_ptr<Turn> routed_;  // The turn that waits for the router, or for the move.
+  std::unique_ptr<Ticket> next_ticket_;  // For the first of `turns_`.
+  std::unique_ptr<Ticket> ticket_;       // For the turn that has been taken.
+  std::shared_ptr<Turn> routed_;         // The turn that waits for the router, or for the move.
   std::unique_ptr<Move> move_;
   std::list<Errand> errands_;
   std::map<int64_t, CallId> unanswered_;  // Calls that outlived their runs.

@@ -8,6 +8,7 @@
 namespace stockade {
 
 std::vector<std::string> ServerPrograms(const Policy& policy) {
+  if (policy.outer) return ServerPrograms(*policy.outer);  // A client may have left some out.
   std::vector<std::string> paths;
   for (const auto& server : policy.mcp_servers) {
     paths.insert(paths.end(), server->program_paths.begin(), server->program_paths.end());

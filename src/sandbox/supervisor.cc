@@ -1,35 +1,20 @@
 #include "sandbox/supervisor.h"
 
-#include <sys/random.h>
-
 #include <algorithm>
-#include <array>
-#include <cstdint>
 #include <iterator>
 #include <string>
 #include <utility>
 
-#include "base/text.h"
+#include "base/random_name.h"
 #include "gate/audit_log.h"
 #include "sandbox/server_programs.h"
 
 namespace stockade {
 namespace {
 
-// Random, because many supervisors may share one log.
-Result<std::string> NewSandboxId() {
-  constexpr std::string_view kLetters = "0123456789abcdefghjkmnpqrstvwxyz";
-  std::array<uint8_t, 16> bytes{};
-  if (getrandom(bytes.data(), bytes.size(), 0) != std::ssize(bytes)) {
-    return ErrnoFailure(ErrorCode::kInternal, "cannot get random bytes");
-  }
-  std::string id;
-  for (const uint8_t byte : bytes) id += kLetters[byte % kLetters.size()];
-  return id;
-}
-
 Result<std::shared_ptr<const MountTable>> OpenMounts(const Policy& policy,
                                                      const std::vector<Launcher*>& tiers) {
+  if (policy.mounts.empty()) return MountTable::Open({}, {});
   // A guest on one tier must not rewrite what the host runs in order to move it to the next.
   std::vector<std::string> programs;
   if (std::ranges::any_of(policy.mounts, &Mount::write)) {
@@ -57,10 +42,10 @@ Result<std::unique_ptr<Sandbox>> Supervisor::Open(std::shared_ptr<const Profile>
   if (!profile->toolset->empty() && !owner.on_call) {
     return Failure{ErrorCode::kInvalid, "there are tools, but nothing to call them"};
   }
-  STOCKADE_TRY(std::vector<Launcher*> tiers, LaunchersFor(*profile));
-  STOCKADE_TRY(std::string id, NewSandboxId());
+  STOCKADE_TRY(std::vector<Launcher*> tiers, LaunchersFor(profile->tiers));
+  STOCKADE_TRY(std::string id, RandomName(16));  // Many supervisors may share one log.
   STOCKADE_TRY(std::shared_ptr<AuditLog> log, LogAt(profile->policy.audit_path));
-  STOCKADE_TRY(std::shared_ptr<const MountTable> mounts, OpenMounts(profile->policy, tiers));
+  STOCKADE_TRY(std::shared_ptr<const MountTable> mounts, MountsFor(*profile));
   auto sandbox = std::make_unique<Sandbox>(Sandbox::Parts{.loop = loop_,
                                                           .clock = clock_,
                                                           .network = network_,
@@ -75,6 +60,14 @@ Result<std::unique_ptr<Sandbox>> Supervisor::Open(std::shared_ptr<const Profile>
   if (sandboxes_.size() == sandboxes_.capacity()) ForgetClosed();
   sandboxes_.emplace_back(sandbox->lifetime(), sandbox.get());
   return sandbox;
+}
+
+// What a client has narrowed away, the operator's next sandbox may still run.
+Result<std::shared_ptr<const MountTable>> Supervisor::MountsFor(const Profile& profile) const {
+  const Policy& policy = profile.policy;
+  STOCKADE_TRY(const auto tiers,
+               LaunchersFor(policy.outer ? policy.outer->tiers.value : profile.tiers));
+  return OpenMounts(policy, tiers);
 }
 
 void Supervisor::ForgetClosed() {
@@ -103,9 +96,9 @@ Result<std::shared_ptr<AuditLog>> Supervisor::LogAt(const std::string& path) {
   return log;
 }
 
-Result<std::vector<Launcher*>> Supervisor::LaunchersFor(const Profile& profile) const {
+Result<std::vector<Launcher*>> Supervisor::LaunchersFor(const std::vector<Tier>& tiers) const {
   std::vector<Launcher*> found;
-  for (const Tier tier : profile.tiers) {
+  for (const Tier tier : tiers) {
     const auto launcher = std::ranges::find(launchers_, tier, &Launcher::tier);
     if (launcher != launchers_.end()) found.push_back(launcher->get());
   }

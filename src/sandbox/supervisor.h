@@ -35,11 +35,14 @@ class Supervisor {
   std::vector<Sandbox*> Sandboxes();
 
   Network& network() { return network_; }
+  // Opens a profile's mounts, as each of its sandboxes does.
+  Result<std::shared_ptr<const MountTable>> MountsFor(const Profile& profile) const;
+  // The log stays open while this, or a sandbox that writes to it, is held.
+  Result<std::shared_ptr<AuditLog>> LogAt(const std::string& path);
 
  private:
   void ForgetClosed();
-  Result<std::shared_ptr<AuditLog>> LogAt(const std::string& path);
-  Result<std::vector<Launcher*>> LaunchersFor(const Profile& profile) const;
+  Result<std::vector<Launcher*>> LaunchersFor(const std::vector<Tier>& tiers) const;
 
   EventLoop& loop_;
   Clock clock_;

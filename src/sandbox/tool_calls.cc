@@ -55,7 +55,10 @@ void ToolCalls::Act(const Call& call, Decision decision) {
 void ToolCalls::AskApproval(const Call& call, PendingCall pending) {
   const int64_t id = pending.id().call;
   const bool can_ask = links_.owner.on_approve != nullptr;
-  if (can_ask) links_.owner.on_approve({links_.run_tag, id, pending.tool(), pending.arguments()});
+  if (can_ask) {
+    const auto [own, outer] = pending.askers();
+    links_.owner.on_approve({links_.run_tag, id, pending.tool(), pending.arguments(), own, outer});
+  }
 
   auto expiry = std::make_unique<Timer>(links_.loop);
   expiry->Set(can_ask ? links_.approval_limit : Duration::zero(), [this, id, can_ask] {

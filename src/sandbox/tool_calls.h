@@ -49,6 +49,8 @@ class ToolCalls {
   Status Begin(const Message& message);
   Status Decide(int64_t call, Verdict verdict);
   bool Awaits(int64_t call) const { return running_.contains(call); }
+  bool AwaitsApproval(int64_t call) const { return waiting_.contains(call); }
+  bool AwaitsAny() const { return !running_.empty() || !waiting_.empty(); }
   Status Return(int64_t call, bool ok, std::string result);
 
   // From now on nothing that waits for approval can run.

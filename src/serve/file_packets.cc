@@ -5,8 +5,8 @@
 #include <system_error>
 #include <utility>
 
+#include "serve/guest_files.h"
 #include "serve/request_fields.h"
-#include "wire/mount_points.h"
 
 namespace stockade {
 namespace {
@@ -80,13 +80,6 @@ Packet ReplyPacket(FileOp op, FileReply reply) {
                                      {"executable", reply.stat.executable}});
   }
   return ResultPacket({}, std::move(reply.data));
-}
-
-// Such a folder can be emptied but never removed, so a walk would fail only after the damage.
-bool HoldsFileSystem(const GuestPath& path, const Policy& policy) {
-  const auto is_inside = [&path](const Mount& mount) { return path.Contains(mount.guest); };
-  return path.is_root() || path.text() == kWorkspaceFolder || path.text() == kTemporaryFolder ||
-         std::ranges::any_of(policy.mounts, is_inside);
 }
 
 // Asks for one page after another. The sandbox may be destroyed between two, so `alive` is checked.

@@ -10,6 +10,7 @@
 #include "mcp/tool_values.h"
 #include "policy/spelling.h"
 #include "policy/value.h"
+#include "serve/guest_run.h"
 
 namespace stockade {
 namespace {
@@ -41,15 +42,6 @@ std::string Listing(std::string_view label, const Texts& texts) {
   some.resize(std::min(some.size(), kMaxNamed));
   const size_t more = texts.size() - some.size();
   return Concat('[', label, ": ", Join(some), more > 0 ? Concat(" and ", more, " more") : "", ']');
-}
-
-// A traceback usually has the error, but not after a time-out, nor the limit that was met.
-std::string FailureText(const RunReport& report) {
-  if (!report.error) return "";
-  const auto& [type, message, traceback] = *report.error;
-  const std::string summary = Concat(type, message.empty() ? "" : ": ", message);
-  if (traceback.find(summary) != std::string::npos) return traceback;
-  return Concat(traceback, traceback.empty() || traceback.ends_with('\n') ? "" : "\n", summary);
 }
 
 // Tags stay only where plain JSON would lose something.

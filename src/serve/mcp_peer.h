@@ -1,4 +1,4 @@
-// The client of `stockade mcp`, and those of its requests that wait for an answer.
+// An MCP client, and those of its requests that wait for an answer.
 #ifndef STOCKADE_SERVE_MCP_PEER_H_
 #define STOCKADE_SERVE_MCP_PEER_H_
 
@@ -25,10 +25,11 @@ struct McpRequest {
 
 class McpPeer {
  public:
-  // Takes one message, without its line end.
-  explicit McpPeer(std::function<void(std::string)> write) : write_(std::move(write)) {}
+  using Write = std::function<void(Json message)>;
 
-  void Send(const Json& message) const { write_(message.Dump()); }
+  explicit McpPeer(Write write) : write_(std::move(write)) {}
+
+  void Send(Json message) const { write_(std::move(message)); }
 
   // Gives the request's serial number.
   int64_t Open(Json id);
@@ -41,7 +42,7 @@ class McpPeer {
   void Refuse(const McpRequest& request, mcp::RpcCode code, std::string_view why, Json data = {});
 
  private:
-  std::function<void(std::string)> write_;
+  Write write_;
   std::map<int64_t, Json> open_;  // The ids, by serial number.
   int64_t serials_ = 0;
 };

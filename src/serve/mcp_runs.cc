@@ -40,12 +40,13 @@ Status McpRuns::Start(const McpRequest& request, Json arguments) {
   RunRequest run{.tag = tag, .code = std::string(arguments["code"].StringOr(""))};
   STOCKADE_TRY(run.language, ParseLanguage(arguments["language"].StringOr("")));
   STOCKADE_TRY(run.timeout, ReadTimeout(arguments["timeout"]));
-  run.on_output = [this, tag](OutputStream /*stream*/, std::string_view bytes) {
+  run.on_output = lifetime_.Bind([this, tag](OutputStream /*stream*/, std::string_view bytes) {
     std::string& output = jobs_.at(tag).output;
     output += bytes;
     KeepEnd(output, kKeptOutput);
-  };
-  run.on_done = [this, tag](const Result<RunReport>& report) { Finish(tag, report); };
+  });
+  run.on_done =
+      lifetime_.Bind([this, tag](const Result<RunReport>& report) { Finish(tag, report); });
   if (jobs_.empty()) ticker_.Set(kProgressInterval, [this] { Tick(); });
   jobs_.emplace(tag, Job{.request = request, .arguments = std::move(arguments)});
   sandbox_.Submit(std::move(run));
@@ -78,9 +79,10 @@ void McpRuns::Cancel(int64_t serial) {
 }
 
 void McpRuns::Ask(const ToolRequest& call) {
-  loop_.Post([this, tag = call.run_tag, question = Question{call.call, ApprovalForm(call)}] {
-    Put(tag, Concat("approval-", question.call), question);
-  });
+  loop_.Post(lifetime_.Bind(
+      [this, tag = call.run_tag, question = Question{call.call, ApprovalForm(call)}] {
+        Put(tag, Concat("approval-", question.call), question);
+      }));
 }
 
 void McpRuns::Put(int64_t tag, const std::string& key, Question question) {
@@ -90,7 +92,8 @@ void McpRuns::Put(int64_t tag, const std::string& key, Question question) {
   if (!job.request.can_ask) return sandbox_.Decide(question.call, Verdict::kNoApprover);
   if (!job.request.stateless) peer_.Send(mcp::Request(key, "elicitation/create", question.params));
   job.questions.emplace(key, std::move(question));
-  loop_.Post([this, tag] { Advance(tag); });  // After the questions that came with this one.
+  // After the questions that came with this one.
+  loop_.Post(lifetime_.Bind([this, tag] { Advance(tag); }));
 }
 
 void McpRuns::OnResponse(const Json& response) {

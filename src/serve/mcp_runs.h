@@ -13,12 +13,12 @@
 #include <string_view>
 
 #include "base/event_loop.h"
+#include "base/lifetime.h"
 #include "sandbox/sandbox.h"
 #include "serve/mcp_peer.h"
 
 namespace stockade {
 
-// The loop must not run again once this is destroyed.
 class McpRuns {
  public:
   McpRuns(EventLoop& loop, Sandbox& sandbox, McpPeer& peer)
@@ -61,6 +61,7 @@ class McpRuns {
   std::map<int64_t, Job> jobs_;  // By the run's tag.
   int64_t states_ = 0;
   Timer ticker_;
+  Lifetime lifetime_;
 };
 
 }  // namespace stockade

@@ -53,7 +53,10 @@ void McpSession::Receive(const mcp::Line& line) {
     return peer_.Send(mcp::ErrorResponse(line.GuessId(), line.too_long ? kInvalidRequest : kParse,
                                          parsed.failure().message));
   }
-  const Json& message = *parsed;
+  Receive(*parsed);
+}
+
+void McpSession::Receive(const Json& message) {
   const Json* id = message.Find("id");
   const std::string* method = message["method"].string();
   if (method == nullptr &&
@@ -127,10 +130,7 @@ Json McpSession::Initialize(const Json& params) {
 }
 
 Task<Status> McpSession::ListTools(McpRequest request) {
-  std::optional<SandboxPrompt> writer;
-  auto writing = Awaiting<Result<std::string>>(
-      [this, &writer](auto done) { writer.emplace(sandbox_, Language::kPython, std::move(done)); });
-  const Result<std::string> prompt = co_await writing;
+  const Result<std::string> prompt = co_await PromptFor(sandbox_, Language::kPython);
   if (prompt.ok()) {
     Json result;
     result.Set("tools", ListMcpTools(sandbox_, *prompt));

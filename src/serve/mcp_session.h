@@ -2,7 +2,6 @@
 #ifndef STOCKADE_SERVE_MCP_SESSION_H_
 #define STOCKADE_SERVE_MCP_SESSION_H_
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,14 +13,15 @@
 
 namespace stockade {
 
-// The sandbox must outlive it, and the loop must not run again once it is destroyed.
+// The sandbox must outlive it.
 class McpSession {
  public:
-  McpSession(EventLoop& loop, Sandbox& sandbox, std::function<void(std::string)> write)
+  McpSession(EventLoop& loop, Sandbox& sandbox, McpPeer::Write write)
       : sandbox_(sandbox), peer_(std::move(write)), runs_(loop, sandbox, peer_), tasks_(loop) {}
 
   // Whatever the line holds, the session goes on.
   void Receive(const mcp::Line& line);
+  void Receive(const Json& message);
   // The sandbox's on_approve.
   void Ask(const ToolRequest& call) { runs_.Ask(call); }
   bool idle() const { return peer_.open() == 0; }

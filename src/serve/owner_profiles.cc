@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <optional>
 
 #include "policy/network.h"
 
@@ -9,7 +10,19 @@ namespace stockade {
 namespace {
 
 constexpr size_t kMaxProfiles = 32;
+// It lets a series of short sandboxes share one start.
 constexpr Duration kIdleServerTime = std::chrono::seconds(2);
+
+}  // namespace
+
+struct OwnerProfiles::Entry {
+  bool HasServers() const { return made && made->ok() && (*made)->sources != nullptr; }
+
+  std::string text;
+  std::shared_ptr<const NetworkPolicy> network;  // With the secrets that it was made from.
+  bool reads_files = false;
+  std::optional<Result<Equipment>> made;  // Nothing while its servers start.
+};
 
 Result<Json> ParseAsPolicy(std::string_view text) {
   Result<Json> parsed = Json::Parse(text);
@@ -17,74 +30,73 @@ Result<Json> ParseAsPolicy(std::string_view text) {
   return parsed;
 }
 
-Result<Policy> ReadPolicy(const Json& source, const Surroundings& surroundings) {
-  STOCKADE_TRY(const PolicySource read, PolicySource::FromJson(source));
-  return Policy::Parse(read, surroundings);
+Task<Result<Equipment>> OwnerProfiles::Find(std::string text) {
+  STOCKADE_CO_TRY(const std::shared_ptr<Entry> entry, EntryFor(std::move(text)));
+  while (!entry->made) co_await made_.Wait();
+  co_return *entry->made;
 }
 
-// A secret's file may have been rewritten since.
-bool HaveSameSecrets(const Policy& one, const Policy& other) {
-  return one.network == nullptr || one.network->secrets == other.network->secrets;
-}
-
-}  // namespace
-
-Status CheckPolicy(std::string_view text, const Surroundings& surroundings) {
-  STOCKADE_TRY(const Json source, ParseAsPolicy(text));
-  STOCKADE_CHECK(ReadPolicy(source, surroundings));
-  return {};
-}
-
-Status OwnerProfiles::Find(const std::string& text, Done done) {
-  const auto found =
-      std::ranges::find_if(known_, [&text](const auto& known) { return known.first == text; });
-  const auto reuse = [&found, &done] {
-    done(found->second);
-    return Status();
-  };
+Result<std::shared_ptr<OwnerProfiles::Entry>> OwnerProfiles::EntryFor(std::string text) {
+  const auto found = std::ranges::find(known_, text, &Entry::text);
   if (found != known_.end()) {
     known_.splice(known_.begin(), known_, found);
-    if (found->second.profile->policy.secret_files.empty()) return reuse();
+    if (!(*found)->reads_files) return *found;
   }
   STOCKADE_TRY(Json wanted, ParseAsPolicy(text));
-  STOCKADE_TRY(Policy policy, ReadPolicy(wanted["policy"], surroundings_));
+  STOCKADE_TRY(Policy policy, read_(wanted));
   if (found != known_.end()) {
-    if (HaveSameSecrets(policy, found->second.profile->policy)) return reuse();
+    if (!policy.network || policy.network->secrets == (*found)->network->secrets) return *found;
     known_.erase(found);
   }
   if (!wanted["tier"].is_null()) STOCKADE_CHECK(ParseTier(wanted["tier"].StringOr("")));
-  if (!policy.secret_files.empty()) ++generation_;  // Servers that are starting may have old ones.
-  const Wait wait(generation_, text);
-  std::vector<Done>& waiting = waiting_[wait];
-  waiting.push_back(std::move(done));
-  if (waiting.size() == 1) tasks_.Start(Make(wait, std::move(policy), std::move(wanted)));
-  return {};
+  const bool reads_files = secrets_ == Secrets::kMayChange && !policy.secret_files.empty();
+  auto entry = std::make_shared<Entry>(Entry{std::move(text), policy.network, reads_files});
+  known_.push_front(entry);
+  tasks_.Start(Make(entry, std::move(policy), std::move(wanted)));
+  if (known_.size() > kMaxProfiles) known_.pop_back();
+  return entry;
 }
 
-Task<Status> OwnerProfiles::Make(Wait wait, Policy policy, Json wanted) {
+Task<Status> OwnerProfiles::Make(std::shared_ptr<Entry> entry, Policy policy, Json wanted) {
   const std::string tier(wanted["tier"].StringOr(""));
-  const Result<Equipment> made =
+  entry->made =
       co_await Equipment::Make(loop_, supervisor_, std::move(policy), wanted["tools"], tier);
-  if (made.ok() && wait.first == generation_) known_.emplace_front(wait.second, *made);
-  if (known_.size() > kMaxProfiles) known_.pop_back();
-  const auto waiting = waiting_.extract(wait);
-  for (const Done& done : waiting.mapped()) done(made);
+  if (!entry->made->ok()) known_.remove(entry);
+  made_.NotifyAll();
   StopIdleServersSoon();  // Those that waited may have left.
   co_return Status();
 }
 
+Task<Result<std::shared_ptr<Sandbox>>> OwnerProfiles::Open(Equipment equipment, Owner owner) {
+  const std::shared_ptr<std::unique_ptr<Sandbox>> held(new std::unique_ptr<Sandbox>(),
+                                                       [this](const auto* sandbox) {
+                                                         delete sandbox;
+                                                         StopIdleServersSoon();
+                                                       });
+  const auto find = [weak = std::weak_ptr(held)] {
+    return weak.expired() ? nullptr : weak.lock()->get();
+  };
+  auto opening = Awaiting<Status>([&](const std::function<void(Status)>& done) {
+    auto made = supervisor_.Open(equipment.profile, equipment.Serve(std::move(owner), find), done);
+    if (!made.ok()) return Deliver(loop_, done, made.failure());
+    *held = *std::move(made);
+  });
+  STOCKADE_CO_CHECK(co_await opening);
+  co_return std::shared_ptr<Sandbox>(held, held->get());
+}
+
 void OwnerProfiles::ForgetThoseWithSecrets() {
-  ++generation_;
-  known_.remove_if(
-      [](const auto& known) { return known.second.profile->policy.network != nullptr; });
+  known_.remove_if([](const auto& entry) { return entry->network != nullptr; });
 }
 
 void OwnerProfiles::StopIdleServersSoon() {
-  const auto has_servers = [](const auto& known) { return known.second.sources != nullptr; };
-  if (std::ranges::none_of(known_, has_servers) || std::exchange(sweep_is_set_, true)) return;
+  if (std::ranges::none_of(known_, &Entry::HasServers) || std::exchange(sweep_is_set_, true))
+    return;
   sweep_.Set(kIdleServerTime, [this] {
     sweep_is_set_ = false;
-    known_.remove_if([](const auto& known) { return known.second.sources.use_count() == 1; });
+    known_.remove_if([](const auto& entry) {
+      return entry->HasServers() && (*entry->made)->sources.use_count() == 1;
+    });
   });
 }
 

@@ -1,55 +1,61 @@
 // What an owner's latest descriptions of sandboxes came to, so that each is checked once, and so
-// that sandboxes of one description share their MCP servers.
+// that sandboxes of one description share their workers and their MCP servers.
 #ifndef STOCKADE_SERVE_OWNER_PROFILES_H_
 #define STOCKADE_SERVE_OWNER_PROFILES_H_
 
+#include <cstdint>
 #include <functional>
 #include <list>
-#include <map>
+#include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
-#include <vector>
 
 #include "base/waiting.h"
-#include "policy/surroundings.h"
 #include "serve/equipment.h"
 
 namespace stockade {
 
-// For the text of a policy source of docs/protocols.md.
-Status CheckPolicy(std::string_view text, const Surroundings& surroundings);
+// Json::Parse, failing with kPolicy.
+Result<Json> ParseAsPolicy(std::string_view text);
 
 class OwnerProfiles {
  public:
-  using Done = std::function<void(const Result<Equipment>&)>;
+  // Gives the policy of a description, to whose tools it may add.
+  using Reader = std::function<Result<Policy>(Json& wanted)>;
+  // Whether `read` may find new values in a policy's secret files.
+  enum class Secrets : uint8_t { kMayChange, kFixed };
 
-  OwnerProfiles(EventLoop& loop, Supervisor& supervisor, const Surroundings& surroundings)
+  OwnerProfiles(EventLoop& loop, Supervisor& supervisor, Reader read, Secrets secrets)
       : loop_(loop),
         supervisor_(supervisor),
-        surroundings_(surroundings),
+        read_(std::move(read)),
+        secrets_(secrets),
+        made_(loop),
         sweep_(loop),
         tasks_(loop) {}
 
-  // `text` is the body of an `open` request. Unless the policy fails, `done` is called: at once, or
-  // when the servers have listed their tools.
-  Status Find(const std::string& text, Done done);
+  // `text` is the body of an `open` request. It waits only for servers to list their tools.
+  Task<Result<Equipment>> Find(std::string text);
+  // Ends once the sandbox stands. The sandbox must not outlive this.
+  Task<Result<std::shared_ptr<Sandbox>>> Open(Equipment equipment, Owner owner);
 
   // For when the owner's variables have changed.
   void ForgetThoseWithSecrets();
-  // For when a sandbox has closed. The pause lets a series of short sandboxes share one start.
-  void StopIdleServersSoon();
 
  private:
-  using Wait = std::pair<int64_t, std::string>;  // The generation, and the text.
+  struct Entry;
 
-  Task<Status> Make(Wait wait, Policy policy, Json wanted);
+  Result<std::shared_ptr<Entry>> EntryFor(std::string text);
+  Task<Status> Make(std::shared_ptr<Entry> entry, Policy policy, Json wanted);
+  void StopIdleServersSoon();
 
   EventLoop& loop_;
   Supervisor& supervisor_;
-  const Surroundings& surroundings_;
-  std::list<std::pair<std::string, Equipment>> known_;  // The latest first.
-  std::map<Wait, std::vector<Done>> waiting_;
-  int64_t generation_ = 0;  // Of the owner's secrets.
+  Reader read_;
+  Secrets secrets_;
+  std::list<std::shared_ptr<Entry>> known_;  // The latest first.
+  Condition made_;
   Timer sweep_;
   bool sweep_is_set_ = false;
   TaskSet tasks_;

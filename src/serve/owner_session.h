@@ -1,4 +1,4 @@
-// Serves one owner (the Python SDK, or the C++ API) over a socket: see docs/protocols.md.
+// Serves one owner (the Python SDK, or the C++ API), in the packets of docs/protocols.md.
 #ifndef STOCKADE_SERVE_OWNER_SESSION_H_
 #define STOCKADE_SERVE_OWNER_SESSION_H_
 
@@ -6,56 +6,58 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
-#include "base/connection.h"
-#include "base/event_loop.h"
-#include "base/fd.h"
-#include "sandbox/supervisor.h"
-#include "serve/owner_profiles.h"
-#include "serve/owner_surroundings.h"
-#include "serve/sandbox_prompt.h"
+#include "base/lifetime.h"
+#include "base/waiting.h"
+#include "serve/venue.h"
 #include "wire/packet.h"
 
 namespace stockade {
 
-// The loop must not run again once the session is destroyed.
+// Destroying it closes its sandboxes, and sends nothing more.
 class OwnerSession {
  public:
-  // `on_end` is called when the owner has gone, or has sent what cannot be read.
-  OwnerSession(EventLoop& loop, Supervisor& supervisor, Fd socket,
-               std::function<void(Status)> on_end);
+  // It must not call the session.
+  using Send = std::function<void(const Json& head, std::string_view body)>;
+
+  // The venue must outlive it.
+  OwnerSession(EventLoop& loop, Venue& venue, Send send)
+      : loop_(loop), venue_(venue), send_(std::move(send)), tasks_(loop) {}
+
+  void Receive(Packet packet);
+  // Answers a request that is not passed to Receive.
+  void Refuse(int64_t id, const Failure& why) { AnswerStatus(id, why); }
 
  private:
-  void OnData(std::string_view bytes);
+  struct Opening {
+    Signal changed;
+    bool closed = false;
+    std::vector<Packet> early;  // Requests that have not waited for the answer.
+  };
+
   // A failure is the request's answer. Otherwise the request has been, or will be, answered.
   Status Handle(int64_t id, Packet packet);
-  // For `check` and `open`, which may have to wait for a package client.
-  void HandlePolicy(int64_t id, const Packet& packet);
-  Status Check(int64_t id, const Packet& packet);
   Status HandleFor(Sandbox& sandbox, int64_t id, Packet packet);
-  Status Open(int64_t id, const Packet& packet);
-  Status OpenWith(const Equipment& equipment, int64_t id, const Json& head);
+  Task<Status> Check(int64_t id, std::string source);
+  Task<Status> Open(int64_t id, int64_t number, Packet packet);
+  Task<Status> WritePrompt(int64_t id, const Sandbox& sandbox, Language language);
   Status Submit(Sandbox& sandbox, int64_t id, const Packet& packet);
-  void Forget(int64_t sandbox);
   Owner CallbacksFor(int64_t sandbox, const Json& options);
 
   void Answer(int64_t id, Json result = {}, std::string_view body = {});
   void AnswerStatus(int64_t id, const Status& status);
-  void Send(const Json& head, std::string_view body = {});
 
-  Supervisor& supervisor_;
-  std::function<void(Status)> on_end_;
-  PacketReader reader_;
-  Connection connection_;
-  std::map<int64_t, std::unique_ptr<Sandbox>> sandboxes_;
-  std::set<int64_t> awaited_;  // Sandboxes whose policy waits for a package client or a server.
-  OwnerSurroundings surroundings_;
-  OwnerProfiles profiles_;
-  std::map<int64_t, SandboxPrompt> prompts_;  // By request.
+  EventLoop& loop_;
+  Venue& venue_;
+  Send send_;
+  std::map<int64_t, std::shared_ptr<Sandbox>> sandboxes_;
+  std::map<int64_t, Opening> opening_;
+  TaskSet tasks_;
+  Lifetime lifetime_;
 };
 
 }  // namespace stockade

@@ -11,7 +11,7 @@ void OwnerSurroundings::Replace(const Json& variables) {
   }
   SetVariables(std::move(replaced));
   ++generation_;
-  ForgetAnswers();
+  answers_.clear();
 }
 
 Result<std::string> OwnerSurroundings::Ask(const Command& command) const {
@@ -20,12 +20,16 @@ Result<std::string> OwnerSurroundings::Ask(const Command& command) const {
   return Failure{ErrorCode::kPolicy, "it has not been asked yet"};
 }
 
-bool OwnerSurroundings::RetryLater(std::function<void()> retry) {
+Task<bool> OwnerSurroundings::LearnWhatLacked() {
   const std::optional<Command> command = std::exchange(lacking_, std::nullopt);
-  if (!command) return false;
+  if (!command) {
+    answers_.clear();
+    co_return false;
+  }
   if (!retries_.contains(*command)) tasks_.Add(Learn(*command));
-  retries_[*command].push_back(std::move(retry));
-  return true;
+  Callback answered([&](auto wake) { retries_[*command].push_back(std::move(wake)); });
+  co_await answered;
+  co_return true;
 }
 
 Task<Status> OwnerSurroundings::Learn(Command command) {

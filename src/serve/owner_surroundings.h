@@ -25,11 +25,10 @@ class OwnerSurroundings final : public HostSurroundings {
   void Replace(const Json& variables);
   Result<std::string> Ask(const std::vector<std::string>& command) const override;
 
-  // Call it after each parse. If that lacked an answer, this gets it, later calls `retry`, and
-  // returns true.
-  bool RetryLater(std::function<void()> retry);
-  // After a parse that failed for good, so that a client which is mended is asked again.
-  void ForgetAnswers() { answers_.clear(); }
+  // Await it after each parse that fails. If that lacked an answer, this gets it and gives true:
+  // parse again, at once. Otherwise it forgets all answers, so that a client which is mended is
+  // asked again.
+  Task<bool> LearnWhatLacked();
 
  private:
   using Command = std::vector<std::string>;

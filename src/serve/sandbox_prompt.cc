@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "base/waiting.h"
+
 namespace stockade {
 
 SandboxPrompt::SandboxPrompt(const Sandbox& sandbox, Language language, Done done)
@@ -52,6 +54,14 @@ void SandboxPrompt::Next() {
   const Done done = std::move(done_);
   if (language_ == Language::kShell && !offer_.processes && failure_) return done(*failure_);
   done(Prompt(profile_->policy, *profile_->toolset, NameOf(language_), offer_));
+}
+
+Task<Result<std::string>> PromptFor(const Sandbox& sandbox, Language language) {
+  STOCKADE_CO_CHECK(sandbox.CheckRuns(language));
+  std::optional<SandboxPrompt> writer;
+  auto writing = Awaiting<Result<std::string>>(
+      [&](auto done) { writer.emplace(sandbox, language, std::move(done)); });
+  co_return co_await writing;
 }
 
 }  // namespace stockade

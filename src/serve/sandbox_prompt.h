@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "base/task.h"
 #include "gate/prompt.h"
 #include "sandbox/sandbox.h"
 
@@ -44,6 +45,9 @@ class SandboxPrompt final : private Cell::Listener {
   Offer offer_;
   std::optional<Failure> failure_;
 };
+
+// The same, for a task. The sandbox need only last until the task has started.
+Task<Result<std::string>> PromptFor(const Sandbox& sandbox, Language language);
 
 }  // namespace stockade
 

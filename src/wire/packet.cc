@@ -25,9 +25,9 @@ Result<std::vector<Packet>> PacketReader::Receive(std::string_view bytes) {
     ByteReader reader(unread);
     const auto head_size = reader.Get<uint32_t>();
     const auto body_size = reader.Get<uint32_t>();
-    if (head_size > kMaxPacketHead || body_size > kMaxPacketBody) {
+    if (head_size > kMaxPacketHead || body_size > max_body_) {
       return Failure{ErrorCode::kProtocol, Concat("a packet's head is over ", kMaxPacketHead,
-                                                  " bytes, or its body over ", kMaxPacketBody)};
+                                                  " bytes, or its body over ", max_body_)};
     }
     const std::string_view text = reader.GetBytes(head_size);
     const std::string_view body = reader.GetBytes(body_size);

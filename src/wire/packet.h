@@ -24,10 +24,14 @@ std::string EncodePacket(const Json& head, std::string_view body = {});
 
 class PacketReader {
  public:
+  explicit PacketReader(size_t max_body = kMaxPacketBody) : max_body_(max_body) {}
+
+  size_t buffered() const { return input_.size(); }
   // The packets that these bytes complete. A failure (kProtocol) is final.
   Result<std::vector<Packet>> Receive(std::string_view bytes);
 
  private:
+  size_t max_body_;
   std::string input_;
 };
 

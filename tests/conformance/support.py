@@ -78,7 +78,13 @@ def wait_until(condition, seconds=5):
 
 
 def script_command(source, *arguments):
-    return [sys.executable, "-c", textwrap.dedent(source), *map(str, arguments)]
+    source = textwrap.dedent(source)
+    if root := os.environ.get("STOCKADE_TEST_REMOTE"):
+        start = (
+            f"import sys; sys.path.append({root!r}); import tests.remote; tests.remote.install()"
+        )
+        source = f"{start}\n{source}"
+    return [sys.executable, "-c", source, *map(str, arguments)]
 
 
 def script_environment():

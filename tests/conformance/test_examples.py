@@ -73,6 +73,21 @@ def test_grading_submissions(tmp_path, cases):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_hosting_a_code_step(tmp_path):
+    steps, operator = run_example("host_code_step.py", tmp_path).stdout.split("The operator sees:")
+    invoice = "{'total': Decimal('59.97'), 'due': datetime.date(2026, 2, 14), "
+    invoice += "'reference': 100000000000000000003}"
+    assert steps.strip().splitlines() == [
+        f"acme: 100 steps; the third gave {invoice}",
+        f"birch: 100 steps; the third gave {3 * 2**64}",
+        *(f"birch is told: {status}" for status in ("error", "timeout", "limit", "denied")),
+    ]
+    reasons = ("KeyError", "limits.timeout", "limits.memory is 32MiB", "network.allow")
+    for line, reason in zip(operator.strip().splitlines(), reasons, strict=True):
+        assert "birch" in line and reason in line
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_a_planted_instruction_works_unconfined_and_is_denied_in_a_sandbox(tmp_path):
     printed = run_example("prompt_injection.py", tmp_path).stdout
     unconfined, confined, log = re.split("In Stockade:|The audit log:", printed)

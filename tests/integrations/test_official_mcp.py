@@ -15,6 +15,7 @@ from mcp.types import ElicitResult
 
 import stockade
 from tests.conformance.support import read_log
+from tests.serving import Server
 
 pytestmark = pytest.mark.anyio
 
@@ -44,6 +45,27 @@ def connect(request, executable, tmp_path):
             yield client
 
     return connected
+
+
+@pytest.mark.parametrize("version", ["2026-07-28", "2025-11-25"])
+async def test_the_client_works_over_http(version):
+    ticks = []
+
+    async def note(progress, total, message):
+        ticks.append(message)
+
+    with Server(policy=POLICY, tools=TOOLS) as server:
+        mode = "legacy" if version == "2025-11-25" else "auto"
+        async with Client(f"{server.url}/key/{server.key}/mcp", mode=mode) as client:
+            assert client.protocol_version == version
+            assert "pay(amount: int)" in (await client.list_tools()).tools[0].description
+            await client.call_tool("write_file", {"path": "n", "content": "5"})
+            slow = "import time; n = int(open('n').read()); print('working'); time.sleep(1.5)"
+            await run(client, slow, progress_callback=note)
+            assert await run(client, "pay(n)") == (False, '"sent 5"')
+            assert "but it is 500" in (await run(client, "pay(500)"))[1]
+        assert "working" in ticks
+        assert len(server.sandboxes()) == (0 if mode == "legacy" else 1)
 
 
 async def run(client, code, language="python", **options):

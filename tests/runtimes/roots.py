@@ -62,9 +62,9 @@ def _make_busybox(root, *others):
     (root / "etc/os-release").write_text("ID=busybox\n")
 
 
-def _make_python(root):
+def _make_python(root, *others):
     tools = ["bash", "dash", "coreutils", "findutils", "grep", "sed"]
-    _unpack(_with_dependencies(["python3", *tools]), root)
+    _unpack(_with_dependencies(["python3", *tools, *others]), root)
     (root / "etc/os-release").write_text("ID=python\n")
     # As the packages' own scripts would. Without bytecode, each start takes a second.
     libraries = root / "usr/lib/x86_64-linux-gnu"
@@ -92,6 +92,11 @@ def musl():
 def python():
     """Debian's Python with its standard library, bash and coreutils, and no Node. ID=python."""
     return _cached("python", _make_python)
+
+
+@functools.cache
+def python_with_pip():
+    return _cached("pip", lambda root: _make_python(root, "python3-pip"))
 
 
 def tarball(root):

@@ -18,13 +18,18 @@ PolicyArgument: TypeAlias = Policy | Mapping[str, Any] | str | PathLike[str] | N
 Source: TypeAlias = PolicyArgument | Sandbox
 
 
-class Options(TypedDict, total=False):
+class SessionOptions(TypedDict, total=False):
     """As Sandbox takes them."""
 
     tools: Iterable[object]
     tier: str | None
     approve: Callable[[ApprovalRequest], bool | Awaitable[bool]] | None
     on_event: Callable[[dict[str, Any]], object] | None
+
+
+class Options(SessionOptions, total=False):
+    url: str | None
+    api_key: str | None
 
 
 class MissingExtra(StockadeError, ImportError):

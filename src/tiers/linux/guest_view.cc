@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "environment/cache.h"
+#include "environment/host.h"
 #include "environment/view.h"
 #include "tiers/linux/image_steps.h"
 #include "tiers/linux/limits.h"
@@ -95,6 +96,18 @@ void AddKernelFolders(const Limits& limits, Steps& steps) {
                              {kFile, "/sys/devices/system/cpu/present", all_cpus}});
 }
 
+void AddWorkspaceAlias(const Policy& policy, Steps& steps) {
+  const std::string& alias = policy.workspace_alias;
+  const auto meets = [&alias](const std::string& path) {
+    return environment::IsInside(path, alias) || environment::IsInside(alias, path);
+  };
+  const auto meets_mount = [&meets](const Mount& mount) { return meets(mount.guest.text()); };
+  if (!alias.empty() && std::ranges::none_of(steps, meets, &Step::guest) &&
+      std::ranges::none_of(policy.mounts, meets_mount)) {
+    steps.push_back({kLink, alias, "/workspace"});
+  }
+}
+
 Json Variables(const Policy& policy, const Environment& environment, const GuestNetwork& network) {
   std::string path;
   for (const std::string& folder : environment.path) path += folder + ':';
@@ -143,6 +156,7 @@ Result<Steps> PlanRoot(const Policy& policy, const Environment& environment,
   for (const auto& [host, guest] : environment.binds) steps.push_back({kBind, guest, host});
   for (const auto& [guest, target] : environment.links) steps.push_back({kLink, guest, target});
   for (const std::string& guest : environment.hidden) steps.push_back({kHide, guest});
+  AddWorkspaceAlias(policy, steps);
   if (has_image) STOCKADE_CHECK(AddImage(policy, environment.image_root, steps));
   if (options.copies == nullptr) {
     for (const Mount& mount : policy.mounts) {

@@ -15,7 +15,6 @@ namespace stockade {
 namespace {
 
 constexpr size_t kSandboxesPerWorker = 64;
-constexpr size_t kMaxIdleWorkers = 4;
 constexpr Duration kSweepInterval = std::chrono::seconds(30);
 
 // Each interpreter reserves 4 GiB of addresses, and a sandbox may have two. A worker for a single
@@ -58,8 +57,8 @@ Result<std::shared_ptr<const Abilities>> ReadAbilities(const std::string& folder
 
 class WasmLauncher final : public Launcher {
  public:
-  WasmLauncher(EventLoop& loop, std::string folder)
-      : loop_(loop), folder_(std::move(folder)), sweep_(loop) {}
+  WasmLauncher(EventLoop& loop, std::string folder, size_t idle_workers)
+      : loop_(loop), folder_(std::move(folder)), idle_workers_(idle_workers), sweep_(loop) {}
 
   Tier tier() const override { return Tier::kWasm; }
   bool Runs(Language language) const override { return language != Language::kShell; }
@@ -107,9 +106,9 @@ class WasmLauncher final : public Launcher {
   // long.
   void DropSurplus() {
     size_t idle = 0;
-    workers_.remove_if([&idle](const Entry& entry) {
+    workers_.remove_if([this, &idle](const Entry& entry) {
       return entry.worker->dead() ||
-             (entry.worker->idle() && (!entry.recently_used || ++idle > kMaxIdleWorkers));
+             (entry.worker->idle() && (!entry.recently_used || ++idle > idle_workers_));
     });
   }
 
@@ -123,6 +122,7 @@ class WasmLauncher final : public Launcher {
 
   EventLoop& loop_;
   std::string folder_;
+  size_t idle_workers_;
   Result<std::shared_ptr<const Abilities>> abilities_ = Failure();
   std::list<Entry> workers_;
   Timer sweep_;
@@ -130,8 +130,9 @@ class WasmLauncher final : public Launcher {
 
 }  // namespace
 
-std::unique_ptr<Launcher> MakeWasmLauncher(EventLoop& loop, std::string runtime_folder) {
-  return std::make_unique<WasmLauncher>(loop, std::move(runtime_folder));
+std::unique_ptr<Launcher> MakeWasmLauncher(EventLoop& loop, std::string runtime_folder,
+                                           size_t idle_workers) {
+  return std::make_unique<WasmLauncher>(loop, std::move(runtime_folder), idle_workers);
 }
 
 }  // namespace stockade

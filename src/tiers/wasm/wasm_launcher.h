@@ -10,7 +10,8 @@
 namespace stockade {
 
 // `runtime_folder` holds stockade-worker and the precompiled guests.
-std::unique_ptr<Launcher> MakeWasmLauncher(EventLoop& loop, std::string runtime_folder);
+std::unique_ptr<Launcher> MakeWasmLauncher(EventLoop& loop, std::string runtime_folder,
+                                           size_t idle_workers = 4);
 
 }  // namespace stockade
 

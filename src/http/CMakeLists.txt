@@ -1,0 +1,1 @@
+stockade_library(http stockade_egress)

@@ -1,0 +1,137 @@
+#include "server/e2b/commands.h"
+
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+#include <utility>
+
+#include "base/base64.h"
+#include "base/text.h"
+#include "server/e2b/box.h"
+#include "server/e2b/connect.h"
+#include "server/fields.h"
+
+namespace stockade::server::e2b {
+namespace {
+
+constexpr size_t kMaxBacklog = 256 << 10;
+constexpr size_t kMaxRunning = 1024;
+constexpr size_t kMaxListedConfig = 16 << 10;
+constexpr int64_t kAboveAllPids = int64_t{1} << 22;
+
+std::string Event(const char* kind, Json::Object fields) {
+  return Envelope(Json::Object{{"event", Json::Object{{kind, std::move(fields)}}}});
+}
+
+void Tell(Commands::Command& command, const std::string& bytes) {
+  std::erase_if(command.watchers, [](const auto& weak) { return weak.expired(); });
+  for (const auto& weak : command.watchers) weak.lock()->Push(bytes);
+}
+
+bool IsBehind(const std::weak_ptr<http::Feed>& watcher) {
+  return !watcher.expired() && watcher.lock()->backlog() > kMaxBacklog;
+}
+
+// As GuestProcess::Start takes it.
+Result<Json> Translate(const Json& request) {
+  Fields fields(request["process"]);
+  Json::Array argv = {fields.Text("cmd")};
+  for (std::string& word : fields.Texts("args")) argv.emplace_back(std::move(word));
+  Json start = Json::Object{{"argv", std::move(argv)}, {"variables", fields.TextsByName("envs")}};
+  STOCKADE_TRY(const GuestPath folder, ReadPath(fields.Text("cwd", "")));
+  STOCKADE_CHECK(fields.Check());
+  start.Set("folder", folder.text());
+  if (!request["pty"].is_null()) {
+    const Json& size = request["pty"]["size"];
+    start.Set("terminal", Json::Object{{"rows", size["rows"]}, {"columns", size["cols"]}});
+  }
+  return start;
+}
+
+}  // namespace
+
+Task<Result<std::shared_ptr<http::Feed>>> Commands::Start(Json request,
+                                                          std::optional<Duration> limit) {
+  STOCKADE_CO_TRY(Json start, Translate(request));
+  if (running_.size() >= kMaxRunning)
+    co_return Failure{ErrorCode::kBusy, "too many commands are running"};
+  const auto command = std::make_shared<Command>();
+  command->has_terminal = start.Find("terminal") != nullptr;
+  command->config =
+      request["process"].Dump().size() <= kMaxListedConfig
+          ? request["process"]
+          : Json::Object{{"cmd", Abbreviate(request["process"]["cmd"].StringOr(""), 200)}};
+  STOCKADE_CO_TRY(command->process, co_await GuestProcess::Start(sandbox_, std::move(start)));
+  GuestProcess& process = *command->process;
+  command->pid = process.pid() > 0 ? process.pid() : kAboveAllPids + process.number();
+  // Old clients say nothing, and expect it open.
+  if (!command->has_terminal && request["stdin"] == Json(false)) {
+    STOCKADE_CO_CHECK(co_await process.Write("", /*end=*/true));
+  }
+  std::shared_ptr<http::Feed> feed = Watch(*command);
+  running_[process.number()] = command;
+  pumps_.Start(Pump(command, limit));
+  co_return feed;
+}
+
+std::shared_ptr<http::Feed> Commands::Watch(Command& command) {
+  auto feed = std::make_shared<http::Feed>(loop_, Event("keepalive", {}));
+  feed->Push(Event("start", {{"pid", command.pid}}));
+  std::erase_if(command.watchers, [](const auto& weak) { return weak.expired(); });
+  command.watchers.push_back(feed);
+  return feed;
+}
+
+Task<Status> Commands::Pump(std::shared_ptr<Command> command, std::optional<Duration> limit) {
+  const Failure late{ErrorCode::kTimeout, "the command was killed at its time-out"};
+  auto relaying =
+      limit ? First(loop_, Relay(*command), FailAfter<std::monostate>(loop_, *limit, late))
+            : Relay(*command);
+  const Status outcome = co_await relaying;
+  if (!outcome.ok()) command->process->Signal(SIGKILL);
+  Tell(*command, LastEnvelope(outcome));
+  for (const auto& weak : command->watchers) weak.lock()->End();
+  running_.erase(command->process->number());
+  co_return Status();
+}
+
+// What it prints while nobody watches is dropped, and a slow watcher holds it up.
+Task<Status> Commands::Relay(Command& command) {
+  Timer pause(loop_);
+  while (true) {
+    STOCKADE_CO_TRY(const GuestProcess::Output output, co_await command.process->Read());
+    if (output.bytes.empty()) break;
+    const char* stream = output.is_error ? "stderr" : "stdout";
+    Tell(command,
+         Event("data", {{command.has_terminal ? "pty" : stream, EncodeBase64(output.bytes)}}));
+    while (std::ranges::any_of(command.watchers, IsBehind))
+      co_await Sleep(pause, std::chrono::milliseconds(5));
+  }
+  STOCKADE_CO_TRY(const int64_t code, co_await command.process->Wait());
+  const std::string status = Concat("exit status ", code);
+  Json::Object end = {{"exitCode", code}, {"exited", true}, {"status", status}};
+  if (code != 0) end.emplace_back("error", status);
+  Tell(command, Event("end", std::move(end)));
+  co_return Status();
+}
+
+Result<std::shared_ptr<Commands::Command>> Commands::Find(const Json& selector) const {
+  for (const auto& [number, command] : running_) {
+    if (selector["pid"].IntegerOr(0) == command->pid) return command;
+  }
+  return Failure{ErrorCode::kNotFound, "no command with this pid is running"};
+}
+
+Json Commands::List() const {
+  Json::Array listed;
+  for (const auto& [number, command] : running_) {
+    listed.emplace_back(Json::Object{{"pid", command->pid}, {"config", command->config}});
+  }
+  return Json::Object{{"processes", std::move(listed)}};
+}
+
+void Commands::SignalAll(int number) {
+  for (const auto& [key, command] : running_) command->process->Signal(number);
+}
+
+}  // namespace stockade::server::e2b

@@ -1,0 +1,162 @@
+#include "server/e2b/results.h"
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+#include <vector>
+
+#include "base/base64.h"
+#include "base/text.h"
+#include "gate/value_form.h"
+#include "mcp/tool_values.h"
+#include "policy/spelling.h"
+#include "policy/value.h"
+#include "serve/guest_run.h"
+
+namespace stockade::server::e2b {
+namespace {
+
+std::string Line(const Json& fields) { return fields.Dump() + '\n'; }
+
+std::string OutputLine(OutputStream stream, std::string_view text) {
+  if (text.empty()) return "";
+  const Duration now = std::chrono::system_clock::now().time_since_epoch();
+  return Line(Json::Object{{"type", stream == OutputStream::kStdout ? "stdout" : "stderr"},
+                           {"text", text},
+                           {"timestamp", now.count()}});
+}
+
+std::string QuoteForPython(std::string_view text, bool is_bytes) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  constexpr std::string_view kEscaped = "\\\n\r\t";
+  const bool has_single = text.find('\'') != std::string_view::npos;
+  const char quote = has_single && text.find('"') == std::string_view::npos ? '"' : '\'';
+  std::string quoted = Concat(is_bytes ? "b" : "", quote);
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (const size_t index = kEscaped.find(letter); index != std::string_view::npos) {
+      quoted += Concat('\\', "\\nrt"[index]);
+    } else if (byte < ' ' || byte == 0x7f || (is_bytes && byte > 0x7f)) {
+      quoted += Concat("\\x", kDigits[byte / 16], kDigits[byte % 16]);
+    } else {
+      quoted += letter == quote ? Concat('\\', letter) : Concat(letter);
+    }
+  }
+  return quoted + quote;
+}
+
+std::string JoinItems(const Json::Array& items, bool are_pairs) {
+  std::vector<std::string> texts;
+  for (const Json& item : items) {
+    const Json::Array* pair = are_pairs ? item.array() : nullptr;
+    texts.push_back(pair != nullptr && pair->size() == 2
+                        ? Concat(PythonText(pair->front()), ": ", PythonText(pair->back()))
+                        : PythonText(item));
+  }
+  return Join(texts);
+}
+
+std::string TaggedText(std::string_view tag, const Json& inner) {
+  if (const Json::Array* items = inner.array()) {
+    const std::string text = JoinItems(*items, tag == "dict");
+    if (tag == "tuple") return Concat('(', text, items->size() == 1 ? ",)" : ")");
+    if (tag == "dict" || (tag == "set" && !items->empty())) return Concat('{', text, '}');
+    if (tag == "frozenset" && !items->empty()) return Concat("frozenset({", text, "})");
+    return Concat(tag, '(', text, ')');
+  }
+  const std::string_view text = inner.StringOr("");
+  if (tag == "bytes" || tag == "str")
+    return QuoteForPython(DecodeBase64(text).value_or(""), tag == "bytes");
+  return tag == "decimal" ? Concat("Decimal('", text, "')") : std::string(text);
+}
+
+void AddDisplay(const Display& display, Json& result) {
+  constexpr auto kNames =
+      std::to_array<std::pair<std::string_view, std::string_view>>({{"image/png", "png"},
+                                                                    {"image/jpeg", "jpeg"},
+                                                                    {"application/pdf", "pdf"},
+                                                                    {"image/svg+xml", "svg"},
+                                                                    {"text/html", "html"},
+                                                                    {"text/markdown", "markdown"},
+                                                                    {"text/latex", "latex"},
+                                                                    {"text/plain", "text"}});
+  const bool is_text = display.mime.starts_with("text/") || display.mime.ends_with("+xml");
+  const Json data = is_text ? display.data : EncodeBase64(display.data);
+  const auto* known =
+      std::ranges::find(kNames, display.mime, [](const auto& one) { return one.first; });
+  if (known != kNames.end()) return result.Set(known->second, data);
+  Result<Json> parsed = display.mime == "application/json" ? Json::Parse(display.data) : Failure();
+  result.Set(parsed.ok() ? "json" : "extra",
+             parsed.ok() ? *std::move(parsed) : Json::Object{{display.mime, data}});
+}
+
+void AddValue(const Json& raw, Language language, Json& result) {
+  const std::string text = raw.Dump();
+  Result<Json> value = Json::Parse(text);
+  result.Set("is_main_result", true);
+  if (!value.ok() || !CheckValueForm(*value).ok()) return result.Set("text", text);
+  const Result<Json> plain = mcp::ToPlain(*value);
+  const bool is_simple = value->string() != nullptr || !TagOf(*value).empty();
+  result.Set("text", language == Language::kPython || is_simple ? PythonText(*value) : text);
+  if (plain.ok() && (value->array() != nullptr || FieldsOf(*value) != nullptr))
+    result.Set("json", *plain);
+}
+
+}  // namespace
+
+std::string PythonText(const Json& value) {
+  if (const std::string_view tag = TagOf(value); !tag.empty())
+    return TaggedText(tag, value["value"]);
+  if (const std::string* text = value.string()) return QuoteForPython(*text, /*is_bytes=*/false);
+  if (const Json::Array* items = value.array()) return Concat('[', JoinItems(*items, false), ']');
+  if (const Json::Object* members = value.object()) {
+    std::vector<std::string> texts;
+    for (const auto& [key, inner] : *members)
+      texts.push_back(Concat(PythonText(key), ": ", PythonText(inner)));
+    return Concat('{', Join(texts), '}');
+  }
+  if (value.boolean() != nullptr) return value.IsTrue() ? "True" : "False";
+  return value.is_null() ? "None" : value.Dump();
+}
+
+std::string ResultLines::Output(OutputStream stream, std::string_view bytes) {
+  std::string& cut = cut_.at(static_cast<size_t>(stream));
+  std::string text = std::exchange(cut, {}).append(bytes);
+  for (size_t size = 1; size < 4 && size <= text.size(); ++size) {
+    const std::string_view end = std::string_view(text).substr(text.size() - size);
+    if (static_cast<unsigned char>(end.front()) < 0xc0) continue;  // It starts no long character.
+    if (Utf8CharacterSize(end) == 0) cut = end;
+    break;
+  }
+  text.resize(text.size() - cut.size());
+  return OutputLine(stream, text);
+}
+
+std::string ResultLines::Ending(const Execution& execution) {
+  const auto& [report, language, count] = execution;
+  std::string lines =
+      OutputLine(OutputStream::kStdout, cut_[0]) + OutputLine(OutputStream::kStderr, cut_[1]);
+  if (report.dropped_bytes > 0) {
+    lines += OutputLine(OutputStream::kStderr,
+                        Concat('[', report.dropped_bytes, " bytes of output were left out]\n"));
+  }
+  const Json blank = Json::Object{{"type", "result"}, {"is_main_result", false}};
+  std::vector<Json> results;
+  for (const Display& display : report.displays) AddDisplay(display, results.emplace_back(blank));
+  if (!report.value.is_null()) {
+    // A table comes as a display and as a value, which E2B tells as one result.
+    const bool was_shown = !results.empty() && results.back().Find("html") != nullptr &&
+                           report.value.Dump().starts_with(R"({"$type":"opaque")");
+    AddValue(report.value, language, was_shown ? results.back() : results.emplace_back(blank));
+  }
+  for (const Json& result : results) lines += Line(result);
+  if (report.error) {
+    lines += Line(Json::Object{{"type", "error"},
+                               {"name", report.error->type},
+                               {"value", report.error->message},
+                               {"traceback", FailureText(report)}});
+  }
+  return lines + Line(Json::Object{{"type", "number_of_executions"}, {"execution_count", count}});
+}
+
+}  // namespace stockade::server::e2b

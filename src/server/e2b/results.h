@@ -1,0 +1,34 @@
+// A run, as the lines of JSON that answer E2B's /execute.
+#ifndef STOCKADE_SERVER_E2B_RESULTS_H_
+#define STOCKADE_SERVER_E2B_RESULTS_H_
+
+#include <array>
+#include <string>
+#include <string_view>
+
+#include "sandbox/owner.h"
+
+namespace stockade::server::e2b {
+
+struct Execution {
+  RunReport report;
+  Language language = Language::kPython;
+  int64_t count = 0;  // Of its context's runs.
+};
+
+class ResultLines {
+ public:
+  // A character that is cut waits for its end, so this may give nothing.
+  std::string Output(OutputStream stream, std::string_view bytes);
+  std::string Ending(const Execution& execution);
+
+ private:
+  std::array<std::string, 2> cut_;
+};
+
+// A value of docs/values.md, much as Python's repr writes it.
+std::string PythonText(const Json& value);
+
+}  // namespace stockade::server::e2b
+
+#endif  // STOCKADE_SERVER_E2B_RESULTS_H_

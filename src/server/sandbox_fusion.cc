@@ -1,0 +1,159 @@
+// SandboxFusion's /run_code: a script in a fresh sandbox, told as if a process had run it.
+
+#include <array>
+#include <utility>
+
+#include "base/base64.h"
+#include "base/text.h"
+#include "serve/guest_files.h"
+#include "serve/guest_run.h"
+#include "serve/request_fields.h"
+#include "server/fields.h"
+#include "server/one_run.h"
+
+namespace stockade::server {
+namespace {
+
+constexpr Duration kUsualTimeout = std::chrono::seconds(10);
+
+struct Job {
+  RunRequest run;
+  std::string description;
+  std::vector<std::pair<GuestPath, std::string>> files;
+  std::vector<std::string> wanted_files;
+};
+
+Reply Outcome(std::string_view status, std::string_view message, Json result = {},
+              Json files = Json::Object()) {
+  return JsonReply(Json::Object{{"status", status},
+                                {"message", message},
+                                {"compile_result", nullptr},
+                                {"run_result", std::move(result)},
+                                {"executor_pod_name", nullptr},
+                                {"files", std::move(files)}});
+}
+
+// As there, what goes wrong with a well-formed request comes with 200, unless it is worth a retry.
+Reply Refuse(const Call& /*call*/, const Failure& why) {
+  Reply reply = Outcome("SandboxError", why.message);
+  const int status = http::StatusFor(why.code);
+  if (status < 500 || status == 503) reply.status = status;
+  return reply;
+}
+
+Status ReadFiles(const Json& files, Job& job) {
+  if (files.object() == nullptr) return {};
+  for (const auto& [name, content] : *files.object()) {
+    if (content.is_null()) continue;
+    std::string text(content.StringOr("?"));
+    std::erase(text, '\n');
+    std::optional<std::string> bytes = DecodeBase64(text);
+    if (!bytes)
+      return Failure{ErrorCode::kInvalid, Concat("the file ", Quoted(name), " is not Base64")};
+    STOCKADE_TRY(GuestPath path, ReadGuestPath(name));
+    job.files.emplace_back(std::move(path), *std::move(bytes));
+  }
+  return {};
+}
+
+// The limits that it names are ceilings, so the policy's hold where they are lower.
+Result<Job> ReadJob(const Json& body, const Policy& policy) {
+  Fields fields(body);
+  Job job{.run = {.code = fields.Text("code"),
+                  .stdin_bytes = fields.Text("stdin", ""),
+                  .timeout = fields.Seconds("run_timeout").value_or(kUsualTimeout)},
+          .wanted_files = fields.Texts("fetch_files")};
+  const std::string language = fields.Text("language");
+  const int64_t mebibytes = fields.Whole("memory_limit_MB").value_or(-1);
+  STOCKADE_CHECK(ReadFiles(fields.Object("files"), job));
+  STOCKADE_CHECK(fields.Check());
+  const Result<Language> known = ParseLanguage(language);
+  if (!known.ok()) {
+    return Failure{ErrorCode::kUnsupported, Concat("Stockade does not run ", Quoted(language),
+                                                   ", only python, nodejs and bash")};
+  }
+  job.run.language = *known;
+  Json narrower;
+  if (mebibytes > 0 && std::cmp_less(mebibytes, policy.limits.memory.value.bytes >> 20U)) {
+    narrower.Set("limits", Json::Object{{"memory", Concat(mebibytes, "MiB")}});
+  }
+  job.description = DescribeSandbox(narrower);
+  return job;
+}
+
+// As there, a name that is no file is left out.
+Task<Result<Json>> FetchFiles(Sandbox& sandbox, const Job& job, size_t room) {
+  Json files = Json::Object();
+  for (const std::string& name : job.wanted_files) {
+    STOCKADE_CO_TRY(GuestPath path, ReadGuestPath(name));
+    const Result<std::string> bytes = co_await ReadGuestFile(sandbox, std::move(path), room);
+    if (bytes.ok()) {
+      room -= bytes->size();
+      files.Set(name, EncodeBase64(*bytes));
+    } else if (bytes.failure().code != ErrorCode::kNotFound &&
+               bytes.failure().code != ErrorCode::kInvalid) {
+      co_return Failure{ErrorCode::kInternal, bytes.failure().message};
+    }
+  }
+  co_return files;
+}
+
+// A trainer must not take these for a wrong answer.
+bool IsOurFault(const RunReport& report) {
+  if (report.status == RunStatus::kKilled) return !report.error->message.starts_with("the monitor");
+  return report.status == RunStatus::kCancelled || report.never_started;
+}
+
+Reply Tell(const RunReport& report, Json files) {
+  const bool late = report.status == RunStatus::kTimeout;
+  const bool told = !report.error || late ||
+                    (report.status == RunStatus::kError && report.error->type == "SystemExit");
+  std::string_view ending = late ? "TimeLimitExceeded" : "Finished";
+  if (IsOurFault(report)) ending = "Error";
+  const Json result =
+      Json::Object{{"status", ending},
+                   {"execution_time", report.usage.wall_ms / 1000},
+                   {"return_code", ending == "Finished" ? Json(report.exit_code) : Json()},
+                   {"stdout", report.stdout_bytes},
+                   {"stderr", report.stderr_bytes + (told ? "" : FailureText(report))}};
+  if (IsOurFault(report)) return Outcome("SandboxError", report.error->message, result);
+  const std::string note =
+      report.dropped_bytes == 0
+          ? ""
+          : Concat(report.dropped_bytes, " bytes of output were left out (limits.output)");
+  return Outcome(report.status == RunStatus::kOk ? "Success" : "Failed", note, result,
+                 std::move(files));
+}
+
+Answer RunCode(Call& call) {
+  STOCKADE_CO_TRY(Job job, ReadJob(call.body, call.tenant->policy()));
+  STOCKADE_CO_TRY(const auto run,
+                  co_await OneRun::Open(call, "sandboxfusion", std::move(job.description)));
+  Sandbox& sandbox = run->sandbox();
+  for (const auto& [path, bytes] : job.files)
+    STOCKADE_CO_CHECK(co_await WriteGuestFile(sandbox, path, bytes));
+  auto running = RunIn(sandbox, std::move(job.run));
+  STOCKADE_CO_TRY(const RunReport report, co_await running);
+  if (IsOurFault(report)) co_return Tell(report, Json());
+  STOCKADE_CO_TRY(Json files, co_await FetchFiles(sandbox, job, call.tenant->quotas.body.bytes));
+  STOCKADE_CO_CHECK(sandbox.Close());
+  co_return Tell(report, std::move(files));
+}
+
+Answer Ping(Call& /*call*/) { co_return JsonReply("pong"); }
+
+Answer RunJupyter(Call& /*call*/) {
+  co_return Failure{ErrorCode::kUnsupported, "Stockade has no /run_jupyter: use /run_code"};
+}
+
+constexpr auto kRoutes = std::to_array<Route>({
+    {"POST", "/run_code", RunCode},
+    {"POST", "/run_jupyter", RunJupyter},
+    {"GET", "/v1/ping", Ping},
+});
+
+}  // namespace
+
+Dialect SandboxFusion() { return {kRoutes, Refuse}; }
+
+}  // namespace stockade::server
