@@ -176,15 +176,15 @@ def test_a_batch_gives_the_lines_that_it_gives_on_one_machine(second_node, tmp_p
 
 @inside
 def test_a_node_dies_in_mid_batch(second_node, tmp_path):
-    """Each node is busy with jobs that have paid, and with jobs that have done nothing outside."""
+    """Each node is busy with six jobs. Seven in all have paid, and the others done nothing."""
     (tmp_path / "signals").mkdir()
     waiting = "import os, time\nwhile not os.listdir('/signals'): time.sleep(0.05)\n"
-    jobs = [{"id": n, "code": f"pay({n}); {n}"} for n in range(4)]
-    jobs += [{"id": n, "code": waiting + str(n)} for n in range(4, 40)]
+    jobs = [{"id": n, "code": f"pay({n}); {n}"} for n in range(7)]
+    jobs += [{"id": n, "code": waiting + str(n)} for n in range(7, 40)]
     options = ["--jobs=12", "--timeout=10min", "--mount=signals:/signals", "--audit=log"]
     batch = start_batch(tmp_path, jobs, *options)
     payments, log = tmp_path / "payments", tmp_path / "log"
-    wait_until(lambda: payments.exists() and len(payments.read_text().split()) == 4, 200)
+    wait_until(lambda: payments.exists() and len(payments.read_text().split()) == 7, 200)
     wait_until(lambda: log.read_text().count('"run.start"') == 12)
 
     second_node.kill()
@@ -196,7 +196,7 @@ def test_a_node_dies_in_mid_batch(second_node, tmp_path):
     results = read_results(tmp_path)
     assert sorted(result["id"] for result in results) == list(range(40))
     lost = [result for result in results if result["status"] != "ok"]
-    assert 0 < len(lost) < 4
+    assert 0 < len(lost) < 7
     for result in lost:
         assert (result["status"], result["error"]["type"]) == ("lost", "NodeLost")
         assert result["tool_calls"] == [
@@ -208,4 +208,7 @@ def test_a_node_dies_in_mid_batch(second_node, tmp_path):
     )
 
     assert start_batch(tmp_path, jobs, *options).wait() == 1
-    assert (read_results(tmp_path), sorted(payments.read_text().split())) == (results, list("0123"))
+    assert (read_results(tmp_path), sorted(payments.read_text().split())) == (
+        results,
+        list("0123456"),
+    )

@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 from swerex import exceptions as errors
-from swerex.deployment.config import RemoteDeploymentConfig
 from swerex.runtime import abstract as rex
+from swerex.runtime.remote import RemoteRuntime
 
 from tests.serving import Server
 
@@ -14,14 +14,11 @@ pytestmark = pytest.mark.tiers("process", reason="it has bash")
 
 class Client:
     def __init__(self, server, name, key=None):
-        config = RemoteDeploymentConfig(
-            host=f"{server.url}/box/{name}", port=None, auth_token=key or server.key
-        )
-        self.deployment = config.get_deployment()
-        asyncio.run(self.deployment.start())
+        address = {"host": f"{server.url}/box/{name}", "port": None}
+        self.runtime = RemoteRuntime(**address, auth_token=key or server.key)
 
     def __getattr__(self, name):
-        return lambda *request: asyncio.run(getattr(self.deployment.runtime, name)(*request))
+        return lambda *request: asyncio.run(getattr(self.runtime, name)(*request))
 
     def bash(self, command, **options):
         return self.run_in_session(rex.BashAction(command=command, **{"timeout": 30, **options}))
@@ -41,7 +38,7 @@ def client(server):
     made = Client(server, "test")
     made.create_session(rex.CreateBashSessionRequest())
     yield made
-    asyncio.run(made.deployment.stop())
+    made.close()
     assert server.sandboxes() == []
 
 
@@ -81,7 +78,7 @@ def test_a_command_that_times_out_can_be_interrupted(client, command):
         client.bash(command, timeout=1)
     client.run_in_session(rex.BashInterruptAction())
     assert client.bash("echo $x").output.endswith("kept\n")
-    assert client.bash("jobs").output == ""
+    assert client.bash("jobs -r; jobs -s").output == ""
 
 
 def test_an_interactive_program_is_typed_into(client):

@@ -92,12 +92,13 @@ function plot(values, least, describe) {
   const make = (tag) => document.createElementNS("http://www.w3.org/2000/svg", tag);
   const [svg, line] = [make("svg"), make("polyline")];
   const top = Math.max(least, ...values);
-  const start = POINTS - values.length;
+  const width = Math.max(values.length - 1, 5);
+  const start = width + 1 - values.length;
   line.setAttribute(
     "points",
     values.map((value, at) => `${start + at},${100 - (value / top) * 96}`).join(" "),
   );
-  svg.setAttribute("viewBox", `0 0 ${POINTS - 1} 104`);
+  svg.setAttribute("viewBox", `0 0 ${width} 104`);
   svg.setAttribute("preserveAspectRatio", "none");
   svg.append(line);
   return element("td", "", svg, values.length ? describe(values.at(-1)) : "–");

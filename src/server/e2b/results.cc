@@ -94,12 +94,13 @@ void AddValue(const Json& raw, Language language, Json& result) {
   const std::string text = raw.Dump();
   Result<Json> value = Json::Parse(text);
   result.Set("is_main_result", true);
-  if (!value.ok() || !CheckValueForm(*value).ok()) return result.Set("text", text);
-  const Result<Json> plain = mcp::ToPlain(*value);
+  if (!value.ok()) return result.Set("text", text);
   const bool is_simple = value->string() != nullptr || !TagOf(*value).empty();
   result.Set("text", language == Language::kPython || is_simple ? PythonText(*value) : text);
-  if (plain.ok() && (value->array() != nullptr || FieldsOf(*value) != nullptr))
-    result.Set("json", *plain);
+  if ((value->array() == nullptr && FieldsOf(*value) == nullptr) || !CheckValueForm(*value).ok())
+    return;
+  if (Result<Json> plain = mcp::ToPlain(*std::move(value)); plain.ok())
+    result.Set("json", *std::move(plain));
 }
 
 }  // namespace

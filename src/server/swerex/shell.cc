@@ -172,7 +172,7 @@ Task<Result<Shell::Seen>> Shell::Interrupt(int64_t tries, Wait wait) {
   wait = {std::chrono::seconds(5)};
   auto stopping = Send("\x1a", std::nullopt, wait);
   STOCKADE_CO_TRY(const Seen stopped, co_await stopping);
-  auto killing = Run("kill -9 %% && wait %%", wait);
+  auto killing = Run("kill -9 %%; while kill -0 %% 2>/dev/null; do sleep 0.01; done", wait);
   STOCKADE_CO_TRY(Seen killed, co_await killing);
   killed.output.insert(0, stopped.output);
   co_return killed;
