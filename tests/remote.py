@@ -18,6 +18,7 @@ TIERS = ["wasm", "process", "docker", "gvisor", "microvm"]
 OPTIONS = ["--jobs", "1000", "--drain", "0s"]
 OPTIONS += [f"--quota={one}" for one in ("body=512MiB", "sandboxes=20000", "runs=20000")]
 
+latest = None
 _servers = {}
 _lock = threading.RLock()
 
@@ -40,6 +41,8 @@ def _operators_policy(policy, tier):
         options = [] if b"timeout" in stated else ["--timeout", "1h"]
         return Path(policy).absolute(), options + (["--tier", tier] if tier else [])
     document = dict(policy) if isinstance(policy, Mapping) else {}
+    if list(document.get("environment") or ()) == ["variables"]:
+        del document["environment"]
     tools = document.pop("tools", {})
     if "unless_marked" in str(document):
         document["tools"] = tools
@@ -58,6 +61,7 @@ def _start(policy, options):
 
 
 def _server_for(policy, tier):
+    global latest
     try:
         policy, options = _operators_policy(policy, tier)
     except OSError:
@@ -68,7 +72,8 @@ def _server_for(policy, tier):
     with _lock:
         if name not in _servers:
             _servers[name] = _start(policy, options)
-        return _servers[name]
+        latest = _servers[name]
+        return latest
 
 
 def stop_servers(keep=0):

@@ -67,8 +67,9 @@ void Process::Listen(std::optional<Conduit>& conduit, Fd fd, std::string_view st
   ++open_outputs_;
   conduit.emplace(commons_.loop, std::move(fd), [this, &conduit, stream](std::string_view bytes) {
     if (!bytes.empty()) {
+      if (output_ended_) return;
       Keep(stream, bytes);
-      if (paced_ && unread_size_ >= kMaxChunk) paused_.push_back(conduit->Pause());
+      if (paced() && unread_size_ >= kMaxChunk) paused_.push_back(conduit->Pause());
     } else {
       --open_outputs_;
       // Closing a terminal would hang up on a process that has only closed its streams.
@@ -108,8 +109,8 @@ void Process::OnExit(int exit_code) {
   CloseInput();
   if (output_) output_->Drain();
   if (error_) error_->Drain();
-  // A run's output ends with it, even if a child still has the pipe.
-  if (paced_ || open_outputs_ == 0) {
+  output_ended_ = paced();
+  if (kind_ == Kind::kRun || open_outputs_ == 0) {
     output_.reset();
     error_.reset();
     open_outputs_ = 0;
@@ -151,7 +152,7 @@ void Process::Keep(std::string_view stream, std::string_view bytes) {
   }
   unread_.back().bytes += bytes;
   unread_size_ += bytes.size();
-  if (paced_) return;
+  if (paced()) return;
   AnswerReads();
   const size_t limit = commons_.settings.output_limit;
   while (unread_size_ > limit || unread_.size() > kMaxChunks) {
@@ -171,7 +172,8 @@ void Process::Read(uint32_t request) {
 }
 
 void Process::AnswerReads() {
-  for (; !reads_.empty() && (!unread_.empty() || open_outputs_ == 0); reads_.pop_front()) {
+  for (; !reads_.empty() && (!unread_.empty() || open_outputs_ == 0 || output_ended_);
+       reads_.pop_front()) {
     if (unread_.empty()) {
       Answer(commons_.uplink, reads_.front(), Json::Object{{"stream", "end"}});
       continue;

@@ -21,8 +21,11 @@ namespace stockade::agent {
 // Each request is named by its id, and is answered once, now or later.
 class Process {
  public:
-  // A paced one waits for its reader, and its output ends when it does.
-  Process(const Commons& commons, bool paced) : commons_(commons), paced_(paced) {}
+  // A paced one waits for its reader, and its output ends when it does. What its children print
+  // later is dropped, while those of a run meet a closed pipe.
+  enum class Kind : uint8_t { kBackground, kPaced, kRun };
+
+  Process(const Commons& commons, Kind kind) : commons_(commons), kind_(kind) {}
 
   // Makes its pipes or its terminal, so that it can be written to before it starts.
   Status Open(Command command, std::optional<winsize> terminal);
@@ -47,6 +50,7 @@ class Process {
     std::string bytes;
   };
 
+  bool paced() const { return kind_ != Kind::kBackground; }
   Status OpenPipes();
   Status OpenTerminal(winsize size);
   void Listen(std::optional<Conduit>& conduit, Fd fd, std::string_view stream);
@@ -56,7 +60,8 @@ class Process {
   void CloseInput();
 
   Commons commons_;
-  bool paced_;
+  Kind kind_;
+  bool output_ended_ = false;
   Command command_;
   std::vector<Fd> child_ends_;
   Fd script_;

@@ -99,7 +99,9 @@ Status ProcessServer::Dispatch(Message request) {
 Result<int64_t> ProcessServer::Start(const Json& head, const std::string& command) {
   ForgetOldest();
   const bool held = head["held"].IsTrue();
-  const auto process = std::make_shared<Process>(commons_, held || head["paced"].IsTrue());
+  using enum Process::Kind;
+  const Process::Kind kind = head["paced"].IsTrue() ? kPaced : kBackground;
+  const auto process = std::make_shared<Process>(commons_, held ? kRun : kind);
   Json argv = head["argv"];
   if (argv.is_null()) {
     const char* shell = commons_.settings.FindProgram("bash").empty() ? "sh" : "bash";

@@ -40,7 +40,7 @@ class JobsOnRay final : public JobRunner {
     if (lost_) return *lost_;
     const Json seconds =
         request.timeout ? Json(std::chrono::duration<double>(*request.timeout).count()) : Json();
-    open_.emplace(++jobs_, std::move(done));
+    open_.emplace(++jobs_, Open{std::move(done)});
     helper_->Send(Json::Object{{"op", "job"},
                                {"id", jobs_},
                                {"language", NameOf(request.language)},
@@ -58,22 +58,35 @@ class JobsOnRay final : public JobRunner {
   const std::string& audit_path() const override { return audit_path_; }
 
  private:
+  struct Open {
+    Done done;
+    std::string if_lost;  // Its result, once it may have had effects.
+  };
+
   void OnResult(Packet packet) {
-    const auto entry = open_.extract(packet.head["id"].IntegerOr(0));
-    if (entry.empty()) return;
+    const int64_t id = packet.head["id"].IntegerOr(0);
+    if (!open_.contains(id)) return;
     const std::string* status = packet.head["status"].string();
-    if (status == nullptr) return entry.mapped()(FailureIn(packet));
-    entry.mapped()(JobResult{*status, std::move(packet.body)});
+    if (packet.head["if_lost"].IsTrue()) {
+      open_.at(id).if_lost = std::move(packet.body);
+    } else if (status == nullptr) {
+      open_.extract(id).mapped().done(FailureIn(packet));
+    } else {
+      open_.extract(id).mapped().done(JobResult{*status, std::move(packet.body)});
+    }
   }
 
   void OnLost(const Failure& why) {
     lost_ = why;
-    while (!open_.empty()) open_.extract(open_.begin()).mapped()(why);
+    while (!open_.empty()) {
+      const Open job = std::move(open_.extract(open_.begin()).mapped());
+      job.done(job.if_lost.empty() ? Result<JobResult>(why) : JobResult{"lost", job.if_lost});
+    }
   }
 
   std::unique_ptr<PythonHelper> helper_;
   std::string audit_path_;
-  std::map<int64_t, Done> open_;
+  std::map<int64_t, Open> open_;
   int64_t jobs_ = 0;
   bool cancelled_ = false;
   std::optional<Failure> lost_;

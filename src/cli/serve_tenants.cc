@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "cli/policy_loading.h"
+#include "cli/serve_overlaps.h"
 #include "gate/host_surroundings.h"
 #include "policy/node.h"
 #include "server/tenants_file.h"
@@ -103,6 +104,7 @@ Result<std::vector<server::TenantSettings>> LoadTenants(const ServeOptions& opti
     tenants.push_back(
         {file.tenants[index].key, {policy, all[index].written}, file.tenants[index].quotas});
   }
+  STOCKADE_CHECK(CheckOverlaps(tenants, options.sandbox.tools));
   return tenants;
 }
 

@@ -194,7 +194,7 @@ Task<Status> Exchange::Pour(const Reply& reply) {
 
 Task<Status> Exchange::UntilGone() {
   // Only one task may read: first the handler, for the body, and after an upgrade for good.
-  if (head_.Lists("upgrade", "websocket")) co_return co_await Forever();
+  if (head_.method == "GET" && head_.Lists("upgrade", "websocket")) co_return co_await Forever();
   while (!reader_.at_boundary()) co_await body_read_.Wait();
   while (stream_.buffered().size() < kMaxHeadSize) {
     STOCKADE_CO_TRY(const bool more, co_await stream_.Fill());

@@ -57,7 +57,11 @@ class Exchange {
   // Keeps the thing until the reply has been sent.
   void Hold(std::shared_ptr<void> thing) { held_.push_back(std::move(thing)); }
 
+  // For a known sender: until the reply has been sent, the connection makes way for no other.
+  void Protect() { is_protected_ = true; }
+
   // For the listener.
+  bool is_protected() const { return is_protected_; }
   Task<Status> Send(Reply reply);
   // Fails once the client has closed its side, and never ends otherwise.
   Task<Status> UntilGone();
@@ -74,6 +78,7 @@ class Exchange {
   HttpHead head_;
   bool keeps_alive_;
   bool awaits_continue_;
+  bool is_protected_ = false;
   Duration patience_;
   Signal body_read_;
   std::vector<std::shared_ptr<void>> held_;

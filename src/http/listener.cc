@@ -118,10 +118,12 @@ void Listener::Accept() {
   pause_.Set(0ms, [this] { Accept(); });
 }
 
-// When full, the oldest silent connection makes way, so that such clients keep nobody out.
+// When full, the oldest silent or unknown client makes way, so that those keep nobody out.
 void Listener::Admit(Fd socket) {
   if (connections_.size() >= max_connections_) {
-    const auto silent = std::ranges::find(connections_, false, &Connection::in_request);
+    const auto silent = std::ranges::find_if(connections_, [](const Connection& one) {
+      return one.exchange.expired() || !one.exchange.lock()->is_protected();
+    });
     if (silent == connections_.end()) return;
     connections_.erase(silent);
   }
@@ -143,7 +145,6 @@ Task<Status> Listener::Serve(Connection& connection, Fd socket) {
     const Status came = co_await Within(loop_, silence, "waiting", stream.Need(1));
     if (!came.ok()) break;
     STOCKADE_CO_TRY(const bool goes_on, co_await ServeOne(connection, stream, reader));
-    connection.in_request = false;
     if (!goes_on) break;
     // Requests that are already buffered would otherwise keep the loop to themselves.
     if (!stream.buffered().empty()) co_await Yield(loop_);
@@ -165,10 +166,10 @@ Task<Result<bool>> Listener::ServeOne(Connection& connection, BufferedStream& st
     STOCKADE_CO_CHECK(co_await WriteSteadily(loop_, stream, reply));
     co_return false;
   }
-  Exchange exchange(loop_, stream, reader, *std::move(head));
-  connection.in_request = true;
-  STOCKADE_CO_CHECK(co_await First(loop_, Answer(exchange), exchange.UntilGone()));
-  co_return exchange.keeps_alive();
+  const auto exchange = std::make_shared<Exchange>(loop_, stream, reader, *std::move(head));
+  connection.exchange = exchange;
+  STOCKADE_CO_CHECK(co_await First(loop_, Answer(*exchange), exchange->UntilGone()));
+  co_return exchange->keeps_alive();
 }
 
 Task<Status> Listener::Answer(Exchange& exchange) {

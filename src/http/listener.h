@@ -31,7 +31,7 @@ class Listener {
 
  private:
   struct Connection {
-    bool in_request = false;
+    std::weak_ptr<const Exchange> exchange;
     std::optional<Task<Status>> task;
     Lifetime lifetime;
   };

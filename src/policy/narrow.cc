@@ -10,6 +10,7 @@
 #include "policy/network.h"
 #include "policy/node.h"
 #include "policy/parse_tree.h"
+#include "policy/pattern_budget.h"
 #include "policy/surroundings.h"
 
 namespace stockade {
@@ -215,9 +216,22 @@ Status NarrowNetwork(const Node& root, const Policy& asked, const Node& outer, P
   return {};
 }
 
+Status AddVariables(const Node& root, const Policy& asked, Policy& policy) {
+  for (const auto& variable : asked.variables) {
+    const auto theirs = std::ranges::find_if(
+        policy.variables, [&variable](const auto& one) { return one.first == variable.first; });
+    if (theirs == policy.variables.end()) {
+      policy.variables.push_back(variable);
+    } else if (theirs->second != variable.second) {
+      return OperatorsOnly(At(At(At(root, "environment"), "variables"), variable.first));
+    }
+  }
+  return {};
+}
+
 Result<std::unique_ptr<Node>> ReadAsked(const PolicySource& asked) {
   if ((asked.document ? asked.document->Dump() : asked.data).size() > OuterPolicy::kMaxAskedSize) {
-    return Failure{ErrorCode::kPolicy, "a server takes a policy of at most 256KiB"};
+    return Failure{ErrorCode::kPolicy, "a server takes a policy of at most 64KiB"};
   }
   return Node::Read({.path = asked.path, .data = asked.data, .document = asked.document});
 }
@@ -227,6 +241,7 @@ Result<std::unique_ptr<Node>> ReadAsked(const PolicySource& asked) {
 Result<Policy> OuterPolicy::Narrow(const PolicySource& asked) const {
   STOCKADE_TRY(const std::unique_ptr<Node> root, ReadAsked(asked));
   STOCKADE_CHECK(CheckRepeats(*root, *written));
+  STOCKADE_CHECK(PatternBudget().SpendOnPolicy(*root));
   Node rest = *root;
   RemoveOperatorsKeys(rest);
   STOCKADE_TRY(const Policy own, ParseTree(rest, {}, NoSurroundings()));
@@ -235,10 +250,7 @@ Result<Policy> OuterPolicy::Narrow(const PolicySource& asked) const {
   Policy narrowed = *policy;
   narrowed.outer = policy;
   narrowed.tools = own.tools;
-  for (const auto& variable : own.variables) {
-    std::erase_if(narrowed.variables, [&](const auto& old) { return old.first == variable.first; });
-    narrowed.variables.push_back(variable);
-  }
+  STOCKADE_CHECK(AddVariables(*root, own, narrowed));
   STOCKADE_CHECK(NarrowLimits(*root, own, narrowed));
   STOCKADE_CHECK(SelectMounts(root->Find("mounts"), At(*written, "mounts"), narrowed.mounts));
   STOCKADE_CHECK(Select(root->Find("mcp"), At(*written, "mcp"), narrowed.mcp_servers,

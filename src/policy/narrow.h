@@ -13,7 +13,7 @@ namespace stockade {
 struct Node;
 
 struct OuterPolicy {
-  static constexpr size_t kMaxAskedSize = size_t{256} << 10U;
+  static constexpr size_t kMaxAskedSize = size_t{64} << 10U;
 
   // The operator's policy, less what `asked` takes away. Whatever would add to it fails with
   // kPolicy. No text of `asked` is ever used as a path, a secret, a command or an image: it can

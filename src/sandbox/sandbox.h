@@ -97,6 +97,7 @@ class Sandbox final : private Cell::Listener {
   std::weak_ptr<const void> lifetime() const { return lifetime_; }
 
   bool closed() const { return closed_.has_value(); }
+  bool killed() const { return killed_.has_value(); }
   const std::string& id() const { return recorder_.sandbox(); }
   const std::shared_ptr<const Profile>& profile() const { return profile_; }
   const std::vector<Launcher*>& tiers() const { return tiers_; }

@@ -62,12 +62,14 @@ Result<std::unique_ptr<Sandbox>> Supervisor::Open(std::shared_ptr<const Profile>
   return sandbox;
 }
 
-// What a client has narrowed away, the operator's next sandbox may still run.
+// What a server's client has narrowed away, its next sandbox or another tenant's may still run.
 Result<std::shared_ptr<const MountTable>> Supervisor::MountsFor(const Profile& profile) const {
-  const Policy& policy = profile.policy;
-  STOCKADE_TRY(const auto tiers,
-               LaunchersFor(policy.outer ? policy.outer->tiers.value : profile.tiers));
-  return OpenMounts(policy, tiers);
+  STOCKADE_TRY(std::vector<Launcher*> tiers, LaunchersFor(profile.tiers));
+  if (profile.policy.outer) {
+    tiers.clear();
+    for (const auto& launcher : launchers_) tiers.push_back(launcher.get());
+  }
+  return OpenMounts(profile.policy, tiers);
 }
 
 void Supervisor::ForgetClosed() {

@@ -67,16 +67,28 @@ Task<Status> RemoveTree(Sandbox& sandbox, GuestPath path, FileType type) {
   co_return Status();
 }
 
+Task<Status> CopyFile(Sandbox& sandbox, GuestPath from, GuestPath to, bool executable) {
+  STOCKADE_CO_TRY(const auto source, co_await GuestFile::Open(sandbox, std::move(from)));
+  STOCKADE_CO_TRY(const auto copy, co_await GuestFile::Create(sandbox, std::move(to), executable));
+  while (true) {
+    STOCKADE_CO_TRY(const std::string bytes, co_await source->Read(kMaxFileData));
+    if (bytes.empty()) co_return co_await copy->Close();
+    STOCKADE_CO_CHECK(co_await copy->Write(bytes));
+  }
+}
+
 }  // namespace
 
 Task<Result<std::shared_ptr<GuestFile>>> GuestFile::Open(Sandbox& sandbox, GuestPath path) {
   return OpenAs(sandbox, std::move(path), FileRequest::kRead);
 }
 
-Task<Result<std::shared_ptr<GuestFile>>> GuestFile::Create(Sandbox& sandbox, GuestPath path) {
+Task<Result<std::shared_ptr<GuestFile>>> GuestFile::Create(Sandbox& sandbox, GuestPath path,
+                                                           bool executable) {
   STOCKADE_CO_CHECK(co_await MakeParents(sandbox, path));
   co_return co_await OpenAs(sandbox, std::move(path),
-                            FileRequest::kWrite | FileRequest::kCreate | FileRequest::kTruncate);
+                            FileRequest::kWrite | FileRequest::kCreate | FileRequest::kTruncate |
+                                (executable ? FileRequest::kExecutable : 0));
 }
 
 // The callback holds the file, so that it is closed even if the task is cancelled meanwhile.
@@ -171,10 +183,17 @@ Task<Status> MakeGuestFolder(Sandbox& sandbox, GuestPath path) {
 }
 
 Task<Status> MoveGuestPath(Sandbox& sandbox, GuestPath from, GuestPath to) {
-  STOCKADE_CO_CHECK(co_await StatGuestPath(sandbox, from));
+  STOCKADE_CO_TRY(const FileStat found, co_await StatGuestPath(sandbox, from));
   STOCKADE_CO_CHECK(co_await MakeParents(sandbox, to));
   const FileRequest request{.op = FileOp::kRename, .path = from, .new_path = to};
-  STOCKADE_CO_CHECK(co_await Request(sandbox, from, request));
+  auto renaming =
+      Awaiting<Result<FileReply>>([&](auto done) { sandbox.File(request, std::move(done)); });
+  STOCKADE_CO_TRY(const FileReply reply, co_await renaming);
+  if (reply.error == EXDEV && found.type == FileType::kFile) {
+    STOCKADE_CO_CHECK(co_await CopyFile(sandbox, from, to, found.executable));
+    co_return co_await RemoveGuestPath(sandbox, from);
+  }
+  STOCKADE_CO_CHECK(Checked(from, reply));
   co_return Status();
 }
 

@@ -20,7 +20,8 @@ class GuestFile {
  public:
   static Task<Result<std::shared_ptr<GuestFile>>> Open(Sandbox& sandbox, GuestPath path);
   // Makes it, and the folders above it, or empties it.
-  static Task<Result<std::shared_ptr<GuestFile>>> Create(Sandbox& sandbox, GuestPath path);
+  static Task<Result<std::shared_ptr<GuestFile>>> Create(Sandbox& sandbox, GuestPath path,
+                                                         bool executable = false);
 
   // Use those.
   GuestFile(Sandbox& sandbox, GuestPath path) : sandbox_(sandbox), path_(std::move(path)) {}
@@ -60,6 +61,7 @@ Task<Result<FileStat>> StatGuestPath(Sandbox& sandbox, GuestPath path);
 Task<Result<FileReply>> ListGuestFolder(Sandbox& sandbox, GuestPath path, size_t most);
 // With the folders above it.
 Task<Status> MakeGuestFolder(Sandbox& sandbox, GuestPath path);
+// Between file systems, only a regular file moves.
 Task<Status> MoveGuestPath(Sandbox& sandbox, GuestPath from, GuestPath to);
 // With all that is beneath it.
 Task<Status> RemoveGuestPath(Sandbox& sandbox, GuestPath path);

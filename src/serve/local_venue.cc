@@ -8,7 +8,8 @@ LocalVenue::LocalVenue(EventLoop& loop, Supervisor& supervisor)
     : surroundings_(loop),
       profiles_(
           loop, supervisor, [this](Json& wanted) { return Read(wanted["policy"]); },
-          OwnerProfiles::Secrets::kMayChange) {}
+          OwnerProfiles::Secrets::kMayChange),
+      prompts_(loop) {}
 
 Result<Policy> LocalVenue::Read(const Json& source) const {
   STOCKADE_TRY(const PolicySource read, PolicySource::FromJson(source));

@@ -20,12 +20,14 @@ class LocalVenue final : public Venue {
   Status SetEnvironment(std::string_view variables) override;
   Task<Result<std::shared_ptr<Sandbox>>> Open(int64_t number, std::string description,
                                               Owner owner) override;
+  Turnstile& prompts() override { return prompts_; }
 
  private:
   Result<Policy> Read(const Json& source) const;
 
   OwnerSurroundings surroundings_;
   OwnerProfiles profiles_;
+  Turnstile prompts_;
 };
 
 }  // namespace stockade

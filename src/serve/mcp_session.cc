@@ -130,6 +130,7 @@ Json McpSession::Initialize(const Json& params) {
 }
 
 Task<Status> McpSession::ListTools(McpRequest request) {
+  const auto turn = co_await prompts_.Enter();
   const Result<std::string> prompt = co_await PromptFor(sandbox_, Language::kPython);
   if (prompt.ok()) {
     Json result;

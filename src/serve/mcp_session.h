@@ -17,7 +17,11 @@ namespace stockade {
 class McpSession {
  public:
   McpSession(EventLoop& loop, Sandbox& sandbox, McpPeer::Write write)
-      : sandbox_(sandbox), peer_(std::move(write)), runs_(loop, sandbox, peer_), tasks_(loop) {}
+      : sandbox_(sandbox),
+        peer_(std::move(write)),
+        runs_(loop, sandbox, peer_),
+        prompts_(loop),
+        tasks_(loop) {}
 
   // Whatever the line holds, the session goes on.
   void Receive(const mcp::Line& line);
@@ -39,6 +43,7 @@ class McpSession {
   McpPeer peer_;
   McpRuns runs_;
   std::optional<Json> capabilities_;  // The client's, after a handshake.
+  Turnstile prompts_;                 // Each may start a tier on trial.
   TaskSet tasks_;
 };
 

@@ -10,6 +10,7 @@ namespace stockade {
 namespace {
 
 constexpr size_t kMaxProfiles = 32;
+constexpr int kMaxWithIdleServers = 4;
 // It lets a series of short sandboxes share one start.
 constexpr Duration kIdleServerTime = std::chrono::seconds(2);
 
@@ -17,11 +18,14 @@ constexpr Duration kIdleServerTime = std::chrono::seconds(2);
 
 struct OwnerProfiles::Entry {
   bool HasServers() const { return made && made->ok() && (*made)->sources != nullptr; }
+  bool HasIdleServers() const { return HasServers() && (*made)->sources.use_count() == 1; }
 
   std::string text;
   std::shared_ptr<const NetworkPolicy> network;  // With the secrets that it was made from.
   bool reads_files = false;
   std::optional<Result<Equipment>> made;  // Nothing while its servers start.
+  std::optional<Task<Status>> making;
+  int waiters = 0;
 };
 
 Result<Json> ParseAsPolicy(std::string_view text) {
@@ -32,6 +36,11 @@ Result<Json> ParseAsPolicy(std::string_view text) {
 
 Task<Result<Equipment>> OwnerProfiles::Find(std::string text) {
   STOCKADE_CO_TRY(const std::shared_ptr<Entry> entry, EntryFor(std::move(text)));
+  // Servers that nobody waits for any more stop starting, and a failure is not remembered.
+  ++entry->waiters;
+  const std::shared_ptr<void> waiting(nullptr, [this, &entry](void* /*none*/) {
+    if (--entry->waiters == 0 && !(entry->made && entry->made->ok())) known_.remove(entry);
+  });
   while (!entry->made) co_await made_.Wait();
   co_return *entry->made;
 }
@@ -51,17 +60,18 @@ Result<std::shared_ptr<OwnerProfiles::Entry>> OwnerProfiles::EntryFor(std::strin
   if (!wanted["tier"].is_null()) STOCKADE_CHECK(ParseTier(wanted["tier"].StringOr("")));
   const bool reads_files = secrets_ == Secrets::kMayChange && !policy.secret_files.empty();
   auto entry = std::make_shared<Entry>(Entry{std::move(text), policy.network, reads_files});
+  if (std::ranges::count_if(known_, &Entry::HasIdleServers) >= kMaxWithIdleServers)
+    known_.remove_if(std::mem_fn(&Entry::HasIdleServers));
   known_.push_front(entry);
-  tasks_.Start(Make(entry, std::move(policy), std::move(wanted)));
+  entry->making.emplace(Make(*entry, std::move(policy), std::move(wanted))).Start([] {});
   if (known_.size() > kMaxProfiles) known_.pop_back();
   return entry;
 }
 
-Task<Status> OwnerProfiles::Make(std::shared_ptr<Entry> entry, Policy policy, Json wanted) {
+Task<Status> OwnerProfiles::Make(Entry& entry, Policy policy, Json wanted) {
   const std::string tier(wanted["tier"].StringOr(""));
-  entry->made =
+  entry.made =
       co_await Equipment::Make(loop_, supervisor_, std::move(policy), wanted["tools"], tier);
-  if (!entry->made->ok()) known_.remove(entry);
   made_.NotifyAll();
   StopIdleServersSoon();  // Those that waited may have left.
   co_return Status();
@@ -94,9 +104,7 @@ void OwnerProfiles::StopIdleServersSoon() {
     return;
   sweep_.Set(kIdleServerTime, [this] {
     sweep_is_set_ = false;
-    known_.remove_if([](const auto& entry) {
-      return entry->HasServers() && (*entry->made)->sources.use_count() == 1;
-    });
+    known_.remove_if(std::mem_fn(&Entry::HasIdleServers));
   });
 }
 

@@ -32,8 +32,7 @@ class OwnerProfiles {
         read_(std::move(read)),
         secrets_(secrets),
         made_(loop),
-        sweep_(loop),
-        tasks_(loop) {}
+        sweep_(loop) {}
 
   // `text` is the body of an `open` request. It waits only for servers to list their tools.
   Task<Result<Equipment>> Find(std::string text);
@@ -47,7 +46,7 @@ class OwnerProfiles {
   struct Entry;
 
   Result<std::shared_ptr<Entry>> EntryFor(std::string text);
-  Task<Status> Make(std::shared_ptr<Entry> entry, Policy policy, Json wanted);
+  Task<Status> Make(Entry& entry, Policy policy, Json wanted);
   void StopIdleServersSoon();
 
   EventLoop& loop_;
@@ -58,7 +57,6 @@ class OwnerProfiles {
   Condition made_;
   Timer sweep_;
   bool sweep_is_set_ = false;
-  TaskSet tasks_;
 };
 
 }  // namespace stockade

@@ -72,7 +72,7 @@ Status OwnerSession::HandleFor(Sandbox& sandbox, int64_t id, Packet packet) {
     sandbox.Reset(lifetime_.Bind([this, id](const Status& status) { AnswerStatus(id, status); }));
   } else if (op == "prompt") {
     STOCKADE_TRY(const Language language, ParseLanguage(head["language"].StringOr("")));
-    tasks_.Start(WritePrompt(id, sandbox, language));
+    tasks_.Start(WritePrompt(id, sandboxes_.at(head["sandbox"].IntegerOr(-1)), language));
   } else if (op == "budgets") {
     Answer(id, {}, sandbox.Budgets().Dump());
   } else if (op == "events") {
@@ -118,8 +118,10 @@ Task<Status> OwnerSession::Open(int64_t id, int64_t number, Packet packet) {
   co_return Status();
 }
 
-Task<Status> OwnerSession::WritePrompt(int64_t id, const Sandbox& sandbox, Language language) {
-  const Result<std::string> text = co_await PromptFor(sandbox, language);
+Task<Status> OwnerSession::WritePrompt(int64_t id, std::shared_ptr<const Sandbox> sandbox,
+                                       Language language) {
+  const auto turn = co_await venue_.prompts().Enter();
+  const Result<std::string> text = co_await PromptFor(*sandbox, language);
   if (text.ok()) {
     Answer(id, {}, *text);
   } else {

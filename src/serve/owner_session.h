@@ -44,7 +44,7 @@ class OwnerSession {
   Status HandleFor(Sandbox& sandbox, int64_t id, Packet packet);
   Task<Status> Check(int64_t id, std::string source);
   Task<Status> Open(int64_t id, int64_t number, Packet packet);
-  Task<Status> WritePrompt(int64_t id, const Sandbox& sandbox, Language language);
+  Task<Status> WritePrompt(int64_t id, std::shared_ptr<const Sandbox> sandbox, Language language);
   Status Submit(Sandbox& sandbox, int64_t id, const Packet& packet);
   Owner CallbacksFor(int64_t sandbox, const Json& options);
 

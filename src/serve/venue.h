@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/task.h"
+#include "base/waiting.h"
 #include "sandbox/sandbox.h"
 
 namespace stockade {
@@ -22,6 +23,8 @@ class Venue {
   // Ends once the sandbox stands. `number` is the owner's name for it.
   virtual Task<Result<std::shared_ptr<Sandbox>>> Open(int64_t number, std::string description,
                                                       Owner owner) = 0;
+  // Writing a prompt may start a tier on trial, outside every quota, so they take turns.
+  virtual Turnstile& prompts() = 0;
 };
 
 }  // namespace stockade

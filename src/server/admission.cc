@@ -99,11 +99,16 @@ Admission::Line* Admission::NextLine() {
 
 bool Admission::HasRoomFor(const Line& line) {
   size_t computing = 0;
+  size_t tenants = 0;
   for (const auto& [tenant, other] : lines_) {
-    computing += std::ranges::count_if(other.running, [](Place* one) { return !one->rests(); });
+    const size_t own =
+        std::ranges::count_if(other.running, [](Place* one) { return !one->rests(); });
+    computing += own;
+    tenants += own > 0 ? 1 : 0;
   }
+  if (computing < settings_.at_once) return true;
   // A tenant's first run need not wait for the long runs of others.
-  if (computing < settings_.at_once * (line.running.empty() ? 2 : 1)) return true;
+  if (line.running.empty() && tenants < 2 * settings_.at_once) return true;
   // A run that has just started takes a moment to show in the load.
   if (Now() - last_extra_ < kTick) return false;
   last_extra_ = Now();

@@ -2,6 +2,8 @@
 #ifndef STOCKADE_SERVER_LEASE_H_
 #define STOCKADE_SERVER_LEASE_H_
 
+#include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -46,6 +48,9 @@ class Lease : public std::enable_shared_from_this<Lease> {
   std::shared_ptr<void> Use();
   // The client's own limit on its life, from now.
   void EndAfter(Duration delay) { deadline_ = std::chrono::steady_clock::now() + delay; }
+  void EndNoSoonerThan(Duration delay) {
+    if (deadline_) deadline_ = std::max(*deadline_, std::chrono::steady_clock::now() + delay);
+  }
   // How long it has if it is not used again, and the words for why it then ends.
   std::pair<Duration, std::string> TimeLeft() const;
 

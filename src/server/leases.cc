@@ -10,6 +10,8 @@ namespace stockade::server {
 namespace {
 
 constexpr Duration kSweepInterval = std::chrono::milliseconds(500);
+constexpr size_t kMaxEndings = 4096;
+constexpr size_t kMaxDescription = size_t{4} << 20U;
 
 // A tenant's name holds no slash.
 std::string KeyFor(const Tenant& tenant, std::string_view protocol, std::string_view name) {
@@ -25,6 +27,9 @@ Leases::Leases(EventLoop& loop, Admission& admission, const OperatorTools& tools
 
 Task<Result<std::shared_ptr<Lease>>> Leases::Open(Tenant& tenant, Order order) {
   if (!order.has_ticket) STOCKADE_CO_CHECK(admission_.CheckOpen());
+  if (order.description.size() > kMaxDescription) {
+    co_return Failure{ErrorCode::kPolicy, "a server takes at most 4MiB of policy and tools"};
+  }
   const auto lease = std::make_shared<Lease>(loop_, tenant, order.protocol);
   STOCKADE_CO_TRY(lease->share_, tenant.sandboxes.Take(1));
   STOCKADE_CO_TRY(const Equipment equipment,
@@ -76,6 +81,15 @@ std::shared_ptr<Lease> Leases::FindKept(const Tenant& tenant, std::string_view p
   return found == kept_.end() ? nullptr : found->second;
 }
 
+Status Leases::TakeEnding(const Tenant& tenant, std::string_view protocol, std::string_view name) {
+  const auto found = std::ranges::find(endings_, KeyFor(tenant, protocol, name),
+                                       [](const auto& ending) -> auto& { return ending.first; });
+  if (found == endings_.end()) return {};
+  const Failure ended{ErrorCode::kClosed, "the sandbox is closed: " + found->second};
+  endings_.erase(found);
+  return ended;
+}
+
 std::shared_ptr<Lease> Leases::Find(const Tenant* tenant, std::string_view id) {
   const auto found = by_id_.find(id);
   std::shared_ptr<Lease> lease = found == by_id_.end() ? nullptr : found->second.lock();
@@ -97,6 +111,8 @@ Status Leases::Close(const std::shared_ptr<Lease>& lease, std::string_view why) 
   Status closed = lease->sandbox().Close(why);
   lease->share_.reset();
   by_id_.erase(lease->sandbox().id());
+  if (!why.empty() && !lease->key_.empty()) endings_.emplace_back(lease->key_, why);
+  if (endings_.size() > kMaxEndings) endings_.pop_front();
   kept_.erase(std::exchange(lease->key_, {}));
   return closed;
 }
@@ -107,6 +123,8 @@ void Leases::Sweep() {
     // A log that fails here shows in the health check, and refuses the tenant's next sandbox.
     if (const auto [left, why] = lease->TimeLeft(); left <= Duration::zero())
       (void)Close(lease, why);
+    // Only the native API, which keeps no state of its own, has a word for a killed sandbox.
+    if (lease->state_ && lease->sandbox().killed()) (void)Close(lease, "an operator has killed it");
   }
   sweep_.Set(kSweepInterval, [this] { Sweep(); });
 }

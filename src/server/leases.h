@@ -2,6 +2,7 @@
 #ifndef STOCKADE_SERVER_LEASES_H_
 #define STOCKADE_SERVER_LEASES_H_
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
@@ -21,7 +22,7 @@ class Leases {
     std::string_view protocol;  // A literal.
     std::string description;    // For OwnerProfiles::Find.
     Owner client;               // Any of its callbacks may be missing.
-    bool has_ticket = false;    // For its one run. Otherwise each run queues for its own.
+    bool has_ticket = false;    // Its protocol gets them. Otherwise each run queues for its own.
   };
 
   Leases(EventLoop& loop, Admission& admission, const OperatorTools& tools);
@@ -33,6 +34,8 @@ class Leases {
   void Keep(const std::shared_ptr<Lease>& lease, std::string_view name);
   std::shared_ptr<Lease> FindKept(const Tenant& tenant, std::string_view protocol,
                                   std::string_view name);
+  // Fails with kClosed, once, if the server has lately closed one of that name.
+  Status TakeEnding(const Tenant& tenant, std::string_view protocol, std::string_view name);
 
   // These see all tenants if `tenant` is null.
   std::shared_ptr<Lease> Find(const Tenant* tenant, std::string_view id);
@@ -50,6 +53,7 @@ class Leases {
   const OperatorTools& tools_;
   std::map<std::string, std::weak_ptr<Lease>, std::less<>> by_id_;
   std::map<std::string, std::shared_ptr<Lease>> kept_;
+  std::deque<std::pair<std::string, std::string>> endings_;  // A key, and why.
   Timer sweep_;
 };
 

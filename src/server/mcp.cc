@@ -92,7 +92,7 @@ Result<std::shared_ptr<Lease>> FindSession(const Call& call) {
 }
 
 Answer Receive(Call& call) {
-  STOCKADE_CO_TRY(const std::string text, co_await call.ReadBody());
+  STOCKADE_CO_TRY(const std::string text, co_await call.ReadJsonText());
   Result<Json> parsed = Json::Parse(text);
   if (!parsed.ok()) co_return RpcRefusal({}, kParse, parsed.failure().message);
   Json message = *std::move(parsed);

@@ -1,5 +1,6 @@
 #include "server/route.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace stockade::server {
@@ -11,6 +12,10 @@ Lease& Call::Use(const std::shared_ptr<Lease>& used) const {
 
 std::shared_ptr<Lease> Call::FindNamed(std::string_view protocol) const {
   return site.leases.FindKept(*tenant, protocol, "box/" + box);
+}
+
+Status Call::CheckNamedHasNotEnded(std::string_view protocol) const {
+  return site.leases.TakeEnding(*tenant, protocol, "box/" + box);
 }
 
 Task<Result<Lease*>> Call::UseNamed(std::string_view protocol, std::string description,
@@ -34,6 +39,18 @@ Task<Result<std::string>> Call::ReadBody() const {
   exchange.Hold(held);
   return exchange.ReadBody(tenant->quotas.body.bytes,
                            [held](size_t size) { return held->Resize(size); });
+}
+
+Task<Result<std::string>> Call::ReadJsonText() const {
+  constexpr size_t kBytesPerNode = 80;
+  STOCKADE_CO_TRY(std::string text, co_await ReadBody());
+  if (tenant == nullptr) co_return text;
+  const size_t most_nodes = std::ranges::count_if(
+      text, [](char letter) { return letter == ',' || letter == '[' || letter == '{'; });
+  STOCKADE_CO_TRY(const auto held,
+                  tenant->bytes.Take(std::min(most_nodes, Json::kMaxNodes) * kBytesPerNode));
+  exchange.Hold(held);
+  co_return text;
 }
 
 }  // namespace stockade::server

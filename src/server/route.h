@@ -26,9 +26,13 @@ struct Call {
   // The kept sandbox of that protocol that the path names, which is opened if there is none.
   Task<Result<Lease*>> UseNamed(std::string_view protocol, std::string description,
                                 std::function<void(Lease&)> prepare) const;
+  // Fails with kClosed, once, if that sandbox was closed without its client's asking.
+  Status CheckNamedHasNotEnded(std::string_view protocol) const;
   std::shared_ptr<Lease> FindNamed(std::string_view protocol) const;
   // The whole body, within the tenant's quotas.
   Task<Result<std::string>> ReadBody() const;
+  // The same, and the quota also holds what a tree of it would take.
+  Task<Result<std::string>> ReadJsonText() const;
   // For Leases::Find and List.
   const Tenant* scope() const { return is_operator ? nullptr : tenant; }
 

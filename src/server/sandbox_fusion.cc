@@ -1,13 +1,16 @@
 // SandboxFusion's /run_code: a script in a fresh sandbox, told as if a process had run it.
 
 #include <array>
+#include <tuple>
 #include <utility>
 
 #include "base/base64.h"
 #include "base/text.h"
+#include "gate/signatures.h"
 #include "serve/guest_files.h"
 #include "serve/guest_run.h"
 #include "serve/request_fields.h"
+#include "server/assets.h"
 #include "server/fields.h"
 #include "server/one_run.h"
 
@@ -19,6 +22,7 @@ constexpr Duration kUsualTimeout = std::chrono::seconds(10);
 struct Job {
   RunRequest run;
   std::string description;
+  std::string lack;  // All that it prints if the sandbox lacks its interpreter.
   std::vector<std::pair<GuestPath, std::string>> files;
   std::vector<std::string> wanted_files;
 };
@@ -56,8 +60,47 @@ Status ReadFiles(const Json& files, Job& job) {
   return {};
 }
 
+// On a Linux tier the script gets a process of its own, since its threads, its children, its exit
+// handlers and `__file__` behave otherwise in a lasting interpreter.
+void RunAsProgram(Job& job) {
+  std::string_view program = "python3";
+  std::string_view file = ".script.py";
+  if (job.run.language == Language::kJavaScript)
+    std::tie(program, file) = std::pair("node", ".script.js");
+  if (job.run.language == Language::kShell)
+    std::tie(program, file) = std::pair("bash", ".script.sh");
+  job.lack = Concat("this sandbox has no ", program);
+  job.run.code = Concat("command -v ", program, " >/dev/null || { printf '", job.lack,
+                        "' >&2; exit 127; }\n", "printf %s ", ShellWord(job.run.code), " >", file,
+                        '\n', "PYTHONUNBUFFERED=1 ", program, " \"$PWD/", file, '"');
+  job.run.language = Language::kShell;
+}
+
+// WASM has no process to end, so a script that may rely on that is followed by script_end.py.
+Task<Result<RunReport>> RunScript(Sandbox& sandbox, RunRequest request) {
+  const auto mentions = [&request](const char* word) {
+    return request.code.find(word) != std::string::npos;
+  };
+  const bool needs_end =
+      request.language == Language::kPython && (mentions("atexit") || mentions("open("));
+  RunRequest end{.code = std::string(needs_end ? Asset("script_end.py") : ""),
+                 .timeout = request.timeout};
+  auto running = RunIn(sandbox, std::move(request));
+  STOCKADE_CO_TRY(RunReport report, co_await running);
+  if (!needs_end || (report.status != RunStatus::kOk && report.status != RunStatus::kError))
+    co_return report;
+  auto ending = RunIn(sandbox, std::move(end));
+  STOCKADE_CO_TRY(const RunReport last, co_await ending);
+  report.stdout_bytes += last.stdout_bytes;
+  report.stderr_bytes += last.stderr_bytes;
+  if (last.error)
+    std::tie(report.status, report.error, report.exit_code) =
+        std::tie(last.status, last.error, last.exit_code);
+  co_return report;
+}
+
 // The limits that it names are ceilings, so the policy's hold where they are lower.
-Result<Job> ReadJob(const Json& body, const Policy& policy) {
+Result<Job> ReadJob(const Json& body, const Tenant& tenant) {
   Fields fields(body);
   Job job{.run = {.code = fields.Text("code"),
                   .stdin_bytes = fields.Text("stdin", ""),
@@ -73,8 +116,9 @@ Result<Job> ReadJob(const Json& body, const Policy& policy) {
                                                    ", only python, nodejs and bash")};
   }
   job.run.language = *known;
-  Json narrower;
-  if (mebibytes > 0 && std::cmp_less(mebibytes, policy.limits.memory.value.bytes >> 20U)) {
+  Json narrower = Json::Object{{"tiers", tenant.LinuxTiers()}};
+  if (narrower["tiers"] != Json(Json::Array{"wasm"})) RunAsProgram(job);
+  if (mebibytes > 0 && std::cmp_less(mebibytes, tenant.policy().limits.memory.value.bytes >> 20U)) {
     narrower.Set("limits", Json::Object{{"memory", Concat(mebibytes, "MiB")}});
   }
   job.description = DescribeSandbox(narrower);
@@ -126,14 +170,16 @@ Reply Tell(const RunReport& report, Json files) {
 }
 
 Answer RunCode(Call& call) {
-  STOCKADE_CO_TRY(Job job, ReadJob(call.body, call.tenant->policy()));
+  STOCKADE_CO_TRY(Job job, ReadJob(call.body, *call.tenant));
   STOCKADE_CO_TRY(const auto run,
                   co_await OneRun::Open(call, "sandboxfusion", std::move(job.description)));
   Sandbox& sandbox = run->sandbox();
   for (const auto& [path, bytes] : job.files)
     STOCKADE_CO_CHECK(co_await WriteGuestFile(sandbox, path, bytes));
-  auto running = RunIn(sandbox, std::move(job.run));
+  auto running = RunScript(sandbox, std::move(job.run));
   STOCKADE_CO_TRY(const RunReport report, co_await running);
+  if (report.exit_code == 127 && !job.lack.empty() && report.stderr_bytes == job.lack)
+    co_return Failure{ErrorCode::kUnsupported, job.lack};
   if (IsOurFault(report)) co_return Tell(report, Json());
   STOCKADE_CO_TRY(Json files, co_await FetchFiles(sandbox, job, call.tenant->quotas.body.bytes));
   STOCKADE_CO_CHECK(sandbox.Close());

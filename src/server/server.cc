@@ -141,12 +141,13 @@ Answer Server::Dispatch(Call& call, const Dialect*& dialect) {
   STOCKADE_CO_CHECK(dialect->identify != nullptr ? dialect->identify(call)
                                                  : doorman_.Identify(call, key));
   STOCKADE_CO_CHECK(CheckAccess(call, route.access));
+  call.exchange.Protect();
   if (call.tenant != nullptr) {
     STOCKADE_CO_TRY(call.share, call.tenant->requests.Take(1));
     call.exchange.Hold(call.share);
   }
   if (route.body == Body::kJson) {
-    STOCKADE_CO_TRY(const std::string text, co_await call.ReadBody());
+    STOCKADE_CO_TRY(const std::string text, co_await call.ReadJsonText());
     STOCKADE_CO_TRY(call.body, ParseObject(text));
   }
   co_return co_await route.handle(call);

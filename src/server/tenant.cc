@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "policy/pattern_budget.h"
+#include "wire/mount_points.h"
+
 namespace stockade::server {
 namespace {
 
@@ -22,6 +25,7 @@ Tenant::Tenant(EventLoop& loop, Supervisor& supervisor, const TenantSettings& se
       sessions(kMaxSessions, "sessions"),
       requests(std::max(kMaxRequests, 2 * (quotas.runs + quotas.queue)), "open requests"),
       bytes(std::max(Mebibytes(512).bytes, 4 * quotas.body.bytes), "bytes in open requests"),
+      prompts(loop),
       profiles(
           loop, supervisor, [this](Json& wanted) { return Read(wanted); },
           OwnerProfiles::Secrets::kFixed),
@@ -35,7 +39,13 @@ Result<Policy> Tenant::Narrow(const Json& source) const {
 
 Result<Policy> Tenant::Read(Json& wanted) const {
   STOCKADE_TRY(Policy policy, Narrow(wanted["policy"]));
-  if (wanted["e2b_home"].IsTrue()) policy.workspace_alias = kE2bHome;
+  STOCKADE_CHECK(PatternBudget().SpendOnSchemas(wanted["tools"]));
+  if (wanted["e2b_home"].IsTrue()) {
+    policy.workspace_alias = kE2bHome;
+    const auto is_home = [](const auto& variable) { return variable.first == "HOME"; };
+    if (std::ranges::none_of(policy.variables, is_home))
+      policy.variables.emplace_back("HOME", kWorkspaceFolder);
+  }
   if (wanted["tools"].is_null()) wanted.Set("tools", Json::Array());
   if (Json::Array* tools = wanted.Find("tools")->array()) {
     tools->insert(tools->end(), tools_.described.begin(), tools_.described.end());

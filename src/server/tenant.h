@@ -49,6 +49,7 @@ class Tenant {
   Quota requests;
   Quota bytes;  // Of requests that are not yet answered, and of a session's unsent replies.
   Activity activity;
+  Turnstile prompts;  // As Venue::prompts.
   OwnerProfiles profiles;
   std::shared_ptr<AuditLog> log;
 
@@ -60,7 +61,7 @@ class Tenant {
 };
 
 // What OwnerProfiles::Find takes. `policy` is a document or null, and `tier` a name or null. With
-// `e2b_home`, /home/user leads to /workspace.
+// `e2b_home`, /home/user and $HOME lead to /workspace.
 std::string DescribeSandbox(const Json& policy = {}, const Json& tier = {}, bool e2b_home = false);
 
 inline constexpr std::string_view kE2bHome = "/home/user";

@@ -158,7 +158,9 @@ def descendants(parent):
 
 
 def own_supervisor():
-    """The supervisor that this process has started."""
+    """The supervisor that this process has started, or the server that it last used."""
+    if "STOCKADE_TEST_REMOTE" in os.environ:
+        return sys.modules["tests.remote"].latest.process.pid
     (pid,) = [
         pid
         for pid in children(os.getpid())

@@ -125,11 +125,13 @@ def test_the_log_is_usable_after_a_crash_in_mid_line(tier, log, executable):
     assert verify(executable, log).returncode == 0
 
 
+@pytest.mark.local("the server would not start")
 def test_nothing_runs_if_the_log_cannot_be_opened(make_box, tmp_path):
     with pytest.raises(stockade.StockadeError, match=tmp_path.name):
         make_box({"audit": {"path": tmp_path}})
 
 
+@pytest.mark.local("it is about the supervisor that the SDK starts")
 def test_no_tool_acts_once_the_log_cannot_be_written(tier, log):
     script = """
         import os, resource, stockade, sys

@@ -178,7 +178,7 @@ def test_process_listeners_take_errors_for_one_run(box):
     [
         "process.exit(3)",
         "try { process.exit(3) } catch { console.log('no') } finally { console.log('no') }",
-        "setTimeout(() => console.log('no'), 20); setTimeout(() => process.exit(3))",
+        "setTimeout(() => process.exit(3)); setTimeout(() => console.log('no'), 20)",
         "new Promise(() => process.exit(3)); console.log('no')",
         "process.exitCode = 3",
     ],

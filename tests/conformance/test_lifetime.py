@@ -116,6 +116,7 @@ def test_a_kill_during_start_up_leaves_nothing(tier, victim, delay):
         assert process.wait(5) == 0
 
 
+@pytest.mark.local("it is about the supervisor that the SDK starts")
 def test_a_forked_child_does_not_keep_a_dead_owners_sandboxes_alive(tier):
     script = """
         import os, stockade, sys
@@ -131,6 +132,7 @@ def test_a_forked_child_does_not_keep_a_dead_owners_sandboxes_alive(tier):
         assert is_running(child)
 
 
+@pytest.mark.local("it is about the supervisor that the SDK starts")
 def test_killing_the_supervisor_ends_its_workers_and_a_new_one_takes_over(make_box, guest):
     box = make_box()
     supervisor = own_supervisor()

@@ -214,6 +214,7 @@ def test_far_more_calls_than_usual_are_reported(make_box, counted):
     assert anomaly["usual"] < 1000 < 100_000 < anomaly["measured"]
 
 
+@pytest.mark.local("it is about the supervisor that the SDK starts")
 def test_a_stated_baseline_kills_and_outlives_its_supervisor(make_box, tier, counted):
     policy = own_policy(baseline="kill")
     run_script(

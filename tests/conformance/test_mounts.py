@@ -108,6 +108,7 @@ def test_mounts_appear_in_listings(make_box, on, project):
     assert on(box, LIST, ".").value == box.files.list(".") == ["own", "p"]
 
 
+@pytest.mark.local("the server would not start")
 def test_a_missing_host_path_is_a_clear_error(make_box, tmp_path):
     with pytest.raises(stockade.PolicyError, match="misspelt"):
         make_box({"mounts": [mount(tmp_path / "misspelt")]})

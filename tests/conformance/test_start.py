@@ -52,11 +52,13 @@ assert os.getuid() == 4321 and "CapEff:\\t0000000000000000" in open("/proc/self/
         pytest.param(["--map-root-user"], NO_USER_NAMESPACES, id="user namespaces forbidden"),
     ],
 )
+@pytest.mark.local("it is about the supervisor that the SDK starts")
 def test_runs_in_a_restricted_place(tier, options, prelude):
     assert run_script(prelude + BOTH_LANGUAGES, tier, prefix=unshare(*options)) == "2\n4\n"
 
 
 @pytest.mark.tiers("linux", reason="the test above has WASM")
+@pytest.mark.local("it is about the supervisor that the SDK starts")
 def test_runs_offline(tier):
     assert run_script(OFFLINE + BOTH_LANGUAGES, tier, prefix=own_namespaces("--net")) == "2\n4\n"
 
@@ -101,12 +103,14 @@ def test_runs_under_an_address_limit(tier, gibibytes):
     assert run_script(address_limit(gibibytes) + BOTH_LANGUAGES, tier) == "2\n4\n"
 
 
+@pytest.mark.local("it is about the supervisor that the SDK starts")
 def test_an_address_limit_that_is_too_low_is_named():
     script = "import stockade\ntry: print(stockade.run('1'))\n"
     script += "except stockade.TierUnavailable as error: print(error)"
     assert "ulimit -v" in run_script(address_limit(2) + script)
 
 
+@pytest.mark.local("it is about the supervisor that the SDK starts")
 def test_a_missing_executable_is_named():
     script = "import stockade\ntry: stockade.Sandbox()\n"
     script += "except stockade.StockadeError as error: print(error)"
@@ -122,6 +126,7 @@ def test_a_missing_executable_is_named():
         ("microvm", "STOCKADE_HYPERVISOR", "/nonexistent"),
     ],
 )
+@pytest.mark.local("it is about the supervisor that the SDK starts")
 def test_a_tier_without_its_runtime_is_refused_and_no_other_takes_its_place(
     missing, variable, value
 ):
@@ -136,6 +141,7 @@ def test_a_tier_without_its_runtime_is_refused_and_no_other_takes_its_place(
     assert "MoveFailed" in printed
 
 
+@pytest.mark.local("the server would not start")
 def test_a_pinned_tier_must_be_among_those_listed(tier):
     other = "gvisor" if tier == "docker" else "docker"
     with pytest.raises(stockade.StockadeError, match="tiers"):
@@ -158,9 +164,5 @@ def test_a_setting_that_cannot_be_enforced_is_refused_by_name(make_box):
 
 
 def test_options_of_later_releases_are_refused(box):
-    with pytest.raises(stockade.StockadeError, match="url"):
-        stockade.Sandbox(url="http://example.invalid")
-    with pytest.raises(stockade.StockadeError, match="api_key"):
-        stockade.AsyncSandbox(api_key="key")
     with pytest.raises(stockade.StockadeError, match="this release"):
         box.fork()

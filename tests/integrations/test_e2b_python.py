@@ -3,6 +3,8 @@
 import asyncio
 import base64
 import io
+import time
+from contextlib import closing
 
 import e2b
 import pytest
@@ -292,3 +294,57 @@ def test_code_and_files_work_with_wasm_alone(monkeypatch):
             box.create_code_context(language="js")
         with pytest.raises(e2b.SandboxException, match="wasm tier cannot run shell"):
             box.commands.run("true")
+
+
+def test_logs_come_in_whole_lines_whatever_they_hold(box):
+    text = "a\u2028b\x85c\u2029"
+    code = f"import time\nprint({text!r}, end='', flush=True); time.sleep(0.1); print('!'); 1"
+    assert box.run_code(code).logs.stdout == [text + "!\n"]
+    assert "".join(box.run_code("print('é' * 200_000, end='')").logs.stdout) == "é" * 200_000
+
+
+def test_a_silent_run_is_answered_before_it_ends(box, server):
+    headers = {"E2b-Sandbox-Id": box.sandbox_id, "X-Access-Token": box._envd_access_token}
+    with closing(server.connection()) as connection:
+        code = {"code": "import time; time.sleep(600)"}
+        server.send(connection, "POST", "/execute", code, key=None, headers=headers)
+        assert b"number_of_executions" in connection.getresponse().readline()
+
+
+@pytest.mark.parametrize("language", ["python", "javascript"])
+def test_contexts_survive_the_removal_of_a_folder(box, language):
+    context = box.create_code_context(cwd="gone", language=language)
+    box.run_code("x = 1", context=context)
+    box.files.remove("gone")
+    assert box.run_code("2", language=language).text == "2"
+    assert box.run_code("x", context=context).text == "1"
+
+
+def test_a_commands_child_may_go_on_printing(box):
+    box.commands.run("(until [ -e go ]; do sleep 0.02; done; seq 100000 && touch done) &")
+    box.files.write("go", "")
+    wait_until(lambda: box.files.exists("done"))
+
+
+def test_home_is_where_files_go_and_a_file_moves_anywhere(box):
+    box.files.write("~/note", "hi")
+    assert box.commands.run("cat ~/note; echo true >/tmp/tool; chmod +x /tmp/tool").stdout == "hi"
+    box.files.rename("/tmp/tool", "moved")
+    assert box.commands.run("./moved && ! [ -e /tmp/tool ]").exit_code == 0
+
+
+def test_connecting_lengthens_a_life_and_resuming_sets_it():
+    def seconds_left():
+        return box.get_info().end_at.timestamp() - time.time()
+
+    with Sandbox.create(timeout=600) as box:
+        box.connect(timeout=100)
+        assert seconds_left() > 500
+        box.pause()
+        box.connect(timeout=100)
+        assert seconds_left() <= 100
+
+
+def test_a_sandbox_that_the_operator_kills_is_gone(box, server):
+    server("POST", f"/v1/sandboxes/{box.sandbox_id}/kill")
+    wait_until(lambda: not box.is_running())

@@ -7,7 +7,7 @@ from swerex import exceptions as errors
 from swerex.runtime import abstract as rex
 from swerex.runtime.remote import RemoteRuntime
 
-from tests.serving import Server
+from tests.serving import Server, wait_until
 
 pytestmark = pytest.mark.tiers("process", reason="it has bash")
 
@@ -137,3 +137,41 @@ def test_files_and_folders_are_uploaded_and_read(client, tmp_path):
             assert read.content == (tmp_path / "sub/latin").read_text(**options)
     with pytest.raises(UnicodeError):
         client.read_file(rex.ReadFileRequest(path="one/file"))
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["PROMPT_COMMAND=true"],
+        ["unset PROMPT_COMMAND; set -eu"],
+        ["exec >/dev/null 2>&1", "exec >&0 2>&0"],
+        ["bash", "true", "exit"],
+        ["exec bash"],
+    ],
+)
+def test_a_session_survives_changes_to_its_shell(client, commands):
+    for command in commands:
+        client.bash(command)
+    assert client.bash("echo alive").output == "alive\n"
+
+
+def test_the_last_exit_code_is_kept(client):
+    client.bash("(exit 3)", check="silent")
+    assert client.bash("echo $?").output == "3\n"
+
+
+def test_commands_sent_behind_a_slow_one_each_run_once(client):
+    for command in ("until [ -e go ]; do sleep 0.02; done", "echo a >>log", "echo b >>log"):
+        with pytest.raises(errors.CommandTimeoutError):
+            client.bash(command, timeout=0.2)
+    client.command(["touch", "go"])
+    assert client.bash("cat log").output == "a\nb\n"
+    assert client.bash("ls -A /tmp | grep -c session").output == "1\n"
+
+
+def test_a_sandbox_that_has_ended_is_not_replaced_in_silence(client, server):
+    server("POST", f"/v1/sandboxes/{server.sandboxes()[0]['id']}/kill")
+    wait_until(lambda: not server.sandboxes())
+    with pytest.raises(errors.SwerexException, match="an operator has killed it"):
+        client.command(["true"])
+    assert client.command(["true"]).exit_code == 0

@@ -1,5 +1,6 @@
 """Keys, tenants, Host and Origin, and TLS."""
 
+import json
 import os
 import re
 import ssl
@@ -217,3 +218,28 @@ def test_a_bad_tenants_file_stops_the_start(serve, tenants, words):
 def test_what_cannot_work_stops_the_start(serve, arguments, words):
     with pytest.raises(NotStarted, match=re.escape(words)):
         serve(*arguments, variables={"DOCKER_HOST": "unix:///nonexistent/docker.sock"})
+
+
+@pytest.mark.parametrize("host", ["shared/inner", "link", "shared/way-out"])
+def test_no_tenant_may_redirect_what_another_mounts(serve, tmp_path, host):
+    (tmp_path / "shared/inner").mkdir(parents=True)
+    (tmp_path / "link").symlink_to("shared/inner")
+    (tmp_path / "shared/way-out").symlink_to(tmp_path)
+
+    def tenants(second):
+        listed = {}
+        for name, key, path in (("a", A, "shared"), ("b", B, second)):
+            mounts = [{"host": path, "guest": "/data", "write": name == "a"}]
+            (tmp_path / f"{name}.json").write_text(json.dumps({**WASM, "mounts": mounts}))
+            listed[name] = {"key": key, "policy": tmp_path / f"{name}.json"}
+        return {"tenants": listed}
+
+    with pytest.raises(NotStarted, match=f"{host}, which b relies on"):
+        serve(tenants=tenants(host))
+    assert serve(tenants=tenants("shared")).run("1", key=B)["ok"]
+
+
+def test_no_guest_may_rewrite_the_operators_tools(serve, tmp_path):
+    (tmp_path / "tools.py").write_text("def one(): return 1")
+    with pytest.raises(NotStarted, match="the file of --tools"):
+        serve(f"--mount={tmp_path}:/data:rw", tools=tmp_path / "tools.py")

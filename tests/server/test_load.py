@@ -148,3 +148,25 @@ def test_the_server_stops_with_the_process_of_its_tools(serve):
     server = serve("--drain=100ms", tools="import os\ndef crash(): os._exit(3)")
     assert server.run("crash()")["tool_calls"][0]["outcome"] == "unknown"
     assert server.process.wait(30) == 125
+
+
+def test_a_tenants_first_run_does_not_wait_for_anothers(serve, background):
+    tenants = {"tenants": {name: {"key": f"key-of-{name}"} for name in "ab"}}
+    policy = {"tiers": ["wasm"], "limits": {"timeout": "10min"}}
+    server = serve("--jobs=1", policy=policy, tenants=tenants)
+    for _ in range(6):
+        background(server.run, "while True: pass", key="key-of-a")
+    wait_until(lambda: any(one["state"] == "running" for one in server.sandboxes()))
+    assert server.run("1", key="key-of-b")["ok"]
+
+
+def test_a_session_forgets_the_sandboxes_that_the_server_has_closed(serve):
+    server = serve()
+    boxes = []
+    for _ in range(40):
+        boxes.append(server.sandbox())
+        server("DELETE", f"/v1/sandboxes/{server.sandboxes()[0]['id']}")
+    for box in (boxes[0], boxes[-1]):
+        with pytest.raises(stockade.StockadeError, match="closed"):
+            box.run("1")
+    assert server.sandbox().run("1").ok

@@ -50,6 +50,7 @@ def policy(sites, folder):
         "limits": {"timeout": "20s", "memory": "256MiB"},
         "monitor": {"max_syscall_rate": "100000/s"},
         "tools": RULES,
+        "environment": {"variables": {"MODE": "safe"}},
         "mounts": [
             {"host": str(folder / "data"), "guest": "/data", "write": True},
             {"host": str(folder / "data/locked"), "guest": "/data/locked"},
@@ -101,6 +102,12 @@ def fetch(box, site, method="GET"):
         ({"environment": {"image": "./root"}}, "only the server's operator"),
         ({"environment": {"packages": ["six"]}}, "only the server's operator"),
         ({"environment": {"variables": {"X": "${secret:TOKEN}"}}}, "a secret cannot go"),
+        ({"environment": {"variables": {"MODE": "other"}}}, "only the server's operator"),
+        (
+            {"tools": {"*": {"arguments": {"n": {"matches": r"\pL{200}"}}}}},
+            "too large for a server",
+        ),
+        ({"environment": {"variables": {"X": "x" * 70_000}}}, "at most 64KiB"),
         ({"docker": {"runtime": "other"}}, "only the server's operator"),
         ({"microvm": {"emulate": True}}, "only the server's operator"),
         ({"mcp": {"x": {"command": ["true"]}}}, "none of this name"),

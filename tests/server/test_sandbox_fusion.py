@@ -9,6 +9,11 @@ from tests.serving import KEY, wait_until
 USUAL = {"compile_timeout": 10, "run_timeout": 10, "stdin": None, "memory_limit_MB": 1024}
 
 
+@pytest.fixture(params=["wasm", "process"])
+def either(serve, request):
+    return serve("--tier", request.param)
+
+
 def run_code(server, code, language="python", **fields):
     body = {**USUAL, "files": {}, "fetch_files": [], "code": code, "language": language, **fields}
     reply = server("POST", f"/key/{KEY}/run_code", body, key=None)
@@ -27,8 +32,8 @@ def ending(answer):
         ("nodejs", "console.log(require('fs').readFileSync(0, 'utf8') * 2)"),
     ],
 )
-def test_a_script_succeeds(server, language, code):
-    answer = run_code(server, code, language, stdin="21\n")
+def test_a_script_succeeds(either, language, code):
+    answer = run_code(either, code, language, stdin="21\n")
     assert 0 < answer["run_result"].pop("execution_time") < 10
     assert answer == {
         "status": "Success",
@@ -56,24 +61,24 @@ def test_bash_runs(server):
         ("x = bytearray(100 << 20)", 137, "MemoryError"),
     ],
 )
-def test_a_failure_is_told_as_a_process_would(server, code, exit_code, stderr):
-    answer = run_code(server, code, memory_limit_MB=64)
+def test_a_failure_is_told_as_a_process_would(either, code, exit_code, stderr):
+    answer = run_code(either, code, memory_limit_MB=64)
     assert ending(answer) == ("Failed", "Finished", exit_code)
     assert (
         stderr in answer["run_result"]["stderr"] if stderr else not answer["run_result"]["stderr"]
     )
 
 
-def test_a_time_out_keeps_the_output(server):
-    answer = run_code(server, "print('so far')\nwhile True: pass", run_timeout=0.5)
+def test_a_time_out_keeps_the_output(either):
+    answer = run_code(either, "print('so far')\nwhile True: pass", run_timeout=0.5)
     assert ending(answer) == ("Failed", "TimeLimitExceeded", None)
     assert answer["run_result"]["stdout"] == "so far\n"
 
 
-def test_files_go_in_and_come_out(server):
+def test_files_go_in_and_come_out(either):
     files = {"in/data": base64.b64encode(b"\0\xff").decode(), "skipped": None}
     code = "open('out', 'wb').write(open('in/data', 'rb').read() * 2)"
-    answer = run_code(server, code, files=files, fetch_files=["out", "absent", "in", "skipped"])
+    answer = run_code(either, code, files=files, fetch_files=["out", "absent", "in", "skipped"])
     assert answer["files"] == {"out": base64.b64encode(b"\0\xff" * 2).decode()}
 
 
@@ -88,3 +93,23 @@ def test_what_is_not_the_codes_fault_is_a_sandbox_error(serve, background):
     server("POST", f"/v1/sandboxes/{box['id']}/kill")
     assert ending(running.result()) == ("SandboxError", "Error", None)
     assert server("POST", "/run_code", {"code": "1"}).status == 400
+
+
+@pytest.mark.tiers("process", reason="it has threads and processes")
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import threading as t; t.Timer(0.1, print, ['ok']).start()",
+        "import os; os.write(1, b'ok\\n'); os._exit(0)",
+        "import os.path; print('ok' if os.path.isfile(__file__) else 'no')",
+        "import multiprocessing as m\ndef f(x): return x\nprint(m.Pool(1).apply(f, ['ok']))",
+    ],
+)
+def test_on_linux_a_script_is_a_process_of_its_own(server, code):
+    assert run_code(server, code)["run_result"]["stdout"] == "ok\n"
+
+
+def test_a_script_ends_as_its_process_would(either):
+    code = "import atexit; atexit.register(print, 'bye'); f = open('out', 'w'); f.write('abc')"
+    answer = run_code(either, code, fetch_files=["out"])
+    assert (answer["run_result"]["stdout"], answer["files"]) == ("bye\n", {"out": "YWJj"})

@@ -2,10 +2,13 @@
 
 The command sends {"op": "job", "id", ...} with the fields and the body of a `run` request, and
 {"op": "cancel"}. An answer is {"id", "status"} with the result, or {"id", "code"} with a message.
+One with "if_lost" is only for the case that this process ends before the real one.
 """
 
 import json
+import re
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -48,15 +51,29 @@ def _without_result(
 class _Calls:
     """A job's tool calls. The record of each comes down the link before the call itself does."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_first: Callable[["_Calls"], None]) -> None:
+        self._on_first = on_first
         self.made: dict[int, dict[str, Any]] = {}
 
     def note(self, record: dict[str, Any]) -> None:
         if record["event"] == "tool.call":
             call = {"tool": record["tool"], "arguments": record.get("arguments", {})}
             self.made[record["call"]] = {**call, "outcome": "unknown"}
+            if len(self.made) == 1:
+                self._on_first(self)
         elif record["event"] == "tool.result" and record["call"] in self.made:
             self.made[record["call"]]["outcome"] = record["outcome"]
+
+    def lost(self, why: str, cause: str) -> dict[str, Any]:
+        message = f"this job was not run again, because {why} ({cause})"
+        return _without_result("lost", "NodeLost", message, list(self.made.values()))
+
+
+def _was_cut_off(result: dict[str, Any]) -> bool:
+    """A batch runs these again when it resumes. A dying node may lose a worker before its link."""
+    if result["status"] == "killed":
+        return not re.match("the monitor|.* by an operator", result["error"]["message"])
+    return bool(result["status"] == "cancelled")
 
 
 class _Batch:
@@ -81,19 +98,22 @@ class _Batch:
 
     def serve(self, job: dict[str, Any], body: bytes) -> None:
         try:
-            result = self._run_to_a_result(job, body)
-            self._command.send(
-                {"id": job["id"], "status": result["status"]},
-                json.dumps(result, separators=(",", ":")),
-            )
+            self._answer(job, self._run_to_a_result(job, body))
         except Exception as error:
             self._command.send(
                 {"id": job["id"], "code": _CODES.get(type(error), "internal")}, str(error)
             )
 
+    def _answer(self, job: dict[str, Any], result: dict[str, Any], if_lost: bool = False) -> None:
+        head = {"id": job["id"], "status": result["status"], "if_lost": if_lost}
+        self._command.send(head, json.dumps(result, separators=(",", ":")))
+
     def _run_to_a_result(self, job: dict[str, Any], body: bytes) -> dict[str, Any]:
+        def warn(calls: _Calls) -> None:
+            self._answer(job, calls.lost("it may have had effects", "Ray's driver ended"), True)
+
         for attempts_left in reversed(range(_ATTEMPTS)):
-            calls = _Calls()
+            calls = _Calls(on_first=warn)
             try:
                 box = self.pool.sandbox(
                     self._policy,
@@ -105,20 +125,25 @@ class _Batch:
                 if attempts_left:
                     continue
                 raise
+            acts_on_its_node = self._settings["acts_on_its_node"] and not self._is_cancelled
+            if acts_on_its_node:
+                warn(calls)
             try:
-                return self._run(box, job, body)
-            except SupervisorLost as error:
-                if calls.made:
-                    why = "it had called tools"
-                elif self._settings["acts_on_its_node"]:
-                    why = "the policy lets it act outside its sandbox"
-                elif attempts_left:
-                    continue
-                else:
-                    why = f"it has been tried {_ATTEMPTS} times"
-                message = f"this job was not run again, because {why} ({error})"
-                return _without_result("lost", "NodeLost", message, list(calls.made.values()))
-        raise AssertionError
+                result = self._run(box, job, body)
+                if not _was_cut_off(result):
+                    return result
+                cause = result["error"]["message"]
+            except StockadeError as error:
+                if not calls.made and not isinstance(error, SupervisorLost):
+                    raise
+                cause = str(error)
+            if calls.made:
+                return calls.lost("it had called tools", cause)
+            if acts_on_its_node:
+                return calls.lost("the policy lets it act outside its sandbox", cause)
+            if self._is_cancelled:
+                return _without_result("cancelled", "Cancelled", cause, [])
+        return calls.lost(f"it has been tried {_ATTEMPTS} times", cause)
 
     def _run(self, box: Sandbox, job: dict[str, Any], body: bytes) -> dict[str, Any]:
         code_end = job["code_size"]

@@ -2,11 +2,20 @@
 (() => {
   const wanted = globalThis._wanted_context;
   delete globalThis._wanted_context;
+  // Either folder may have been removed.
+  const orWorkspace = (action) => {
+    try {
+      return action();
+    } catch {
+      process.chdir("/workspace");
+      return "/workspace";
+    }
+  };
   const key = Symbol.for("stockade.contexts");
   if (!globalThis[key]) {
     const given = new Set(Object.getOwnPropertyNames(globalThis));
     globalThis[key] = { given, slot: wanted.slot, saved: new Map(), covered: {} };
-    process.chdir(wanted.folder);
+    orWorkspace(() => process.chdir(wanted.folder));
   }
   const state = globalThis[key];
 
@@ -22,11 +31,11 @@
       own[name] = Object.getOwnPropertyDescriptor(globalThis, name);
       if (!Reflect.deleteProperty(globalThis, name)) globalThis[name] = undefined;
     }
-    state.saved.set(state.slot, [own, process.cwd()]);
+    state.saved.set(state.slot, [own, orWorkspace(() => process.cwd())]);
     state.slot = wanted.slot;
     const [variables, folder] = state.saved.get(wanted.slot) ?? [{}, wanted.folder];
     Object.defineProperties(globalThis, variables);
-    process.chdir(folder);
+    orWorkspace(() => process.chdir(folder));
   }
   for (const slot of state.saved.keys()) {
     if (!wanted.live.includes(slot)) state.saved.delete(slot);

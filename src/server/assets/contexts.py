@@ -5,6 +5,9 @@ def _enter_context() -> None:
     import os
     import sys
 
+    def enter(folder: str) -> None:
+        os.chdir(folder if os.path.isdir(folder) else "/workspace")
+
     names = vars(sys.modules["__main__"])
     del names["_enter_context"]
     wanted = names.pop("_wanted_context")
@@ -13,14 +16,18 @@ def _enter_context() -> None:
     )
 
     if wanted["slot"] != state["slot"]:
+        try:
+            here = os.getcwd()
+        except OSError:  # It has been removed.
+            here = "/workspace"
         own = {name: names.pop(name) for name in set(names) - state["given"]}
-        state["saved"][state["slot"]] = own, os.getcwd()
+        state["saved"][state["slot"]] = own, here
         state["slot"] = wanted["slot"]
         variables, folder = state["saved"].pop(wanted["slot"], ({}, wanted["folder"]))
         names.update(variables)
-        os.chdir(folder)
+        enter(folder)
     elif not state.get("entered"):
-        os.chdir(wanted["folder"])
+        enter(wanted["folder"])
     state["entered"] = True
     state["saved"] = {slot: kept for slot, kept in state["saved"].items() if slot in wanted["live"]}
 

@@ -15,7 +15,7 @@ namespace stockade::server::e2b {
 inline constexpr std::string_view kProtocol = "e2b";
 
 struct Box final : Lease::State {
-  Box(EventLoop& loop, Sandbox& sandbox) : contexts(loop, sandbox), commands(loop, sandbox) {}
+  Box(Site& site, Lease& lease) : contexts(site, lease), commands(site.loop, lease.sandbox()) {}
 
   std::string token;  // It stands for the key in requests to the sandbox itself.
   std::string template_id;

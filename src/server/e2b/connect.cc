@@ -47,7 +47,7 @@ std::string LastEnvelope(const Status& outcome) {
 }
 
 Task<Result<Json>> ReadEnveloped(const Call& call) {
-  STOCKADE_CO_TRY(const std::string body, co_await call.ReadBody());
+  STOCKADE_CO_TRY(const std::string body, co_await call.ReadJsonText());
   if (call.exchange.Header("content-type") != kStreamType || body.size() < kEnvelopeHead ||
       body[0] != 0) {
     co_return Failure{ErrorCode::kInvalid,

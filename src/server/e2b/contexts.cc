@@ -27,11 +27,19 @@ Json Describe(const std::string& id, Language language, const std::string& folde
 
 }  // namespace
 
-Contexts::Contexts(EventLoop& loop, Sandbox& sandbox) : sandbox_(sandbox), turns_(loop) {
+Contexts::Contexts(Site& site, Lease& lease)
+    : admission_(site.admission),
+      tenant_(lease.tenant()),
+      sandbox_(lease.sandbox()),
+      turns_(site.loop) {
   for (const Language language : {Language::kPython, Language::kJavaScript, Language::kShell}) {
-    if (sandbox.CheckRuns(language).ok())
+    if (sandbox_.CheckRuns(language).ok())
       contexts_.push_back({NameIn(language), language, std::string(kWorkspaceFolder)});
   }
+}
+
+Task<Result<std::unique_ptr<Ticket>>> Contexts::Admit() {
+  return admission_.Await(tenant_, [this] { return sandbox_.AwaitsOwner(); });
 }
 
 Task<Result<Json>> Contexts::Create(Language language, GuestPath folder) {
@@ -39,6 +47,7 @@ Task<Result<Json>> Contexts::Create(Language language, GuestPath folder) {
   const auto turn = co_await turns_.Enter();
   if (contexts_.size() >= kMaxContexts)
     co_return Failure{ErrorCode::kInvalid, "this sandbox has too many contexts"};
+  STOCKADE_CO_TRY(const auto ticket, co_await Admit());
   const Result<FileStat> found = co_await StatGuestPath(sandbox_, folder);
   if (!found.ok()) STOCKADE_CO_CHECK(co_await MakeGuestFolder(sandbox_, folder));
   ++slots_;
@@ -62,19 +71,24 @@ Result<Contexts::Context*> Contexts::Find(const std::string& id) {
   return Failure{ErrorCode::kNotFound, Concat("there is no context ", Quoted(id))};
 }
 
-Status Contexts::Restart(const std::string& id) {
-  STOCKADE_TRY(Context * context, Find(id));
-  if (context->language == Language::kShell) return Unsupported("restarting bash's context");
-  context->slot = ++slots_;
-  context->runs = 0;
-  return {};
+Task<Status> Contexts::Restart(std::string id) {
+  const auto turn = co_await turns_.Enter();
+  STOCKADE_CO_TRY(Context * context, Find(id));
+  if (context->language == Language::kShell) co_return Unsupported("restarting bash's context");
+  STOCKADE_CO_TRY(const auto ticket, co_await Admit());
+  const Context fresh{id, context->language, context->folder, ++slots_};
+  const Json no_variables = Json::Object();
+  STOCKADE_CO_CHECK(co_await Enter(fresh, no_variables));
+  *context = fresh;
+  co_return Status();
 }
 
-Status Contexts::Remove(const std::string& id) {
-  STOCKADE_TRY(const Context* context, Find(id));
-  if (id == NameIn(context->language)) return Restart(id);
+Task<Status> Contexts::Remove(std::string id) {
+  STOCKADE_CO_TRY(const Context* context, Find(id));
+  if (id == NameIn(context->language)) co_return co_await Restart(id);
+  const auto turn = co_await turns_.Enter();
   std::erase_if(contexts_, [&id](const Context& one) { return one.id == id; });
-  return {};
+  co_return Status();
 }
 
 Task<Status> Contexts::Enter(Context context, Json variables) {
@@ -103,17 +117,19 @@ Task<Status> Contexts::Enter(Context context, Json variables) {
   co_return Status();
 }
 
-Task<Result<Execution>> Contexts::Run(std::string id, Json variables, RunRequest request) {
+Task<Result<Execution>> Contexts::Run(std::string id, Json variables, RunRequest request,
+                                      std::function<void(int64_t)> on_start) {
   const auto turn = co_await turns_.Enter();
   if (id.empty()) {
     STOCKADE_CO_CHECK(sandbox_.CheckRuns(request.language));
     id = NameIn(request.language);
   }
   STOCKADE_CO_TRY(Context * found, Find(id));
-  const int64_t count = ++found->runs;
-  const Context context = *found;
+  Context& context = *found;
   request.language = context.language;
+  STOCKADE_CO_TRY(const auto ticket, co_await Admit());
   STOCKADE_CO_CHECK(co_await Enter(context, std::move(variables)));
+  on_start(++context.runs);
   // If this task is cancelled, nobody learns whether the interpreter has survived.
   Json entered = std::exchange(entered_[context.language], {});
   auto running = RunIn(sandbox_, std::move(request));
@@ -123,7 +139,7 @@ Task<Result<Execution>> Contexts::Run(std::string id, Json variables, RunRequest
   } else {
     entered_[context.language] = std::move(entered);
   }
-  co_return Execution{std::move(report), context.language, count};
+  co_return Execution{std::move(report), context.language};
 }
 
 }  // namespace stockade::server::e2b

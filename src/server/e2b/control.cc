@@ -82,10 +82,13 @@ Answer Create(Call& call) {
   if (metadata.Dump().size() > kMaxMetadata)
     co_return Failure{ErrorCode::kTooLarge, "metadata is limited to 64KiB"};
   STOCKADE_CO_TRY(std::string token, RandomName(32));
-  auto opening = call.site.leases.Open(*call.tenant,
-                                       {kProtocol, DescribeSandbox(policy, {}, /*e2b_home=*/true)});
+  STOCKADE_CO_CHECK(call.site.admission.CheckOpen());
+  auto opening = call.site.leases.Open(
+      *call.tenant, {.protocol = kProtocol,
+                     .description = DescribeSandbox(policy, {}, /*e2b_home=*/true),
+                     .has_ticket = true});
   STOCKADE_CO_TRY(const std::shared_ptr<Lease> lease, co_await opening);
-  Box& box = lease->MakeState<Box>(call.site.loop, lease->sandbox());
+  Box& box = lease->MakeState<Box>(call.site, *lease);
   box.token = std::move(token);
   box.template_id = template_id;
   box.metadata = metadata;
@@ -110,9 +113,12 @@ Answer Connect(Call& call) {
     co_return Unsupported("changing or rebooting a sandbox as it resumes");
   }
   Box& box = call.Use(lease).state<Box>();
-  if (std::exchange(box.paused, false)) box.commands.SignalAll(SIGCONT);
-  // As there, connecting never shortens a sandbox's life.
-  if (timeout && *timeout > lease->TimeLeft().first) lease->EndAfter(*timeout);
+  if (std::exchange(box.paused, false)) {
+    box.commands.SignalAll(SIGCONT);
+    if (timeout) lease->EndAfter(*timeout);
+  } else if (timeout) {
+    lease->EndNoSoonerThan(*timeout);  // As there, connecting never shortens a running one's life.
+  }
   co_return JsonReply(Describe(*lease, /*with_token=*/true));
 }
 

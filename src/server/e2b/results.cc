@@ -16,7 +16,22 @@
 namespace stockade::server::e2b {
 namespace {
 
-std::string Line(const Json& fields) { return fields.Dump() + '\n'; }
+constexpr size_t kMaxCutLine = 64 << 10;
+
+// Python's client splits at Unicode's other line ends too.
+std::string Line(const Json& fields) {
+  constexpr auto kLineEnds = std::to_array<std::pair<std::string_view, std::string_view>>(
+      {{"\xc2\x85", "\\u0085"}, {"\xe2\x80\xa8", "\\u2028"}, {"\xe2\x80\xa9", "\\u2029"}});
+  const std::string text = fields.Dump();
+  std::string line;
+  for (std::string_view rest = text; !rest.empty();) {
+    const auto* end = std::ranges::find_if(
+        kLineEnds, [rest](const auto& one) { return rest.starts_with(one.first); });
+    line += end == kLineEnds.end() ? rest.substr(0, 1) : end->second;
+    rest.remove_prefix(end == kLineEnds.end() ? 1 : end->first.size());
+  }
+  return line + '\n';
+}
 
 std::string OutputLine(OutputStream stream, std::string_view text) {
   if (text.empty()) return "";
@@ -120,10 +135,19 @@ std::string PythonText(const Json& value) {
   return value.is_null() ? "None" : value.Dump();
 }
 
+std::string ResultLines::Start(int64_t count) {
+  return Line(Json::Object{{"type", "number_of_executions"}, {"execution_count", count}});
+}
+
 std::string ResultLines::Output(OutputStream stream, std::string_view bytes) {
   std::string& cut = cut_.at(static_cast<size_t>(stream));
   std::string text = std::exchange(cut, {}).append(bytes);
-  for (size_t size = 1; size < 4 && size <= text.size(); ++size) {
+  const size_t in_last_line = bytes.find_last_of("\r\n") == std::string_view::npos
+                                  ? text.size()
+                                  : text.size() - text.find_last_of("\r\n") - 1;
+  if (in_last_line < kMaxCutLine) cut = text.substr(text.size() - in_last_line);
+  // Of a longer one, only a character that is cut waits.
+  for (size_t size = 1; size < 4 && in_last_line >= kMaxCutLine; ++size) {
     const std::string_view end = std::string_view(text).substr(text.size() - size);
     if (static_cast<unsigned char>(end.front()) < 0xc0) continue;  // It starts no long character.
     if (Utf8CharacterSize(end) == 0) cut = end;
@@ -134,7 +158,7 @@ std::string ResultLines::Output(OutputStream stream, std::string_view bytes) {
 }
 
 std::string ResultLines::Ending(const Execution& execution) {
-  const auto& [report, language, count] = execution;
+  const auto& [report, language] = execution;
   std::string lines =
       OutputLine(OutputStream::kStdout, cut_[0]) + OutputLine(OutputStream::kStderr, cut_[1]);
   if (report.dropped_bytes > 0) {
@@ -157,7 +181,7 @@ std::string ResultLines::Ending(const Execution& execution) {
                                {"value", report.error->message},
                                {"traceback", FailureText(report)}});
   }
-  return lines + Line(Json::Object{{"type", "number_of_executions"}, {"execution_count", count}});
+  return lines;
 }
 
 }  // namespace stockade::server::e2b

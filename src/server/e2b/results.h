@@ -13,12 +13,13 @@ namespace stockade::server::e2b {
 struct Execution {
   RunReport report;
   Language language = Language::kPython;
-  int64_t count = 0;  // Of its context's runs.
 };
 
 class ResultLines {
  public:
-  // A character that is cut waits for its end, so this may give nothing.
+  // `count` is of its context's runs.
+  static std::string Start(int64_t count);
+  // A line that is cut waits for its end, so this may give nothing.
   std::string Output(OutputStream stream, std::string_view bytes);
   std::string Ending(const Execution& execution);
 

@@ -78,7 +78,8 @@ Task<Status> StreamRun(Contexts& contexts, http::Feed& feed, std::string context
   request.on_output = [&](OutputStream stream, std::string_view bytes) {
     feed.Push(lines.Output(stream, bytes));
   };
-  auto running = contexts.Run(std::move(context), std::move(variables), std::move(request));
+  auto running = contexts.Run(std::move(context), std::move(variables), std::move(request),
+                              [&feed](int64_t count) { feed.Push(ResultLines::Start(count)); });
   STOCKADE_CO_TRY(const Execution ran, co_await running);
   feed.Push(lines.Ending(ran));
   co_return Status();
@@ -109,12 +110,12 @@ Answer CreateContext(Call& call) {
 Answer ListContexts(Call& call) { co_return JsonReply(BoxOf(call).contexts.List()); }
 
 Answer RestartContext(Call& call) {
-  STOCKADE_CO_CHECK(BoxOf(call).contexts.Restart(call.captures[0]));
+  STOCKADE_CO_CHECK(co_await BoxOf(call).contexts.Restart(call.captures[0]));
   co_return Reply{204};
 }
 
 Answer RemoveContext(Call& call) {
-  STOCKADE_CO_CHECK(BoxOf(call).contexts.Remove(call.captures[0]));
+  STOCKADE_CO_CHECK(co_await BoxOf(call).contexts.Remove(call.captures[0]));
   co_return Reply{204};
 }
 

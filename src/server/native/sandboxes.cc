@@ -122,6 +122,7 @@ Answer Prompt(Call& call) {
   STOCKADE_CO_TRY(const Sandbox* sandbox, UseOwnSandbox(call));
   STOCKADE_CO_TRY(const Language language,
                   ParseLanguage(call.exchange.Query("language").value_or("python")));
+  const auto turn = co_await call.tenant->prompts.Enter();
   STOCKADE_CO_TRY(const std::string text, co_await PromptFor(*sandbox, language));
   co_return JsonReply(Json::Object{{"prompt", text}});
 }

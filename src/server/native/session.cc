@@ -17,6 +17,7 @@ namespace stockade::server {
 namespace {
 
 constexpr size_t kMaxAsked = 100'000;
+constexpr size_t kKeptClosed = 32;
 // A session may buffer this much whatever its tenant's other requests hold.
 constexpr size_t kFreeBuffer = size_t{2} << 20U;
 
@@ -45,7 +46,9 @@ class Session final : public Venue {
     while (true) {
       STOCKADE_CO_TRY(const std::string bytes, co_await feed_.Next());
       if (bytes.empty()) co_return Status();
+      in_flight_ = bytes.size();
       STOCKADE_CO_CHECK(co_await http::WriteSteadily(site_.loop, stream, bytes));
+      in_flight_ = 0;
       (void)unsent_.Resize(Charged(feed_.backlog()));
     }
   }
@@ -67,6 +70,8 @@ class Session final : public Venue {
     leases_[number] = lease;
     co_return std::shared_ptr<Sandbox>(lease, &lease->sandbox());
   }
+
+  Turnstile& prompts() override { return tenant_.prompts; }
 
  private:
   // A sandbox's number, a call, and whether it is an approval.
@@ -106,11 +111,8 @@ class Session final : public Venue {
     }
     if (id < 0 || open_.contains(id))
       return Failure{ErrorCode::kInvalid, "each request needs an id of its own"};
-    if (op == "close") {
-      leases_.erase(number);
-      asked_.erase(asked_.lower_bound({number, INT64_MIN, false}),
-                   asked_.upper_bound({number, INT64_MAX, true}));
-    }
+    if (op == "close") Forget(number);
+    if (op == "open" && leases_.size() >= sweep_at_) ForgetClosed();
     // What ends work is never refused, provided that it is answered at once.
     const bool is_free = op == "close" || (op == "cancel" && leases_.contains(number));
     if (const Status held = is_free ? Status() : Hold(id, number, packet); !held.ok()) {
@@ -121,7 +123,25 @@ class Session final : public Venue {
     return {};
   }
 
+  void Forget(int64_t number) {
+    leases_.erase(number);
+    asked_.erase(asked_.lower_bound({number, INT64_MIN, false}),
+                 asked_.upper_bound({number, INT64_MAX, true}));
+  }
+
+  // Those that the server has closed stay in order to tell why, but they must not pile up.
+  void ForgetClosed() {
+    for (const auto& [number, weak] : std::map(leases_)) {
+      if (!weak.expired() && !weak.lock()->sandbox().closed()) continue;
+      Forget(number);
+      owner_.Receive({Json::Object{{"op", "close"}, {"sandbox", number}}});
+    }
+    sweep_at_ = (2 * leases_.size()) + kKeptClosed;
+  }
+
   Status Hold(int64_t id, int64_t number, const Packet& packet) {
+    if (packet.head["request"]["action"] == Json("start"))
+      STOCKADE_CHECK(site_.admission.CheckOpen());
     std::vector<std::shared_ptr<void>>& held = open_[id];
     STOCKADE_TRY(held.emplace_back(), tenant_.requests.Take(1));
     STOCKADE_TRY(held.emplace_back(),
@@ -143,7 +163,7 @@ class Session final : public Venue {
   }
 
   void Push(std::string_view frames) {
-    if (!unsent_.Resize(Charged(feed_.backlog() + frames.size())).ok()) {
+    if (!unsent_.Resize(Charged(in_flight_ + feed_.backlog() + frames.size())).ok()) {
       return End("the client does not read its replies");
     }
     feed_.Push(frames);
@@ -161,9 +181,11 @@ class Session final : public Venue {
   http::Feed feed_;
   Quota::Share unread_;
   Quota::Share unsent_;
+  size_t in_flight_ = 0;
+  size_t sweep_at_ = kKeptClosed;
   std::map<int64_t, std::weak_ptr<Lease>> leases_;
-  std::map<int64_t, std::vector<std::shared_ptr<void>>>
-      open_;  // What each unanswered request holds.
+  // What each unanswered request holds.
+  std::map<int64_t, std::vector<std::shared_ptr<void>>> open_;
   std::set<Asked> asked_;
   OwnerSession owner_;
 };

@@ -60,9 +60,12 @@ Reply ExitedBadly(std::string_view preface, std::string_view command, int64_t co
 }
 
 Task<Result<Lease*>> UseRuntime(const Call& call) {
-  return call.UseNamed(kProtocol,
-                       DescribeSandbox(Json::Object{{"tiers", call.tenant->LinuxTiers()}}),
-                       [](Lease& made) { made.MakeState<Runtime>(); });
+  // An agent must not go on in an empty sandbox as if it were its own.
+  if (!call.FindNamed(kProtocol)) STOCKADE_CO_CHECK(call.CheckNamedHasNotEnded(kProtocol));
+  auto finding =
+      call.UseNamed(kProtocol, DescribeSandbox(Json::Object{{"tiers", call.tenant->LinuxTiers()}}),
+                    [](Lease& made) { made.MakeState<Runtime>(); });
+  co_return co_await finding;
 }
 
 struct Completed {
@@ -313,6 +316,7 @@ Answer UploadForm(Call& call) {
 }
 
 Answer Close(Call& call) {
+  (void)call.CheckNamedHasNotEnded(kProtocol);
   if (const auto lease = call.FindNamed(kProtocol))
     STOCKADE_CO_CHECK(call.site.leases.Close(lease));
   co_return JsonReply(Json::Object());

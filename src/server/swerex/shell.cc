@@ -46,19 +46,20 @@ Result<std::vector<Pattern>> Compile(const std::vector<std::string>& expected) {
 
 Task<Status> Shell::Start() {
   STOCKADE_CO_TRY(name_, RandomName(16));
-  // It clears the prompts each time, since activating a virtualenv sets them.
-  const std::string on_prompt =
-      Concat(R"(printf '\036)", name_, R"(%d:%d\037' "$__command" $?; PS0= PS1= PS2=)");
-  const Json request =
-      Json::Object{{"argv", Json::Array{"bash", "--norc", "--noprofile", "--noediting", "-i"}},
-                   {"terminal", Json::Object{{"rows", 24}, {"columns", 80}}},
-                   {"variables", Json::Object{{"PROMPT_COMMAND", on_prompt}, {"HISTFILE", ""}}}};
+  // It clears the prompts each time, since activating a virtualenv sets them. It writes to the
+  // input, which is the terminal even after `exec >log`. A nested bash inherits it.
+  const std::string on_prompt = Concat(
+      R"(printf '\036)", name_, R"(%d:%d\037' "$__command" $? >&0; PS0= PS1= PS2=; set +o emacs)");
+  const Json request = Json::Object{
+      {"argv", Json::Array{"bash", "--norc", "--noprofile", "--noediting", "-i"}},
+      {"terminal", Json::Object{{"rows", 24}, {"columns", 80}}},
+      {"variables",
+       Json::Object{{"PROMPT_COMMAND", on_prompt}, {"__on_prompt", on_prompt}, {"HISTFILE", ""}}}};
   STOCKADE_CO_TRY(process_, co_await GuestProcess::Start(sandbox_, request));
   pump_.Start(Pump());
   ++commands_;
-  auto starting =
-      Send(Concat("export -n PROMPT_COMMAND; stty -echo; set +H; __command=", commands_, '\n'),
-           commands_, {kStartLimit});
+  auto starting = Send(Concat("stty -echo; set +H; export __command=", commands_, '\n'), commands_,
+                       {kStartLimit});
   STOCKADE_CO_CHECK(co_await starting);
   co_return Status();
 }
@@ -126,6 +127,8 @@ Task<Result<Shell::Seen>> Shell::Watch(std::string keys, std::optional<int64_t> 
                                        std::vector<std::string> expected) {
   STOCKADE_CO_TRY(const std::vector<Pattern> patterns, Compile(expected));
   const int64_t prompts = prompts_;
+  // After `exit` in a nested bash, the outer one's prompt has an old number.
+  const bool any_prompt_ends_it = std::exchange(at_prompt_, false) || !command;
   if (!ended_) STOCKADE_CO_CHECK(co_await process_->Write(keys, /*end=*/false));
   while (true) {
     const std::string_view end = std::string_view(output_).substr(
@@ -136,22 +139,37 @@ Task<Result<Shell::Seen>> Shell::Watch(std::string keys, std::optional<int64_t> 
                        expected[index]};
       }
     }
-    if (command ? last_command_ >= *command : prompts_ > prompts)
+    if (any_prompt_ends_it ? prompts_ > prompts : last_command_ >= command) {
+      at_prompt_ = command.has_value();
       co_return Seen{TakeOutput(output_.size(), 0), last_code_};
+    }
     if (ended_) co_return *ended_;
     co_await changed_.Wait();
   }
 }
 
-// The script goes through a file, since a terminal takes lines of 4 KiB at most.
+Result<GuestPath> Shell::ScriptPath(int64_t command) const {
+  return GuestPath::Parse(Concat("/tmp/.session-", name_, '-', command));
+}
+
+// The script goes through a file, since a terminal takes lines of 4 KiB at most. The file stays
+// until the shell has come to it, which after a time-out may be much later. The typed line hands
+// `$?` on, and restores the hook, which a sourced .bashrc may replace.
 Task<Result<Shell::Seen>> Shell::Run(std::string script, Wait wait) {
   const auto turn = co_await turns_.Enter();
-  STOCKADE_CO_TRY(const GuestPath path, GuestPath::Parse(Concat("/tmp/.session-", name_)));
+  while (removed_scripts_ < std::min(last_command_, commands_)) {
+    STOCKADE_CO_TRY(GuestPath old, ScriptPath(++removed_scripts_));
+    (void)co_await RemoveGuestPath(sandbox_, std::move(old));
+  }
+  STOCKADE_CO_TRY(const GuestPath path, ScriptPath(commands_ + 1));
   STOCKADE_CO_CHECK(sandbox_.RecordInput(process_->number(), script));
   STOCKADE_CO_CHECK(co_await WriteGuestFile(sandbox_, path, script));
   ++commands_;
-  auto running = Send(Concat("__command=", commands_, "; eval \"$(<", path.text(), ")\"\n"),
-                      commands_, std::move(wait));
+  auto running =
+      Send(Concat("__status=$?; export __command=", commands_, "; __script=$(<", path.text(), "); ",
+                  R"((exit $__status) && :; eval "$__script"; __status=$?; )",
+                  R"(export PROMPT_COMMAND="$__on_prompt"; (exit $__status) && :)", '\n'),
+           commands_, std::move(wait));
   co_return co_await running;
 }
 

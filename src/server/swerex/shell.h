@@ -46,6 +46,7 @@ class Shell {
   Task<Result<Seen>> Send(std::string keys, std::optional<int64_t> command, Wait wait);
   Task<Result<Seen>> Watch(std::string keys, std::optional<int64_t> command,
                            std::vector<std::string> expected);
+  Result<GuestPath> ScriptPath(int64_t command) const;
   std::string TakeOutput(size_t size, size_t skipped);
 
   EventLoop& loop_;
@@ -55,7 +56,9 @@ class Shell {
   std::string output_;  // Not yet told.
   size_t dropped_ = 0;
   int64_t commands_ = 0;
+  int64_t removed_scripts_ = 0;
   int64_t prompts_ = 0;
+  bool at_prompt_ = false;  // With nothing typed ahead.
   int64_t last_command_ = 0;
   int64_t last_code_ = 0;
   std::optional<Failure> ended_;
