@@ -49,6 +49,8 @@ def test_the_cluster():
         "-p",
         "no:cacheprovider",
         "--tier=wasm",
+        "--tb=short",
+        "--show-capture=no",
         __file__,
     ]
     done = subprocess.run(
@@ -188,7 +190,7 @@ def test_a_node_dies_in_mid_batch(second_node, tmp_path):
     wait_until(lambda: log.read_text().count('"run.start"') == 12)
 
     second_node.kill()
-    second_node.wait()
+    wait_until(lambda: len(supervisors()) == 1)
     (tmp_path / "released").touch()
     (tmp_path / "signals/go").touch()
     assert batch.wait() == 1

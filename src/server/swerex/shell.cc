@@ -47,9 +47,11 @@ Result<std::vector<Pattern>> Compile(const std::vector<std::string>& expected) {
 Task<Status> Shell::Start() {
   STOCKADE_CO_TRY(name_, RandomName(16));
   // It clears the prompts each time, since activating a virtualenv sets them. It writes to the
-  // input, which is the terminal even after `exec >log`. A nested bash inherits it.
-  const std::string on_prompt = Concat(
-      R"(printf '\036)", name_, R"(%d:%d\037' "$__command" $? >&0; PS0= PS1= PS2=; set +o emacs)");
+  // input, which is the terminal even after `exec >log`. A nested bash inherits it, and edits
+  // lines.
+  const std::string on_prompt =
+      Concat(R"(printf '\036)", name_, R"(%d:%d\037' "$__command" $? >&0; PS0= PS1= PS2=; )",
+             "bind 'set enable-bracketed-paste off' 2>/dev/null");
   const Json request = Json::Object{
       {"argv", Json::Array{"bash", "--norc", "--noprofile", "--noediting", "-i"}},
       {"terminal", Json::Object{{"rows", 24}, {"columns", 80}}},
