@@ -20,6 +20,7 @@ CORE = {
         "the_disk_limit_covers_the_sum_of_the_folders",
         "the_disk_limit_covers_both_folders_and_space_comes_back",
     ],
+    "test_fork": ["a_fork_has_the_variables_and_files_and_goes_its_own_way"],
     "test_lifetime": ["a_memory_bomb_harms_neither_the_host_nor_a_neighbour"],
     "test_limits": ["the_host_environment_is_hidden_and_stated_variables_are_set"],
     "test_monitor": [

@@ -7,6 +7,7 @@ export const RUN = 2;
 export const CALL = 3;
 export const REPLY = 4;
 export const DONE = 5;
+export const PACK = 19;
 export const UNPACK = 20;
 
 const DESCRIPTOR = 3;

@@ -14,12 +14,13 @@ import {
 import { acceptReply, callsHoldRun, dropCalls, installTools } from "../javascript/runtime/tools.js";
 import { unpack } from "../javascript/runtime/unpack.js";
 import { decode } from "../javascript/runtime/values.js";
-import { DONE, fits, listen, REPLY, RUN, SETUP, send, UNPACK, updateWaiting } from "./channel.js";
+import { DONE, fits, listen, PACK, REPLY, RUN, SETUP, send, UNPACK, updateWaiting } from "./channel.js";
 import { compile, evaluate } from "./compile.js";
 import { freeDeadBuffers } from "./garbage.js";
 import { isRefusedFile } from "./globals.js";
 import { drain, dropTimers, real } from "./leftovers.js";
 import { importBinding } from "./modules.js";
+import { noteGivenGlobals, pack } from "./pack.js";
 import { resetStdio } from "./stdio.js";
 import {
   allowStopping,
@@ -157,6 +158,7 @@ function accept({ kind, id, head, body }) {
     const { variables = {}, tools = [] } = JSON.parse(head);
     installTools(tools, body || "[]");
     Object.assign(process.env, variables);
+    noteGivenGlobals();
   } else if (kind === REPLY) {
     acceptReply([id, head, body]);
     updateWaiting();
@@ -168,8 +170,8 @@ function accept({ kind, id, head, body }) {
   } else if (kind === UNPACK) {
     const host = { fs, process, importBinding, evaluate, declare, forget };
     begin(async () => ({ value: await unpack(head, host) }));
-  } else {
-    begin(() => Promise.reject(new Error("Variables cannot be carried out of Node")));
+  } else if (kind === PACK) {
+    begin(async () => ({ value: pack(head) }));
   }
 }
 
@@ -197,6 +199,7 @@ function finishOrFail() {
 }
 
 export function serve() {
+  noteGivenGlobals();
   watchForInterrupts(() => run && abandon(interruptHead()));
   listen(accept, () => run === undefined || callsHoldRun());
   process.on("worker", (thread) => run?.threads.push(thread));

@@ -79,3 +79,17 @@ export const declarer = (kind) =>
       },
     },
   );
+
+/** Each is [name, kind, value]. The kind is null for one that only a getter could tell. */
+export function* variables() {
+  for (const key of Object.keys(globalThis)) {
+    if (PROTECTED.has(key)) continue;
+    const name = key.endsWith(SUFFIX) ? key.slice(0, -SUFFIX.length) : key;
+    if (constants.has(key)) {
+      yield [name, "const", globalThis[key]];
+    } else {
+      const member = Object.getOwnPropertyDescriptor(globalThis, key);
+      yield [name, "value" in member ? "var" : null, member.value];
+    }
+  }
+}

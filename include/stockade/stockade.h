@@ -235,6 +235,8 @@ class STOCKADE_API Sandbox {
   RunResult run(std::string_view code, std::string_view language = "python",
                 const RunOptions& options = {});
   Files files() const;
+  // An independent copy of the variables and files, with the same tools. Budgets are shared.
+  Sandbox fork();
 
   // Ends the current run and those that wait.
   void cancel();
@@ -250,6 +252,7 @@ class STOCKADE_API Sandbox {
   Value events() const;
 
  private:
+  explicit Sandbox(detail::Session& parent);
   detail::Session& session() const;
   std::shared_ptr<detail::Session> session_;
 };

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from ._async_session import AsyncSession
-from ._errors import no_fork
 from ._files import AsyncFiles
 from ._process import AsyncProcess
 from ._process_steps import ProcessSteps, start_request
@@ -14,7 +13,7 @@ from ._values import decode, parse
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Generator, Iterable, Mapping
-    from typing import Any, NoReturn
+    from typing import Any
 
     from ._calls import Approver
     from ._events import OnEvent
@@ -79,9 +78,12 @@ class AsyncSandbox:
         started = await self._session.ask(start_request(self._session, command))
         return AsyncProcess(ProcessSteps(self._session, started))
 
-    async def fork(self) -> NoReturn:
-        """Raises StockadeError: this release cannot copy a sandbox."""
-        raise no_fork()
+    async def fork(self) -> AsyncSandbox:
+        """An independent copy of the variables and files, which shares budgets and marks."""
+        await self._session.open()
+        child = AsyncSandbox.__new__(AsyncSandbox)
+        child._session = self._session.for_fork()
+        return await child
 
     async def cancel(self) -> None:
         """Ends the current run, and those that wait for their turn."""

@@ -44,9 +44,3 @@ def from_answer(error: dict[str, object]) -> Exception:
         "stopping": ServerBusy,
     }
     return kinds.get(str(code), StockadeError)(message)
-
-
-def no_fork() -> StockadeError:
-    return StockadeError(
-        "this release of Stockade cannot fork a sandbox; make a new one, and pass values as inputs"
-    )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from ._blocking_session import BlockingSession
-from ._errors import no_fork
 from ._files import Files
 from ._process import Process
 from ._process_steps import ProcessSteps, start_request
@@ -14,7 +13,7 @@ from ._values import decode, parse
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
-    from typing import Any, NoReturn
+    from typing import Any
 
     from ._calls import Approver
     from ._events import OnEvent
@@ -87,9 +86,12 @@ class Sandbox:
         started = self._session.ask(start_request(self._session, command))
         return Process(ProcessSteps(self._session, started))
 
-    def fork(self) -> NoReturn:
-        """Raises StockadeError: this release cannot copy a sandbox."""
-        raise no_fork()
+    def fork(self) -> Sandbox:
+        """An independent copy of the variables and files, which shares budgets and marks."""
+        child = Sandbox.__new__(Sandbox)
+        child._session = self._session.for_fork()
+        child._session.open()
+        return child
 
     def cancel(self) -> None:
         """Ends the current run, and those that wait for their turn."""

@@ -20,6 +20,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
     from collections.abc import Callable, Iterable, Iterator
+    from typing import Self
 
     from ._calls import Approver
     from ._events import OnEvent
@@ -35,6 +36,7 @@ class Session:
 
     is_open = False
     supervisor: Supervisor
+    _parent: int | None = None
 
     def __init__(
         self,
@@ -86,7 +88,19 @@ class Session:
             f',"events":{"false" if self.events is None else "true"}'
             f',"approver":{"false" if self._approve is None else "true"}'
         )
+        if self._parent is not None:
+            return self.request("fork", f'{fields},"parent":{self._parent}')
         return self.request("open", fields, self._description)
+
+    def for_fork(self) -> Self:
+        """The session of a fork of this sandbox, not yet open."""
+        if self.is_closed:
+            raise Closed("the sandbox is closed")
+        supervisor = self.supervisor
+        on_event = None if self.events is None else self.events.callback
+        child = type(self)(None, self._tools, None, self._approve, on_event, lambda _: supervisor)
+        child._parent = self.number
+        return child
 
     def request(self, op: str, fields: str = "", body: bytes = b"") -> Request:
         if self.is_closed:

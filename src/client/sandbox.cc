@@ -72,6 +72,9 @@ RunResult ResultFrom(const Json& json) {
 Sandbox::Sandbox(const Policy& policy, SandboxOptions options)
     : session_(std::make_shared<detail::Session>(policy.source_, std::move(options))) {}
 
+Sandbox::Sandbox(detail::Session& parent)
+    : session_(std::make_shared<detail::Session>(parent.shared_from_this())) {}
+
 Sandbox& Sandbox::operator=(Sandbox&& other) noexcept {
   Sandbox taken(std::move(other));
   session_.swap(taken.session_);
@@ -86,6 +89,8 @@ RunResult Sandbox::run(std::string_view code, std::string_view language,
 }
 
 Files Sandbox::files() const { return Files(session().shared_from_this()); }
+
+Sandbox Sandbox::fork() { return Sandbox(session()); }
 
 void Sandbox::cancel() { session().Request("cancel"); }
 

@@ -44,6 +44,12 @@ Session::Session(std::string policy, SandboxOptions options)
           body.Dump());
 }
 
+Session::Session(const std::shared_ptr<const Session>& parent)
+    : options_(parent->options_), link_(parent->link_), number_(link_->NextNumber()) {
+  Request("fork",
+          Json::Object{{"parent", parent->number_}, {"approver", options_.approve != nullptr}});
+}
+
 Packet Session::Request(std::string_view op, Json head, std::string_view body,
                         const std::function<void(Packet)>& on_notice) {
   head.Set("op", op);

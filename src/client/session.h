@@ -24,6 +24,8 @@ class Session : public std::enable_shared_from_this<Session> {
  public:
   // `policy` is a policy source of docs/protocols.md.
   Session(std::string policy, SandboxOptions options);
+  // A fork.
+  explicit Session(const std::shared_ptr<const Session>& parent);
 
   Packet Request(std::string_view op, Json head = {}, std::string_view body = {},
                  const std::function<void(Packet)>& on_notice = {});

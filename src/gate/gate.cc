@@ -147,9 +147,9 @@ PendingCall& PendingCall::operator=(PendingCall&& other) noexcept = default;
 PendingCall::~PendingCall() = default;
 
 Gate::Gate(std::shared_ptr<const Toolset> toolset, Recorder& recorder, const Clock& clock,
-           std::shared_ptr<const NetworkPolicy> network)
+           std::shared_ptr<const NetworkPolicy> network, const Gate* parent)
     : toolset_(std::move(toolset)),
-      ledger_(std::make_shared<Ledger>(toolset_)),
+      ledger_(parent != nullptr ? parent->ledger_ : std::make_shared<Ledger>(toolset_)),
       recorder_(recorder),
       clock_(clock),
       network_(std::make_unique<NetworkGate>(std::move(network), ledger_, recorder, clock)) {}

@@ -106,9 +106,10 @@ class Gate {
   // Of longer arguments the log has this much, with their size and SHA-256.
   static constexpr size_t kMaxLoggedArguments = size_t{64} << 10U;
 
-  // `recorder` and `clock` must outlive the gate.
+  // `recorder` and `clock` must outlive the gate. A fork's gate shares its parent's budgets and
+  // marks.
   Gate(std::shared_ptr<const Toolset> toolset, Recorder& recorder, const Clock& clock,
-       std::shared_ptr<const NetworkPolicy> network = nullptr);
+       std::shared_ptr<const NetworkPolicy> network = nullptr, const Gate* parent = nullptr);
   ~Gate();
 
   // It shares this gate's marks and recorder.

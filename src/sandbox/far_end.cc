@@ -45,6 +45,9 @@ class FarEnd::FarCell final : public Cell {
   void Abort(uint32_t run) override { Signal(MessageKind::kAbort, run); }
   void Kill(std::string reason) override { worker_->Kill(std::move(reason)); }
   void KillProcesses() override { Signal(MessageKind::kPurge, 0); }
+  Result<std::unique_ptr<Cell>> Copy(Listener& listener) override {
+    return worker_->AddCopy(stream_, listener);
+  }
 
  private:
   void Signal(MessageKind kind, uint32_t run) {
@@ -84,6 +87,7 @@ FarEnd::FarEnd(EventLoop& loop, const Options& options, ChildProcess process, Fd
       process_(std::move(process)),
       complaints_(std::move(complaints)),
       capacity_(options.capacity),
+      capacity_with_copies_(options.capacity_with_copies),
       connection_(loop, std::move(socket), [this](std::string_view bytes) { OnData(bytes); }),
       start_limit_(loop),
       patient_(options.patient) {
@@ -104,6 +108,19 @@ std::unique_ptr<Cell> FarEnd::AddCell(Cell::Listener& listener) {
     if (const auto self = weak.lock()) self->Announce(stream);
   });
   return std::make_unique<FarCell>(shared_from_this(), stream);
+}
+
+Result<std::unique_ptr<Cell>> FarEnd::AddCopy(StreamId original, Cell::Listener& listener) {
+  if (places_.size() >= capacity_with_copies_) {
+    return Failure{
+        ErrorCode::kInvalid,
+        Concat("forks share their parent's worker, which has room for ", capacity_with_copies_,
+               " sandboxes: close some, or raise `ulimit -v` if it is set")};
+  }
+  std::unique_ptr<Cell> cell = AddCell(listener);
+  places_.at(last_stream_).announced = true;
+  cell->Send({MessageKind::kFork, 0, std::to_string(original)});
+  return cell;
 }
 
 void FarEnd::Announce(StreamId stream) {

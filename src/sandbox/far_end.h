@@ -31,6 +31,7 @@ class FarEnd : public std::enable_shared_from_this<FarEnd> {
     std::vector<std::string> arguments;
     std::vector<int> more_descriptors;  // 3 and up.
     size_t capacity = 1;
+    size_t capacity_with_copies = 0;
     bool patient = false;  // The program is trusted to limit the time to its first byte.
   };
 
@@ -63,6 +64,7 @@ class FarEnd : public std::enable_shared_from_this<FarEnd> {
   void LimitStart();
   void Flush();
   std::unique_ptr<ByteStream> Accept(uint32_t connect);
+  Result<std::unique_ptr<Cell>> AddCopy(StreamId original, Cell::Listener& listener);
   void Announce(StreamId stream);
   void RemoveCell(StreamId stream);
   void Kill(std::string reason);
@@ -77,6 +79,7 @@ class FarEnd : public std::enable_shared_from_this<FarEnd> {
   ChildProcess process_;
   Fd complaints_;  // Its standard error.
   size_t capacity_;
+  size_t capacity_with_copies_;
   Channel channel_{Channel::Side::kSupervisor};
   ByteStreams byte_streams_{loop_, channel_, [this] { Flush(); }};
   Connection connection_;

@@ -47,7 +47,11 @@ void FileCopy::List(const FileRequest& request) {
       Result<GuestPath> path = GuestPath::Parse(Concat(current_.text(), "/", entry.name));
       if (!path.ok()) return done_(path.failure());
       if (FindMountPoint(mounts_, *path)) continue;
-      (entry.type == FileType::kDirectory ? folders_ : files_).push_back(*std::move(path));
+      if (entry.type == FileType::kDirectory || entry.type == FileType::kFile) {
+        (entry.type == FileType::kFile ? files_ : folders_).push_back(*std::move(path));
+      } else {
+        skipped_.push_back(path->text());
+      }
     }
     if (!page.more || page.entries.empty()) return Next();
     next.data = page.entries.back().name;
@@ -91,13 +95,15 @@ void FileCopy::CopyFrom(uint64_t offset) {
 }
 
 void FileCopy::Ask(Seat& seat, const FileRequest& request, Then then) {
-  const auto answer = [weak = weak_from_this(), op = request.op,
+  const auto answer = [weak = weak_from_this(), op = request.op, is_source = &seat == &from_,
                        then = std::move(then)](const Result<Message>& message) -> Status {
     const auto self = weak.lock();
     if (!self || !message.ok()) return {};  // The loss of a cell is reported to its listener.
     STOCKADE_TRY(FileReply reply, DecodeFileReply(message->body));
     if (reply.error == 0 || (op == FileOp::kMkdir && reply.error == EEXIST)) {
       then(std::move(reply));
+    } else if (reply.error == ENOENT && (op == FileOp::kOpen || op == FileOp::kList) && is_source) {
+      self->Next();  // A background process has removed it meanwhile.
     } else {
       self->done_(Failure{ErrorCode::kInvalid,
                           Concat("cannot copy ", EscapeForTerminal(self->current_.text()), ": ",

@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "base/result.h"
@@ -24,6 +25,8 @@ class FileCopy : public std::enable_shared_from_this<FileCopy> {
       : from_(from), to_(to), mounts_(mounts), done_(std::move(done)) {}
 
   void Start();
+  // Links, pipes and sockets, which stay behind.
+  const std::vector<std::string>& skipped() const { return skipped_; }
 
  private:
   using Then = std::function<void(FileReply)>;
@@ -41,6 +44,7 @@ class FileCopy : public std::enable_shared_from_this<FileCopy> {
 
   std::vector<GuestPath> folders_;
   std::vector<GuestPath> files_;
+  std::vector<std::string> skipped_;
   size_t found_ = 0;
   GuestPath current_;
   FileReply source_;  // The answers to opening the current file.

@@ -37,6 +37,8 @@ class FileService {
   Status ServeOpenFiles(const Message& message, Cell& cell);
   void ServeOwner(FileRequest request, Seat& seat, Done done);
 
+  Status InheritHandles(FileService& parent) { return mounts_.InheritHandles(parent.mounts_); }
+
   // The cell is gone, so every handle is void. After a move the files are still there, and the
   // owner's handles are kept, to be opened again when they are next used.
   void Forget(bool moved);

@@ -43,6 +43,17 @@ void HostMounts::CloseAll() {
   while (!open_files_.empty()) Close(open_files_.begin()->first);
 }
 
+Status HostMounts::InheritHandles(HostMounts& parent) {
+  const std::scoped_lock lock(mutex_, parent.mutex_);
+  for (const auto& [handle, file] : parent.open_files_) {
+    Fd copy(fcntl(file.fd.get(), F_DUPFD_CLOEXEC, 0));
+    if (!copy.valid()) return ErrnoFailure(ErrorCode::kInternal, "cannot copy an open file");
+    open_files_[handle] = {std::move(copy), file.id, file.path, file.readable, file.writable};
+  }
+  next_handle_ = parent.next_handle_;
+  return {};
+}
+
 void HostMounts::AskAgain() {
   const std::scoped_lock lock(mutex_);
   for (auto& [handle, file] : open_files_) file.admitted = false;

@@ -57,6 +57,8 @@ class HostMounts final : public FileSystem {
 
   // For a reset, or a worker's death. Handles are never used twice, and the quota stays spent.
   void CloseAll();
+  // For a copy of a live interpreter, before any request: the same files under the same handles.
+  Status InheritHandles(HostMounts& parent);
   // For a new run: the next change through each open handle needs `admit` again.
   void AskAgain();
 

@@ -75,6 +75,12 @@ class Cell {
   // Has the far end kill all of the guest's processes, in a run or not. The files stay.
   virtual void KillProcesses() {}
 
+  // Where live interpreters can be copied: a new cell that becomes a copy of this idle one, and
+  // then sends Ended. It hears no OnReady. Elsewhere null.
+  virtual Result<std::unique_ptr<Cell>> Copy(Listener& /*listener*/) {
+    return std::unique_ptr<Cell>();
+  }
+
   // Whether it is busy taking a run's files to the host, for which Kill should wait a while.
   virtual bool Saving() const { return false; }
 

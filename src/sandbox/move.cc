@@ -37,21 +37,39 @@ Move::Move(Plan plan)
     : plan_(std::move(plan)),
       allowed_(std::max(kLeastStepLimit, plan_.profile->policy.limits.timeout.value)),
       timer_(plan_.loop) {
+  if (const Status begun = Begin(); !begun.ok()) Stop(begun.failure());
+}
+
+Status Move::Begin() {
+  if (plan_.is_fork) {
+    STOCKADE_TRY(seat_, plan_.from.Copy(*this));
+    copied_live_ = seat_ != nullptr;
+  }
+  if (copied_live_) {
+    // Python's Unpack then only renews its random numbers. JavaScript does that in each run.
+    if (plan_.languages.contains(Language::kPython)) to_unpack_ = {Language::kPython};
+    step_ = {seat_.get()};
+    timer_.Set(kCopyLimit, [this] { Stop({ErrorCode::kInternal, "copying took too long"}); });
+    return {};
+  }
   for (const Language language : plan_.languages) {
+    if (language == Language::kShell && plan_.is_fork)
+      LeaveBehind("(all of the shell's variables)");
     if (language == Language::kShell) continue;
     const bool python = language == Language::kPython;
-    if (StateFolder(plan_.mounts->points()).empty() || (python && !plan_.to.abilities->python)) {
-      left_behind_.push_back(Concat("(all of ", python ? "Python" : "JavaScript", "'s variables)"));
+    if (StateFolder(plan_.mounts->points()).empty() ||
+        (python && !plan_.is_fork && !plan_.to.abilities->python)) {
+      LeaveBehind(Concat("(all of ", python ? "Python" : "JavaScript", "'s variables)"));
     } else {
       to_pack_.push_back(language);
     }
   }
-  auto seat = Seat::Launch(*plan_.to.launcher, plan_.profile, plan_.mounts, *this);
-  if (seat.ok()) {
-    seat_ = *std::move(seat);
-  } else {
-    Stop(seat.failure());
-  }
+  STOCKADE_TRY(seat_, Seat::Launch(*plan_.to.launcher, plan_.profile, plan_.mounts, *this));
+  return {};
+}
+
+void Move::LeaveBehind(std::string_view name) {
+  if (left_behind_.size() < RunReport::kMaxListed) left_behind_.push_back(Abbreviate(name, 200));
 }
 
 void Move::OnReady(const Json& /*controls*/) {
@@ -69,11 +87,13 @@ void Move::NextStep() {
     to_unpack_.push_back(to_pack_.back());
     to_pack_.pop_back();
     BeginStep(plan_.from, MessageKind::kPack, to_unpack_.back());
-  } else if (!copy_) {
+  } else if (!copy_ && !copied_live_) {
     timer_.Set(kCopyLimit, [this] { Stop({ErrorCode::kInternal, "copying took too long"}); });
     copy_ = std::make_shared<FileCopy>(plan_.from, *seat_, plan_.mounts->points(),
                                        [this](Status copied) {
                                          outcome_ = std::move(copied);
+                                         for (const auto& path : copy_->skipped())
+                                           LeaveBehind(path);
                                          NextStep();
                                        });
     std::shared_ptr(copy_)->Start();
@@ -88,7 +108,8 @@ void Move::BeginStep(Seat& seat, MessageKind kind, Language language) {
   step_ = {&seat, language};
   const Json start = Json::Object{{"language", NameOf(language)}, {"cpu_ns", allowed_.count()}};
   seat.cell().Send({MessageKind::kStart, plan_.run, start.Dump()});
-  seat.cell().Send({kind, plan_.run, StateFile(plan_.mounts->points(), language)});
+  const std::string file = copied_live_ ? "" : StateFile(plan_.mounts->points(), language);
+  seat.cell().Send({kind, plan_.run, file, plan_.is_fork ? "fork" : ""});
   timer_.Set(allowed_, [this] {
     Stop({ErrorCode::kInvalid,
           Concat("carrying its variables took more than ", FormatDuration(allowed_))});
@@ -104,11 +125,11 @@ Status Move::OnGuestMessage(Seat& seat, Message message) {
   }
   if (message.kind == MessageKind::kCall) {
     seat.cell().Send({MessageKind::kReply, message.id, "denied",
-                      "tools cannot be called while the sandbox moves to another tier"});
+                      "tools cannot be called while the sandbox moves to another tier, or forks"});
   } else if (message.kind == MessageKind::kFetch) {
     seat.cell().Send(
         {MessageKind::kFetched, message.id,
-         R"({"denied": "there is no network while the sandbox moves to another tier"})"});
+         R"({"denied": "there is no network while the sandbox moves to another tier, or forks"})"});
   } else if (message.kind == MessageKind::kFileRequest) {
     seat.cell().Send({MessageKind::kFileReply, message.id, "", Encode(FileError(EACCES))});
   } else if (message.kind == MessageKind::kChanged) {
@@ -126,6 +147,10 @@ Status Move::OnGuestMessage(Seat& seat, Message message) {
 }
 
 Status Move::EndStep(Step step, const Json& ended) {
+  if (copied_live_ && unpacked_ == 0) {
+    if (ended["failure"].is_null()) return {};
+    return Failure{ErrorCode::kInternal, Abbreviate(ended["failure"].StringOr(""), 1000)};
+  }
   RunReport report;
   ReadEnding(ended, std::move(step.done), plan_.profile->policy.limits, report);
   if (step.seat == &plan_.from) state_lost_ = state_lost_ || report.state_lost;
@@ -137,10 +162,7 @@ Status Move::EndStep(Step step, const Json& ended) {
   }
   STOCKADE_TRY(const Json names, Json::Parse(report.value.Dump()));
   if (names.array() == nullptr) return {};
-  for (const Json& name : *names.array()) {
-    if (left_behind_.size() == RunReport::kMaxListed) break;
-    left_behind_.push_back(Abbreviate(name.StringOr("?"), 200));
-  }
+  for (const Json& name : *names.array()) LeaveBehind(name.StringOr("?"));
   return {};
 }
 
@@ -159,6 +181,8 @@ void Move::Finish() {
   if (!outcome_.ok()) {
     step_.reset();
     seat_.reset();
+  }
+  if (!copied_live_ && (plan_.is_fork || !outcome_.ok())) {
     for (const Language language : std::exchange(to_unpack_, {})) {
       const FileRequest remove{
           .op = FileOp::kUnlink,

@@ -26,7 +26,8 @@ Sandbox::Sandbox(Parts parts)
       owner_(std::move(parts.owner)),
       on_open_(std::move(parts.on_open)),
       recorder_(std::move(parts.log), std::move(parts.id), parts.clock),
-      gate_(profile_->toolset, recorder_, parts.clock, profile_->policy.network),
+      gate_(profile_->toolset, recorder_, parts.clock, profile_->policy.network,
+            parts.parent != nullptr ? &parts.parent->gate_ : nullptr),
       files_(loop_, gate_, recorder_, mounts_, profile_->policy.limits.disk.value.bytes),
       processes_(loop_, recorder_, gate_.network().policy().secrets),
       network_(loop_, parts.network, gate_.network()),
@@ -51,7 +52,11 @@ Sandbox::Sandbox(Parts parts)
                                 if (run_) run_->Require(why);
                               }});
   if (profile_->toolset->searchable()) AnswerSearches();
-  Launch();
+  if (parts.parent != nullptr) {
+    AwaitParent(*parts.parent);
+  } else {
+    Launch();
+  }
 }
 
 void Sandbox::AnswerSearches() {
@@ -215,7 +220,7 @@ void Sandbox::Advance() {
   ReturnTickets();
   while (!move_ && (!errands_.empty() || (!turns_.empty() && !run_ && !routed_))) {
     if (!seat_ || !seat_->ready()) {
-      if (!seat_) Launch();
+      if (!seat_ && !awaits_parent_) Launch();
       return;
     }
     if (!errands_.empty()) {
@@ -239,14 +244,14 @@ void Sandbox::Advance() {
 
 // Nothing while the turn has to wait.
 std::optional<Status> Sandbox::Admit(const Turn& turn) {
-  if (!owner_.queue || !IsRun(turn, std::nullopt)) return Status();
+  if (!owner_.queue || !Computes(turn)) return Status();
   if (!next_ticket_) next_ticket_ = owner_.queue([this] { Advance(); });
   return next_ticket_->outcome();
 }
 
 void Sandbox::ReturnTickets() {
   if (!run_ && !routed_ && !move_) ticket_.reset();
-  if (turns_.empty() || !IsRun(turns_.front(), std::nullopt)) next_ticket_.reset();
+  if (turns_.empty() || !Computes(turns_.front())) next_ticket_.reset();
 }
 
 void Sandbox::Take(Turn turn) {
@@ -255,6 +260,8 @@ void Sandbox::Take(Turn turn) {
   } else if (auto* start = std::get_if<ProcessStart>(&turn)) {
     processes_.Serve(std::move(start->request), seat_.get(), std::move(start->on_done));
     watcher_.Wake();
+  } else if (std::holds_alternative<ForkRequest>(turn)) {
+    BeginFork(std::move(turn));
   } else {
     DropSeat({ErrorCode::kInvalid, "the sandbox was reset"});
     state_lost_ = false;
@@ -275,29 +282,30 @@ Status Sandbox::Prepare(const Launcher& launcher, Cell& cell) {
   return launcher.Runs(Language::kShell) ? network_.Prepare(cell) : Status();
 }
 
-void Sandbox::OnReady(const Json& controls) {
-  if (const Status prepared = Prepare(*tiers_.front(), seat_->cell()); !prepared.ok()) {
-    DropSeat(prepared.failure());
-    FailWaiting(prepared.failure());
+void Sandbox::OnReady(const Json& /*controls*/) {
+  Status ready = Prepare(*tiers_.front(), seat_->cell());
+  if (ready.ok() && !opened_) ready = RecordOpen({});
+  if (!ready.ok()) {
+    DropSeat(ready.failure());
+    FailWaiting(ready.failure());
     return;
   }
   watcher_.Follow(*seat_, tier());
-  if (!opened_) {
-    const std::string& path = profile_->policy.path;
-    Json record = Json::Object{{"tier", NameOf(tier())},
-                               {"controls", controls},
-                               {"tools", profile_->toolset->names()},
-                               {"policy", path.empty() ? Json() : path}};
-    if (!profile_->policy.tenant.empty()) record.Set("tenant", profile_->policy.tenant);
-    if (const Status recorded = recorder_.Record("sandbox.open", record); !recorded.ok()) {
-      DropSeat(recorded.failure());
-      FailWaiting(recorded.failure());
-      return;
-    }
-    opened_ = true;
-    Deliver(loop_, std::exchange(on_open_, nullptr), Status());
-  }
   Advance();
+}
+
+Status Sandbox::RecordOpen(const Json& parent) {
+  const std::string& path = profile_->policy.path;
+  Json record = Json::Object{{"tier", NameOf(tier())},
+                             {"controls", seat_->controls()},
+                             {"tools", profile_->toolset->names()},
+                             {"policy", path.empty() ? Json() : path}};
+  if (!profile_->policy.tenant.empty()) record.Set("tenant", profile_->policy.tenant);
+  if (!parent.is_null()) record.Set("parent", parent);
+  STOCKADE_CHECK(recorder_.Record("sandbox.open", record));
+  opened_ = true;
+  Deliver(loop_, std::exchange(on_open_, nullptr), Status());
+  return {};
 }
 
 void Sandbox::OnLost(const Failure& why) {
@@ -311,10 +319,15 @@ void Sandbox::OnLost(const Failure& why) {
 }
 
 Status Sandbox::OnMessage(Message message) {
-  if (move_ && message.kind == MessageKind::kFileRequest) {
-    return files_.ServeOpenFiles(message, seat_->cell());
+  using MessageKind::kConnect, MessageKind::kDropped, MessageKind::kFileRequest;
+  // A parent's background processes go on during a fork, as they do between runs.
+  const bool goes_on =
+      move_ && move_->is_fork() &&
+      (message.kind == kFileRequest || message.kind == kConnect || message.kind == kDropped);
+  if (move_ && !goes_on) {
+    if (message.kind == kFileRequest) return files_.ServeOpenFiles(message, seat_->cell());
+    return move_->OnOldMessage(std::move(message));
   }
-  if (move_) return move_->OnOldMessage(std::move(message));
   if (message.kind == MessageKind::kFileRequest) {
     return files_.ServeGuest(message, run_.get(), tier() != Tier::kWasm, seat_->cell());
   }

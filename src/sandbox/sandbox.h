@@ -51,6 +51,7 @@ class Sandbox final : private Cell::Listener {
     std::string id;
     Owner owner;
     Done on_open;
+    Sandbox* parent = nullptr;  // For a fork. It need only outlive the constructor.
   };
 
   // Use Supervisor::Open.
@@ -119,6 +120,7 @@ class Sandbox final : private Cell::Listener {
   std::optional<Status> Admit(const Turn& turn);
   void ReturnTickets();
   void Launch();
+  Status RecordOpen(const Json& parent);
   Status Prepare(const Launcher& launcher, Cell& cell);
   void Take(Turn turn);
   void StartRun(RunRequest request);
@@ -134,6 +136,12 @@ class Sandbox final : private Cell::Listener {
   void OnMoved(const Status& moved);
   Turn TakeRouted();
   void RefuseRouted(const Failure& why);
+
+  // In sandbox_forks.cc.
+  void AwaitParent(Sandbox& parent);
+  void BeginFork(Turn turn);
+  void OnForked(const Status& copied);
+  Status Bequeath(Sandbox& child, Move& move);
 
   // In sandbox_kills.cc.
   void StopAndRecord(std::string_view rule, const std::string& message);
@@ -157,6 +165,7 @@ class Sandbox final : private Cell::Listener {
   std::unique_ptr<Seat> seat_;    // Null until it is needed again, after a reset or a loss.
   std::set<Language> languages_;  // Those that have run in it.
   bool opened_ = false;
+  bool awaits_parent_ = false;
   std::optional<Failure> closed_;
   std::optional<Failure> killed_;
   // For the next report.

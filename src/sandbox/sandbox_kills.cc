@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "gate/network_gate.h"
+#include "sandbox/move.h"
 #include "sandbox/run.h"
 #include "sandbox/sandbox.h"
 
@@ -12,7 +13,7 @@ namespace stockade {
 Json Sandbox::Describe() {
   const std::string& path = profile_->policy.path;
   std::string_view state = run_ ? "running" : "idle";
-  if (move_) state = "moving";
+  if (move_) state = move_->is_fork() ? "running" : "moving";
   if (!opened_ || (seat_ && !seat_->ready())) state = "starting";
   if (killed_) state = "killed";
   Json code;

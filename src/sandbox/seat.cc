@@ -13,6 +13,14 @@ Result<std::unique_ptr<Seat>> Seat::Launch(Launcher& launcher,
   return seat;
 }
 
+Result<std::unique_ptr<Seat>> Seat::Copy(Cell::Listener& listener) {
+  auto seat = std::make_unique<Seat>(listener, tier_);
+  STOCKADE_TRY(seat->cell_, cell_->Copy(*seat));
+  seat->controls_ = controls_;
+  if (!seat->cell_) seat.reset();
+  return seat;
+}
+
 HostUsage Seat::Measure() {
   HostUsage usage = cell_->Measure();
   usage.figures.FillFrom(told_);

@@ -27,6 +27,9 @@ class Seat final : private Cell::Listener {
                                               const std::shared_ptr<const MountTable>& mounts,
                                               Cell::Listener& listener);
 
+  // As Cell::Copy. It is ready at once.
+  Result<std::unique_ptr<Seat>> Copy(Cell::Listener& listener);
+
   // Use Launch.
   Seat(Cell::Listener& listener, Tier tier) : listener_(&listener), tier_(tier) {}
 

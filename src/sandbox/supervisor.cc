@@ -37,8 +37,8 @@ Supervisor::Supervisor(EventLoop& loop, std::vector<std::unique_ptr<Launcher>> l
     : loop_(loop), launchers_(std::move(launchers)), baselines_(std::move(store)) {}
 
 Result<std::unique_ptr<Sandbox>> Supervisor::Open(std::shared_ptr<const Profile> profile,
-                                                  Owner owner,
-                                                  std::function<void(Status)> on_open) {
+                                                  Owner owner, std::function<void(Status)> on_open,
+                                                  Sandbox* parent) {
   if (!profile->toolset->empty() && !owner.on_call) {
     return Failure{ErrorCode::kInvalid, "there are tools, but nothing to call them"};
   }
@@ -56,7 +56,8 @@ Result<std::unique_ptr<Sandbox>> Supervisor::Open(std::shared_ptr<const Profile>
                                                           .mounts = std::move(mounts),
                                                           .id = std::move(id),
                                                           .owner = std::move(owner),
-                                                          .on_open = std::move(on_open)});
+                                                          .on_open = std::move(on_open),
+                                                          .parent = parent});
   if (sandboxes_.size() == sandboxes_.capacity()) ForgetClosed();
   sandboxes_.emplace_back(sandbox->lifetime(), sandbox.get());
   return sandbox;

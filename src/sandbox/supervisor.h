@@ -27,9 +27,11 @@ class Supervisor {
              Baselines::Store store = {});
 
   // `on_open` comes from the event loop, once the sandbox stands or has failed to. Runs need not
-  // wait for it: if the sandbox fails to open, they fail in the same way.
+  // wait for it: if the sandbox fails to open, they fail in the same way. With
+  // a `parent`, which must have this profile, it is a fork of that, made in the parent's turn.
   Result<std::unique_ptr<Sandbox>> Open(std::shared_ptr<const Profile> profile, Owner owner,
-                                        std::function<void(Status)> on_open = nullptr);
+                                        std::function<void(Status)> on_open = nullptr,
+                                        Sandbox* parent = nullptr);
 
   // Those that are open, oldest first. Any may be gone after the next turn of the loop.
   std::vector<Sandbox*> Sandboxes();

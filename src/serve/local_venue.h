@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "serve/owner_profiles.h"
 #include "serve/owner_surroundings.h"
@@ -20,6 +21,10 @@ class LocalVenue final : public Venue {
   Status SetEnvironment(std::string_view variables) override;
   Task<Result<std::shared_ptr<Sandbox>>> Open(int64_t number, std::string description,
                                               Owner owner) override;
+  Task<Result<std::shared_ptr<Sandbox>>> Fork(int64_t /*number*/, std::shared_ptr<Sandbox> parent,
+                                              Owner owner) override {
+    return profiles_.Open(profiles_.EquipmentOf(*parent), std::move(owner), parent);
+  }
   Turnstile& prompts() override { return prompts_; }
 
  private:

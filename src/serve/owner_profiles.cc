@@ -77,9 +77,11 @@ Task<Status> OwnerProfiles::Make(Entry& entry, Policy policy, Json wanted) {
   co_return Status();
 }
 
-Task<Result<std::shared_ptr<Sandbox>>> OwnerProfiles::Open(Equipment equipment, Owner owner) {
+Task<Result<std::shared_ptr<Sandbox>>> OwnerProfiles::Open(Equipment equipment, Owner owner,
+                                                           std::shared_ptr<Sandbox> parent) {
   const std::shared_ptr<std::unique_ptr<Sandbox>> held(new std::unique_ptr<Sandbox>(),
                                                        [this](const auto* sandbox) {
+                                                         in_use_.erase(sandbox->get());
                                                          delete sandbox;
                                                          StopIdleServersSoon();
                                                        });
@@ -87,9 +89,11 @@ Task<Result<std::shared_ptr<Sandbox>>> OwnerProfiles::Open(Equipment equipment, 
     return weak.expired() ? nullptr : weak.lock()->get();
   };
   auto opening = Awaiting<Status>([&](const std::function<void(Status)>& done) {
-    auto made = supervisor_.Open(equipment.profile, equipment.Serve(std::move(owner), find), done);
+    auto made = supervisor_.Open(equipment.profile, equipment.Serve(std::move(owner), find), done,
+                                 parent.get());
     if (!made.ok()) return Deliver(loop_, done, made.failure());
     *held = *std::move(made);
+    in_use_.emplace(held->get(), equipment);
   });
   STOCKADE_CO_CHECK(co_await opening);
   co_return std::shared_ptr<Sandbox>(held, held->get());

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <list>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -37,7 +38,11 @@ class OwnerProfiles {
   // `text` is the body of an `open` request. It waits only for servers to list their tools.
   Task<Result<Equipment>> Find(std::string text);
   // Ends once the sandbox stands. The sandbox must not outlive this.
-  Task<Result<std::shared_ptr<Sandbox>>> Open(Equipment equipment, Owner owner);
+  // With a parent, whose equipment it must be, it is a fork.
+  Task<Result<std::shared_ptr<Sandbox>>> Open(Equipment equipment, Owner owner,
+                                              std::shared_ptr<Sandbox> parent = nullptr);
+  // Of one that Open has made.
+  const Equipment& EquipmentOf(const Sandbox& sandbox) const { return in_use_.at(&sandbox); }
 
   // For when the owner's variables have changed.
   void ForgetThoseWithSecrets();
@@ -54,6 +59,7 @@ class OwnerProfiles {
   Reader read_;
   Secrets secrets_;
   std::list<std::shared_ptr<Entry>> known_;  // The latest first.
+  std::map<const Sandbox*, Equipment> in_use_;
   Condition made_;
   Timer sweep_;
   bool sweep_is_set_ = false;

@@ -34,10 +34,11 @@ Status OwnerSession::Handle(int64_t id, Packet packet) {
     tasks_.Start(Check(id, std::move(packet.body)));
   } else if (op == "environment") {
     AnswerStatus(id, venue_.SetEnvironment(packet.body));
-  } else if (op == "open") {
+  } else if (op == "open" || op == "fork") {
     if (number < 0 || found != sandboxes_.end() || opening_.contains(number)) {
       return Invalid("that sandbox number is taken");
     }
+    if (op == "fork" && !sandboxes_.contains(packet.head["parent"].IntegerOr(-1))) return Closed();
     tasks_.Start(Open(id, number, std::move(packet)));
   } else if (op == "close" && opening_.contains(number)) {
     opening_.at(number).closed = true;
@@ -103,7 +104,11 @@ Task<Status> OwnerSession::Check(int64_t id, std::string source) {
 
 Task<Status> OwnerSession::Open(int64_t id, int64_t number, Packet packet) {
   Opening& opening = opening_.emplace(number, Opening{Signal(loop_)}).first->second;
-  auto making = venue_.Open(number, std::move(packet.body), CallbacksFor(number, packet.head));
+  const Json& head = packet.head;
+  auto making = head["op"] == Json("fork")
+                    ? venue_.Fork(number, sandboxes_.at(head["parent"].IntegerOr(-1)),
+                                  CallbacksFor(number, head))
+                    : venue_.Open(number, std::move(packet.body), CallbacksFor(number, head));
   Result<std::shared_ptr<Sandbox>> made =
       co_await First(loop_, std::move(making), FailOn(opening.changed));
   if (opening.closed) made = Closed();

@@ -23,6 +23,10 @@ class Venue {
   // Ends once the sandbox stands. `number` is the owner's name for it.
   virtual Task<Result<std::shared_ptr<Sandbox>>> Open(int64_t number, std::string description,
                                                       Owner owner) = 0;
+  // The same for a fork of one of its sandboxes.
+  virtual Task<Result<std::shared_ptr<Sandbox>>> Fork(int64_t number,
+                                                      std::shared_ptr<Sandbox> parent,
+                                                      Owner owner) = 0;
   // Writing a prompt may start a tier on trial, outside every quota, so they take turns.
   virtual Turnstile& prompts() = 0;
 };

@@ -32,9 +32,13 @@ Task<Result<std::shared_ptr<Lease>>> Leases::Open(Tenant& tenant, Order order) {
   }
   const auto lease = std::make_shared<Lease>(loop_, tenant, order.protocol);
   STOCKADE_CO_TRY(lease->share_, tenant.sandboxes.Take(1));
-  STOCKADE_CO_TRY(const Equipment equipment,
-                  co_await tenant.profiles.Find(std::move(order.description)));
-  auto opening = tenant.profiles.Open(equipment, OwnerFor(*lease, equipment, std::move(order)));
+  const std::shared_ptr<Sandbox> parent = order.parent;
+  Equipment equipment = parent ? tenant.profiles.EquipmentOf(*parent) : Equipment();
+  if (!parent) {
+    STOCKADE_CO_TRY(equipment, co_await tenant.profiles.Find(std::move(order.description)));
+  }
+  auto opening =
+      tenant.profiles.Open(equipment, OwnerFor(*lease, equipment, std::move(order)), parent);
   STOCKADE_CO_TRY(lease->sandbox_, co_await opening);
   lease->last_used_ = std::chrono::steady_clock::now();
   by_id_[lease->sandbox().id()] = lease;

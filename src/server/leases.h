@@ -23,6 +23,7 @@ class Leases {
     std::string description;    // For OwnerProfiles::Find.
     Owner client;               // Any of its callbacks may be missing.
     bool has_ticket = false;    // Its protocol gets them. Otherwise each run queues for its own.
+    std::shared_ptr<Sandbox> parent;  // For a fork, in place of the description.
   };
 
   Leases(EventLoop& loop, Admission& admission, const OperatorTools& tools);

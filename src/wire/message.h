@@ -59,6 +59,8 @@ enum class MessageKind : uint8_t {
   kWatch,
   kSample,
   kPurge,
+  // To a worker's new sandbox: become a copy of another.
+  kFork,
 };
 
 // Head and body together.

@@ -3,6 +3,15 @@
 #include <charconv>
 
 namespace stockade::worker {
+namespace {
+
+StreamId StreamIn(const Message& message) {
+  StreamId stream = kControlStream;
+  std::from_chars(message.head.data(), message.head.data() + message.head.size(), stream);
+  return stream;
+}
+
+}  // namespace
 
 Failure Dispatcher::Serve() {
   for (;;) {
@@ -20,6 +29,12 @@ Status Dispatcher::OnEvent(Channel::Event event) {
   }
   const auto found = cells_.find(stream);
   if (found == cells_.end()) return Failure{ErrorCode::kProtocol, "a stream has no sandbox"};
+  if (event.type == Type::kMessage && event.message.kind == MessageKind::kFork) {
+    const auto parent = cells_.find(StreamIn(event.message));
+    if (parent == cells_.end()) return Failure{ErrorCode::kProtocol, "a fork has no parent"};
+    commons_.threads.Submit([cell = found->second, from = parent->second] { cell->Become(*from); });
+    return {};
+  }
   if (event.type == Type::kMessage) return found->second->OnMessage(std::move(event.message));
   if (event.type == Type::kFinished) {
     found->second->mailbox().AbortAll();
@@ -41,9 +56,7 @@ Status Dispatcher::OnControl(Message message) {
       return {};
     case MessageKind::kInterrupt:
     case MessageKind::kAbort: {
-      StreamId stream = kControlStream;
-      std::from_chars(message.head.data(), message.head.data() + message.head.size(), stream);
-      const auto found = cells_.find(stream);
+      const auto found = cells_.find(StreamIn(message));
       if (found == cells_.end()) return {};
       const bool abort = message.kind == MessageKind::kAbort;
       found->second->mailbox().Give(abort ? Mailbox::Order::kAbort : Mailbox::Order::kInterrupt,

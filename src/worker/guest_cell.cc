@@ -50,6 +50,25 @@ Status GuestCell::OnMessage(Message message) {
   }
 }
 
+void GuestCell::Become(GuestCell& parent) {
+  const Status copied = CopyFrom(parent);
+  Json ended = Json::Object();
+  if (!copied.ok()) ended.Set("failure", copied.failure().message);
+  commons_.link.Send(stream_, {MessageKind::kEnded, 0, ended.Dump()});
+}
+
+Status GuestCell::CopyFrom(GuestCell& parent) {
+  const std::unique_lock idle(parent.in_use_, std::try_to_lock);
+  if (!idle) return Failure{ErrorCode::kInternal, "its parent is running"};
+  files_.CopyFrom(parent.files_);
+  for (const auto& [language, original] : parent.interpreters_) {
+    STOCKADE_TRY(auto copy, Interpreter::Start(commons_.engine, language, files_, host_));
+    STOCKADE_CHECK(copy->CopyFrom(*original, commons_.pages));
+    interpreters_[language] = std::move(copy);
+  }
+  return {};
+}
+
 void GuestCell::Run(Message start) {
   const Result<Json> parsed = Json::Parse(start.head);
   const Json settings = parsed.ok() ? *parsed : Json();
@@ -73,9 +92,10 @@ void GuestCell::Run(Message start) {
 }
 
 Result<Interpreter::Outcome> GuestCell::RunInterpreter(const std::string& language) {
+  const std::scoped_lock running(in_use_);
   if (!interpreters_.contains(language)) {
-    STOCKADE_TRY(interpreters_[language],
-                 Interpreter::Start(commons_.engine, language, files_, host_));
+    STOCKADE_TRY(auto started, Interpreter::Start(commons_.engine, language, files_, host_));
+    interpreters_[language] = std::move(started);
     if (commons_.setup) mailbox_.PostFirst(*commons_.setup);
   }
   uint64_t left = commons_.memory;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -32,6 +33,7 @@ struct Commons {
   Link& link;
   Threads& threads;
   Ticker& ticker;
+  const WrittenPages& pages;
   uint64_t memory = 0;
   uint64_t disk = 0;
   double cpus = 1;
@@ -50,7 +52,11 @@ class GuestCell : public std::enable_shared_from_this<GuestCell> {
   Status OnMessage(Message message);
   Mailbox& mailbox() { return mailbox_; }
 
+  // Copies the parent's files and interpreters into this new cell, and then sends Ended.
+  void Become(GuestCell& parent);
+
  private:
+  Status CopyFrom(GuestCell& parent);
   void Run(Message start);
   Result<Interpreter::Outcome> RunInterpreter(const std::string& language);
   void ReportChanges();
@@ -60,7 +66,8 @@ class GuestCell : public std::enable_shared_from_this<GuestCell> {
   Mailbox mailbox_;
   RunHost host_;
   Vfs files_;
-  Message start_;  // Waits for its Run.
+  Message start_;      // Waits for its Run.
+  std::mutex in_use_;  // Guards the interpreters, since the supervisor may give a fork up.
   std::map<std::string, std::unique_ptr<Interpreter>> interpreters_;
 };
 

@@ -10,6 +10,7 @@
 namespace stockade::worker {
 namespace {
 
+constexpr uint64_t kWasmPage = 65536;
 constexpr uint64_t kAddressSpace = uint64_t{4} << 30U;
 // A guest that crashes this close to its limit is taken to have run out of memory.
 constexpr uint64_t kNearlyFull = uint64_t{1} << 20U;
@@ -78,6 +79,21 @@ class WasmInterpreter final : public Interpreter {
       if (outcome.memory + kNearlyFull > limit) outcome.crash.Set("cause", "memory");
     }
     return outcome;
+  }
+
+  // Between runs all of a guest's state is in its memory and its descriptors.
+  Status CopyFrom(const Interpreter& original, const WrittenPages& pages) override {
+    const GuestState& theirs = dynamic_cast<const WasmInterpreter&>(original).guest_;
+    uint64_t before = 0;
+    STOCKADE_CHECK(Checked(wasmtime_memory_grow(guest_.context, &guest_.memory,
+                                                original.growth() / kWasmPage, &before),
+                           "copy an interpreter"));
+    pages.Copy(theirs.Memory(), guest_.Memory());
+    guest_.wasi.descriptors.CopyFrom(theirs.wasi.descriptors);
+    guest_.wasi.cpu_time = theirs.wasi.cpu_time;
+    guest_.wasi.thread_cpu_time = theirs.wasi.thread_cpu_time;
+    guest_.host.counts().SetMemory(guest_.Memory().size());
+    return {};
   }
 
   uint64_t growth() const override { return guest_.Memory().size() - snapshot_size_; }

@@ -11,6 +11,7 @@
 #include "worker/engine.h"
 #include "worker/fs/vfs.h"
 #include "worker/run_host.h"
+#include "worker/written_pages.h"
 
 namespace stockade::worker {
 
@@ -29,6 +30,8 @@ class Interpreter {
 
   // Serves one run, in which its memory may come to exceed the snapshot's by `max_growth`.
   virtual Outcome Run(uint64_t max_growth) = 0;
+  // For one that has not run. `original` is idle, and of the same language.
+  virtual Status CopyFrom(const Interpreter& original, const WrittenPages& pages) = 0;
   virtual uint64_t growth() const = 0;
 };
 

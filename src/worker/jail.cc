@@ -32,7 +32,7 @@ scmp_arg_cmp Masked(unsigned argument, uint64_t mask, uint64_t value) {
 }
 
 // Every other call fails with EPERM. The C library copes with that where it merely probes.
-std::vector<Rule> Rules() {
+std::vector<Rule> Rules(int page_map) {
   constexpr uint64_t kNamespaces = CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC |
                                    CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET;
   return {
@@ -40,6 +40,8 @@ std::vector<Rule> Rules() {
       {SCMP_SYS(read), Equals(0, STDIN_FILENO)},
       {SCMP_SYS(sendto), Equals(0, STDIN_FILENO)},
       {SCMP_SYS(write), Equals(0, STDERR_FILENO)},
+      // Which of its own pages it has written to, for a fork.
+      {SCMP_SYS(pread64), Equals(0, static_cast<uint64_t>(page_map))},
       // Memory. All code was loaded before the jail, so nothing may become executable.
       {SCMP_SYS(mmap), Masked(2, PROT_EXEC, 0)},
       {SCMP_SYS(mprotect), Masked(2, PROT_EXEC, 0)},
@@ -95,13 +97,13 @@ Result<bool> ApplyLandlock() {
   return true;
 }
 
-Status ApplySeccomp() {
+Status ApplySeccomp(int page_map) {
   const std::unique_ptr<void, void (*)(scmp_filter_ctx)> filter(seccomp_init(SCMP_ACT_ERRNO(EPERM)),
                                                                 seccomp_release);
   if (!filter) return Refused("make a seccomp filter");
   // A call of another architecture (i386, x32) has other numbers, and so ends the process.
   int result = seccomp_attr_set(filter.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS);
-  for (const auto& [call, only_if, action] : Rules()) {
+  for (const auto& [call, only_if, action] : Rules(page_map)) {
     if (result != 0) break;
     result = seccomp_rule_add_exact_array(filter.get(), action, call, only_if ? 1 : 0,
                                           only_if ? &*only_if : nullptr);
@@ -115,14 +117,15 @@ Status ApplySeccomp() {
 
 }  // namespace
 
-Result<std::vector<std::string>> EnterJail() {
+Result<std::vector<std::string>> EnterJail(WrittenPages& pages) {
   const rlimit none{0, 0};
   if (chdir("/") != 0) return Refused("leave the working directory");
   if (setrlimit(RLIMIT_CORE, &none) != 0) return Refused("turn off core dumps");
   if (sys::DropCapabilities() != 0) return Refused("drop capabilities");
+  pages.Open();
   if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) return Refused("set no_new_privs");
   STOCKADE_TRY(const bool landlocked, ApplyLandlock());
-  STOCKADE_CHECK(ApplySeccomp());
+  STOCKADE_CHECK(ApplySeccomp(pages.descriptor()));
 
   std::vector<std::string> controls = {"webassembly", "no_capabilities", "no_new_privs", "seccomp"};
   if (landlocked) controls.emplace_back("landlock");

@@ -46,7 +46,8 @@ Failure Work(const std::string& folder, size_t sandboxes) {
   STOCKADE_TRY(const std::string_view pack, MapFile(Concat(folder, "/library.pack")));
   STOCKADE_TRY(const Library library, Library::Open(pack));
 
-  STOCKADE_TRY(const std::vector<std::string> controls, EnterJail());
+  WrittenPages pages;
+  STOCKADE_TRY(const std::vector<std::string> controls, EnterJail(pages));
 
   Link link(STDIN_FILENO);
   Threads threads(Engine::kThreadStack);
@@ -55,7 +56,7 @@ Failure Work(const std::string& folder, size_t sandboxes) {
   std::thread([&] { ticker.TickForEver(*engine); }).detach();
   link.Send(kControlStream,
             {MessageKind::kReady, 0, Json(Json::Array(controls.begin(), controls.end())).Dump()});
-  Dispatcher dispatcher({*engine, library, link, threads, ticker});
+  Dispatcher dispatcher({*engine, library, link, threads, ticker, pages});
   Exit(dispatcher.Serve());
 }
 

@@ -22,7 +22,7 @@ def test_the_version_is_the_sdk_s(cli):
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
-        ([], "a command is needed; there are: run, exec, batch, mcp, policy, audit"),
+        ([], "a command is needed; there are: run, exec, batch, mcp, serve, policy"),
         (["rnu", "x.py"], '"rnu" is no command'),
         (["audit"], "there are: verify, show"),
         (["run", "-c", "1", "--timeuot", "1"], "--timeuot"),
@@ -44,7 +44,6 @@ def test_the_version_is_the_sdk_s(cli):
         (["batch", "."], "Is a directory"),
         (["batch", "-", "--jobs", "0"], "--jobs must be"),
         (["batch", "-", "--jobs", "-1"], "--jobs"),
-        (["batch", "-", "--ray", "auto"], "--ray is not in this release"),
     ],
 )
 def test_a_usage_error_exits_125_and_names_the_cause(cli, arguments, said):

@@ -163,6 +163,6 @@ def test_a_setting_that_cannot_be_enforced_is_refused_by_name(make_box):
         make_box({"environment": {"preload": ["pandas"]}})
 
 
-def test_options_of_later_releases_are_refused(box):
-    with pytest.raises(stockade.StockadeError, match="this release"):
-        box.fork()
+def test_a_key_without_a_server_is_refused():
+    with pytest.raises(stockade.StockadeError, match="api_key"):
+        stockade.AsyncSandbox(api_key="key")

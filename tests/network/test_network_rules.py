@@ -244,3 +244,11 @@ def test_urllib_gets_a_compressed_body_as_it_was_sent(make_box, site):
     code = "import gzip, urllib.request; gzip.decompress(urllib.request.urlopen(url).read())"
     box = make_box({"network": {"allow": site.host}})
     assert box.run(code, inputs={"url": f"{site.url}/gzip"}).value == b"hello"
+
+
+def test_a_fork_shares_the_budget_of_requests(make_box, site):
+    box = make_box({"network": {"allow": [site.host], "max_requests": 2}})
+    text_of(ask(box, site.url))
+    with box.fork() as child:
+        assert text_of(ask(child, site.url)) == "hello"
+    assert rule_of(ask(box, site.url)) == "network.max_requests"

@@ -147,3 +147,13 @@ def test_failures_stay_in_the_timeline_when_it_is_crowded(serve):
     (problem,) = server("GET", "/v1/events?only=problems").json["events"]
     assert problem["record"]["error"]["type"] == "ZeroDivisionError"
     assert server.metric('stockade_runs_total{tenant="default",status="ok"}') == 60
+
+
+def test_a_fork_is_a_sandbox_of_its_own_within_the_quota(serve):
+    server = serve("--quota=sandboxes=2")
+    box = server.open()
+    server("POST", f"{box}/run", {"code": "x = 1"})
+    child = f"/v1/sandboxes/{server('POST', f'{box}/fork').json['id']}"
+    assert server("POST", f"{box}/fork").status == 429
+    server("DELETE", box)
+    assert server("POST", f"{child}/run", {"code": "x"}).json["value"] == 1

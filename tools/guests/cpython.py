@@ -43,13 +43,11 @@ def _unpacked(name: str) -> bytes:
 def _link(path: Path) -> None:
     side = wasm_module.parse(_unpacked("libpython3.14.so"))
     sources = sorted(SOURCES.glob("shim/*.c"))
-    replaced = {
-        name
-        for source in sources
-        for name in re.findall(r"^(?:REPLACES|FAILS)\((\w+)", source.read_text(), re.MULTILINE)
-    }
+    text = "".join(source.read_text() for source in sources)
+    replaced = set(re.findall(r"^(?:REPLACES|FAILS)\((\w+)", text, re.MULTILINE))
+    private = set(re.findall(r"^PRIVATE\(\w+, (\w+)", text, re.MULTILINE))
     needed = set(wasm_merge.needed_symbols(side))
-    for name in replaced - needed:
+    for name in (replaced - needed) | private:
         wasm_merge.expose(side, name)
     exports = [f"-Wl,--export={name}" for name in sorted(needed - replaced)]
     shim = path.with_name("shim.wasm")

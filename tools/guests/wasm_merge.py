@@ -24,7 +24,7 @@ def needed_symbols(side: Module) -> list[str]:
 
 
 def expose(side: Module, name: str) -> None:
-    """Exports a private function, so that the main module can replace it."""
+    """Exports a private function, so that the main module can replace or call it."""
     found = [index for index, other in side.function_names.items() if other == name]
     if len(found) != 1:
         raise WasmError(f"the side module has {len(found)} functions named {name}")

@@ -9,9 +9,12 @@
 
 #define FROM_CPYTHON(name) __attribute__((import_module("side"), import_name(#name)))
 #define CPYTHON(result, name, ...) FROM_CPYTHON(name) result name(__VA_ARGS__)
+// The same for a function that the library does not export.
+#define PRIVATE CPYTHON
 
 // Gives CPython the function that follows in place of the one called `name`, be it libc's or its
-// own. The shim's other code still gets the original. tools/guests/python.py looks for this macro.
+// own. The shim's other code still gets the original. tools/guests/cpython.py looks for both
+// macros.
 #define REPLACES(name) __attribute__((export_name(#name)))
 
 typedef struct PyObject PyObject;

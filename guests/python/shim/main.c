@@ -55,6 +55,7 @@ void StockadeInit(void) {
   PyObject* module = PyImport_AddModule("stockade_runner.wasm.native");
   Require(module != NULL && PyModule_AddFunctions(module, kChannelMethods) == 0 &&
           PyModule_AddFunctions(module, kMemoryMethods) == 0 &&
+          PyModule_AddFunctions(module, kSqliteMethods) == 0 &&
           PyModule_AddFunctions(module, kTimeZoneMethods) == 0);
 
   PyObject* boot = PyImport_ImportModule("stockade_runner.wasm.boot");

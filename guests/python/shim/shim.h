@@ -7,6 +7,7 @@
 // Together these are the module that stockade_runner/wasm/native.pyi describes.
 extern const struct PyMethodDef kChannelMethods[];
 extern const struct PyMethodDef kMemoryMethods[];
+extern const struct PyMethodDef kSqliteMethods[];
 extern const struct PyMethodDef kTimeZoneMethods[];
 
 // Call before CPython allocates anything.

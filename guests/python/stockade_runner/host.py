@@ -4,7 +4,7 @@ import sys
 
 if sys.platform == "wasi":
     from .wasm.absent import explain_missing_module
-    from .wasm.native import lock_reserve, receive, send, unlock_reserve
+    from .wasm.native import lock_reserve, receive, reseed_sqlite, send, unlock_reserve
     from .wasm.process import end_run, exit_if_child, refusal
     from .wasm.time_zone import tzset
 else:
@@ -14,6 +14,7 @@ else:
         exit_if_child,
         explain_missing_module,
         lock_reserve,
+        reseed_sqlite,
         tzset,
         unlock_reserve,
     )
@@ -25,6 +26,7 @@ __all__ = [
     "lock_reserve",
     "receive",
     "refusal",
+    "reseed_sqlite",
     "send",
     "tzset",
     "unlock_reserve",

@@ -101,7 +101,7 @@ def run(kind: int, head: bytes, body: bytes) -> tuple[bytes, bytes]:
         if kind == RUN:
             value = interruptible(_execute, head, body)
         else:
-            value = interruptible(_carry, kind, head.decode())
+            value = interruptible(_carry, kind, head.decode(), body == b"fork")
     except BaseException as error:
         failure = error
     host.unlock_reserve()
@@ -121,10 +121,23 @@ def run(kind: int, head: bytes, body: bytes) -> tuple[bytes, bytes]:
     return head, value
 
 
-def _carry(kind: int, path: str) -> bytes:
+def _carry(kind: int, path: str, is_fork: bool) -> bytes:
     if kind == PACK:
         return lazy.codec.encode_result(lazy.moves.pack(path, _given_variables))
-    return lazy.codec.encode_result(lazy.moves.unpack(path))
+    left = lazy.moves.unpack(path) if path else []
+    if is_fork:
+        _renew_randomness()
+    return lazy.codec.encode_result(left) if left else b""
+
+
+def _renew_randomness() -> None:
+    """Those generators that modules keep for everyone. One in a variable is that variable's."""
+    for name in ("random", "numpy.random"):
+        if seed := getattr(sys.modules.get(name), "seed", None):
+            seed()
+    if tempfile := sys.modules.get("tempfile"):
+        vars(tempfile)["_name_sequence"] = None
+    host.reseed_sqlite()
 
 
 def _execute(inputs: bytes, code: bytes) -> bytes:

@@ -50,14 +50,26 @@ Answer RunOnce(Call& call) {
   co_return reply;
 }
 
+Answer OpenAndKeep(Call& call, Leases::Order order) {
+  auto opening = call.site.leases.Open(*call.tenant, std::move(order));
+  STOCKADE_CO_TRY(const std::shared_ptr<Lease> lease, co_await opening);
+  call.site.leases.Keep(lease, lease->sandbox().id());
+  co_return JsonReply(lease->Describe(), 201);
+}
+
+Answer Fork(Call& call) {
+  STOCKADE_CO_TRY(Sandbox * parent, UseOwnSandbox(call));
+  STOCKADE_CO_TRY(const auto lease, FindVisible(call));
+  auto opening = OpenAndKeep(call, {.protocol = kNativeProtocol, .parent = {lease, parent}});
+  co_return co_await opening;
+}
+
 Answer Create(Call& call) {
   Fields fields(call.body);
   std::string description = ReadDescription(fields);
   STOCKADE_CO_CHECK(fields.CheckAll());
-  auto opening = call.site.leases.Open(*call.tenant, {kNativeProtocol, std::move(description)});
-  STOCKADE_CO_TRY(const std::shared_ptr<Lease> lease, co_await opening);
-  call.site.leases.Keep(lease, lease->sandbox().id());
-  co_return JsonReply(lease->Describe(), 201);
+  auto opening = OpenAndKeep(call, {kNativeProtocol, std::move(description)});
+  co_return co_await opening;
 }
 
 Answer List(Call& call) {
@@ -138,6 +150,7 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/v1/sandboxes/*/events", Events, kWatcher},
     {"GET", "/v1/sandboxes/*/budgets", Budgets, kWatcher},
     {"POST", "/v1/sandboxes/*/run", RunCode},
+    {"POST", "/v1/sandboxes/*/fork", Fork},
     {"POST", "/v1/sandboxes/*/cancel", Cancel},
     {"POST", "/v1/sandboxes/*/reset", Reset},
     {"GET", "/v1/sandboxes/*/prompt", Prompt},

@@ -65,10 +65,13 @@ class Session final : public Venue {
 
   Task<Result<std::shared_ptr<Sandbox>>> Open(int64_t number, std::string description,
                                               Owner owner) override {
-    auto opening = site_.leases.Open(tenant_, {"sdk", std::move(description), std::move(owner)});
-    STOCKADE_CO_TRY(const std::shared_ptr<Lease> lease, co_await opening);
-    leases_[number] = lease;
-    co_return std::shared_ptr<Sandbox>(lease, &lease->sandbox());
+    return Rent(number, {"sdk", std::move(description), std::move(owner)});
+  }
+
+  Task<Result<std::shared_ptr<Sandbox>>> Fork(int64_t number, std::shared_ptr<Sandbox> parent,
+                                              Owner owner) override {
+    return Rent(number,
+                {.protocol = "sdk", .client = std::move(owner), .parent = std::move(parent)});
   }
 
   Turnstile& prompts() override { return tenant_.prompts; }
@@ -76,6 +79,13 @@ class Session final : public Venue {
  private:
   // A sandbox's number, a call, and whether it is an approval.
   using Asked = std::tuple<int64_t, int64_t, bool>;
+
+  Task<Result<std::shared_ptr<Sandbox>>> Rent(int64_t number, Leases::Order order) {
+    auto opening = site_.leases.Open(tenant_, std::move(order));
+    STOCKADE_CO_TRY(const std::shared_ptr<Lease> lease, co_await opening);
+    leases_[number] = lease;
+    co_return std::shared_ptr<Sandbox>(lease, &lease->sandbox());
+  }
 
   Task<Status> ReadToEnd(Stream& stream) {
     const Status read = co_await Read(stream);
@@ -112,7 +122,7 @@ class Session final : public Venue {
     if (id < 0 || open_.contains(id))
       return Failure{ErrorCode::kInvalid, "each request needs an id of its own"};
     if (op == "close") Forget(number);
-    if (op == "open" && leases_.size() >= sweep_at_) ForgetClosed();
+    if ((op == "open" || op == "fork") && leases_.size() >= sweep_at_) ForgetClosed();
     // What ends work is never refused, provided that it is answered at once.
     const bool is_free = op == "close" || (op == "cancel" && leases_.contains(number));
     if (const Status held = is_free ? Status() : Hold(id, number, packet); !held.ok()) {
@@ -146,7 +156,7 @@ class Session final : public Venue {
     STOCKADE_TRY(held.emplace_back(), tenant_.requests.Take(1));
     STOCKADE_TRY(held.emplace_back(),
                  tenant_.bytes.Take(packet.body.size() + packet.head.Dump().size()));
-    const auto found = leases_.find(number);
+    const auto found = leases_.find(packet.head["parent"].IntegerOr(number));
     if (found != leases_.end() && !found->second.expired())
       held.push_back(found->second.lock()->Use());
     return {};

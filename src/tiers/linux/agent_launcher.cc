@@ -94,7 +94,7 @@ class AgentLauncher::AgentCell final : public Cell, private Cell::Listener {
     environment_ = *environment;
     const Policy& policy = profile_->policy;
     const GuestNetwork network = GuestNetwork::Plan(policy);
-    std::vector<Copy> copies;
+    std::vector<stockade::Copy> copies;
     if (launcher_.traits_.copies) {
       STOCKADE_TRY(copies, PlanCopies(*mounts_));
     }

@@ -15,6 +15,7 @@ namespace stockade {
 namespace {
 
 constexpr size_t kSandboxesPerWorker = 64;
+constexpr size_t kWithForks = 1024;
 constexpr Duration kSweepInterval = std::chrono::seconds(30);
 
 // Each interpreter reserves 4 GiB of addresses, and a sandbox may have two. A worker for a single
@@ -28,8 +29,7 @@ Result<size_t> CapacityUnderAddressLimit() {
                    "the wasm tier reserves 5 GiB of addresses (not of memory) for an interpreter: "
                    "raise `ulimit -v`"};
   }
-  return std::clamp<size_t>((limit.rlim_cur - kGibibyte) / (10 * kGibibyte), 1,
-                            kSandboxesPerWorker);
+  return std::clamp<size_t>((limit.rlim_cur - kGibibyte) / (10 * kGibibyte), 1, kWithForks);
 }
 
 // What is the same for all of a worker's sandboxes.
@@ -85,7 +85,8 @@ class WasmLauncher final : public Launcher {
                  FarEnd::Start(loop_, {.name = "the worker",
                                        .arguments = {folder_ + "/stockade-worker", folder_,
                                                      std::to_string(capacity)},
-                                       .capacity = capacity}));
+                                       .capacity = std::min(capacity, kSandboxesPerWorker),
+                                       .capacity_with_copies = capacity}));
     worker->SendControl({MessageKind::kConfigure, 0, configuration});
     if (const std::optional<Message> setup = profile->Setup()) worker->SendControl(*setup);
     DropSurplus();

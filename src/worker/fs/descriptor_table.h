@@ -47,6 +47,9 @@ class DescriptorTable {
   DescriptorTable& operator=(const DescriptorTable&) = delete;
   ~DescriptorTable();
 
+  // For a new table, whose Vfs is a copy of the other's.
+  void CopyFrom(const DescriptorTable& other) { slots_ = other.slots_; }
+
   // Null if `number` is not open. Valid until the table next changes.
   Descriptor* Find(uint32_t number);
 

@@ -1,6 +1,7 @@
 #include "worker/fs/file_content.h"
 
 #include <algorithm>
+#include <atomic>
 
 namespace stockade {
 
@@ -57,6 +58,8 @@ FileContent::Chunk& FileContent::OwnChunk(size_t index) {
   } else if (chunk.use_count() > 1) {
     chunk = std::make_shared<Chunk>(*chunk);
   }
+  // A copy on another thread may have only just let go of it.
+  std::atomic_thread_fence(std::memory_order_acquire);
   return *chunk;
 }
 

@@ -42,6 +42,12 @@ Vfs::Vfs(uint64_t quota, Library library, std::vector<MountPoint> mounts, FileSy
   }
 }
 
+void Vfs::CopyFrom(Vfs& other) {
+  const std::scoped_lock lock(mutex_, other.mutex_);
+  memory_ = other.memory_;
+  abandoned_ = other.abandoned_;
+}
+
 FileReply Vfs::Handle(const FileRequest& request) { return Route(request, true); }
 
 FileReply Vfs::HandleLocally(const FileRequest& request) { return Route(request, false); }

@@ -23,6 +23,9 @@ class Vfs final : public FileSystem {
   // blocks, and gives EINTR once the run is interrupted.
   Vfs(uint64_t quota, Library library, std::vector<MountPoint> mounts, FileSystem& remote);
 
+  // Takes the other's files, and its open handles. Those of mounts need a remote that has them too.
+  void CopyFrom(Vfs& other);
+
   // For the guest.
   FileReply Handle(const FileRequest& request) override;
 

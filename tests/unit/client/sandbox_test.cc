@@ -47,6 +47,16 @@ TEST(Sandbox, KeepsVariablesUntilReset) {
   EXPECT_EQ(box.run("x").error.value().type, "NameError");
 }
 
+TEST(Sandbox, AForkHasTheVariablesAndTheToolsAndOutlivesItsParent) {
+  Sandbox parent({}, {.tools = {Echo()}});
+  parent.run("x = 1");
+  Sandbox child = parent.fork();
+  parent.run("x = 2");
+  parent.close();
+  EXPECT_EQ(child.run("echo(x)").value, Value(1));
+  EXPECT_THROW(parent.fork(), StockadeError);
+}
+
 TEST(Sandbox, ReportsAGuestsFailureWithoutThrowing) {
   const RunResult result = Sandbox().run("console.log('a'); process.exit(3)", "js");
   EXPECT_EQ(result.status, "error");

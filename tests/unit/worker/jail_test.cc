@@ -19,7 +19,8 @@ using Probe = std::function<bool()>;
 
 // Exits with 0 if the probe succeeds, and otherwise with its errno.
 [[noreturn]] void Try(const Probe& probe, bool jailed) {
-  if (jailed && !EnterJail().ok()) _exit(255);
+  WrittenPages pages;
+  if (jailed && !EnterJail(pages).ok()) _exit(255);
   _exit(probe() ? 0 : errno);
 }
 

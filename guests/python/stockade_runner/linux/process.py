@@ -127,3 +127,7 @@ def explain_missing_module(name: str) -> str:
         "To get a package, list it in the policy's `environment.packages`. A package also works "
         "once its files are in /workspace, or in a mounted folder that is added to sys.path"
     )
+
+
+def reseed_sqlite() -> None:
+    """A fork here is a new process, whose SQLite seeds itself."""

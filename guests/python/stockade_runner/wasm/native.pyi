@@ -17,3 +17,5 @@ def make_immortal(value: object, /) -> None:
 
 def set_time_zone(period: Callable[[int], tuple[int, bool, str]], /) -> None:
     """`period` maps a timestamp to an offset, whether it is summer time, and a lasting name."""
+
+def reseed_sqlite() -> None: ...
