@@ -27,6 +27,14 @@ function flagsOf({ writable, enumerable, configurable }) {
   return (writable && WRITABLE) | (enumerable && ENUMERABLE) | (configurable && CONFIGURABLE);
 }
 
+function workingFolder() {
+  try {
+    return process.cwd();
+  } catch {
+    return "/workspace"; // It has been removed.
+  }
+}
+
 class Packing {
   ids = new Map();
 
@@ -47,7 +55,10 @@ class Packing {
     if (kind === "Set") return { kind, items: items(object) };
     if (kind === "Date") return { kind, value: this.refer(object.getTime()) };
     if (kind === "RegExp") return { kind, source: object.source, flags: object.flags };
-    if (kind === "ArrayBuffer") return { kind, bytes: Buffer.from(object).toString("base64") };
+    if (kind === "ArrayBuffer") {
+      if (object.resizable) throw new TypeError("It would come with a fixed size");
+      return { kind, bytes: Buffer.from(object).toString("base64") };
+    }
     const { buffer, byteOffset, length } = object;
     const view = { kind: "view", type: kind, buffer: this.refer(buffer), byteOffset, length };
     if (kind !== "Buffer") return view;
@@ -79,7 +90,7 @@ class Packing {
       ([name, , value]) => !given.has(name) || given.get(name) !== value,
     );
     yield {
-      cwd: process.cwd(),
+      cwd: workingFolder(),
       env: Object.entries(process.env),
       variables: own.map(([name, kind, value]) => [name, kind, this.refer(value)]),
     };
@@ -87,7 +98,7 @@ class Packing {
       try {
         yield this.describe(value);
       } catch {
-        yield LOST; // It only has the prototype of a built-in class.
+        yield LOST;
       }
     }
   }

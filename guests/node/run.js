@@ -14,7 +14,18 @@ import {
 import { acceptReply, callsHoldRun, dropCalls, installTools } from "../javascript/runtime/tools.js";
 import { unpack } from "../javascript/runtime/unpack.js";
 import { decode } from "../javascript/runtime/values.js";
-import { DONE, fits, listen, PACK, REPLY, RUN, SETUP, send, UNPACK, updateWaiting } from "./channel.js";
+import {
+  DONE,
+  fits,
+  listen,
+  PACK,
+  REPLY,
+  RUN,
+  SETUP,
+  send,
+  UNPACK,
+  updateWaiting,
+} from "./channel.js";
 import { compile, evaluate } from "./compile.js";
 import { freeDeadBuffers } from "./garbage.js";
 import { isRefusedFile } from "./globals.js";

@@ -167,6 +167,7 @@ Status SelectMounts(const Node* asked, const Node& outer, std::vector<Mount>& mo
 
 Status CheckHosts(const Node& table, const NetworkPolicy& asked, const NetworkPolicy& outer) {
   std::vector<HostPattern> wanted;
+  wanted.reserve(asked.allow.size() + asked.rules.size());
   for (const AllowedHost& entry : asked.allow) wanted.push_back(entry.pattern);
   for (const NetworkRule& rule : asked.rules) wanted.push_back(rule.host);
   for (const HostPattern& pattern : wanted) {

@@ -21,6 +21,13 @@ void FileCopy::Start() {
   Next();
 }
 
+void FileCopy::CloseSource() {
+  if (source_.handle == 0) return;
+  const FileRequest close{.op = FileOp::kClose, .handle = std::exchange(source_.handle, 0)};
+  from_.Ask({MessageKind::kFileRequest, 0, "", Encode(close)},
+            [](const Result<Message>& /*reply*/) { return Status(); });
+}
+
 void FileCopy::Next() {
   std::vector<GuestPath>& pending = files_.empty() ? folders_ : files_;
   if (pending.empty()) {
@@ -87,7 +94,7 @@ void FileCopy::CopyFrom(uint64_t offset) {
     return;
   }
   const Then nothing = [](const FileReply& /*reply*/) {};
-  Ask(from_, {.op = FileOp::kClose, .handle = source_.handle}, nothing);
+  CloseSource();
   Ask(to_, {.op = FileOp::kSetTimes, .handle = target_.handle, .modified = source_.stat.modified},
       nothing);
   Ask(to_, {.op = FileOp::kClose, .handle = target_.handle},
@@ -102,8 +109,11 @@ void FileCopy::Ask(Seat& seat, const FileRequest& request, Then then) {
     STOCKADE_TRY(FileReply reply, DecodeFileReply(message->body));
     if (reply.error == 0 || (op == FileOp::kMkdir && reply.error == EEXIST)) {
       then(std::move(reply));
-    } else if (reply.error == ENOENT && (op == FileOp::kOpen || op == FileOp::kList) && is_source) {
-      self->Next();  // A background process has removed it meanwhile.
+    } else if (is_source && op != FileOp::kRead &&
+               (reply.error == ENOENT || reply.error == EACCES)) {
+      // What is missing, a background process has just removed.
+      if (reply.error == EACCES) self->skipped_.push_back(self->current_.text());
+      self->Next();
     } else {
       self->done_(Failure{ErrorCode::kInvalid,
                           Concat("cannot copy ", EscapeForTerminal(self->current_.text()), ": ",

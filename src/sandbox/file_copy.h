@@ -25,7 +25,9 @@ class FileCopy : public std::enable_shared_from_this<FileCopy> {
       : from_(from), to_(to), mounts_(mounts), done_(std::move(done)) {}
 
   void Start();
-  // Links, pipes and sockets, which stay behind.
+  // Closes the file that it was reading, if the copy ends early and its source goes on.
+  void CloseSource();
+  // Links, pipes, sockets and what cannot be read, which stay behind.
   const std::vector<std::string>& skipped() const { return skipped_; }
 
  private:

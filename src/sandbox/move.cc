@@ -68,6 +68,13 @@ Status Move::Begin() {
   return {};
 }
 
+void Move::AddNames(const std::vector<std::string>& names, std::vector<std::string>& list) {
+  std::set<std::string> known(list.begin(), list.end());
+  for (const std::string& name : names) {
+    if (list.size() < RunReport::kMaxListed && known.insert(name).second) list.push_back(name);
+  }
+}
+
 void Move::LeaveBehind(std::string_view name) {
   if (left_behind_.size() < RunReport::kMaxListed) left_behind_.push_back(Abbreviate(name, 200));
 }
@@ -133,7 +140,9 @@ Status Move::OnGuestMessage(Seat& seat, Message message) {
   } else if (message.kind == MessageKind::kFileRequest) {
     seat.cell().Send({MessageKind::kFileReply, message.id, "", Encode(FileError(EACCES))});
   } else if (message.kind == MessageKind::kChanged) {
-    const Status recorded = plan_.recorder.Record("file", ChangeRecord({}, message));
+    Json change = ChangeRecord({}, message);
+    if (plan_.is_fork && &seat != &plan_.from) change.Set("in_fork", true);
+    const Status recorded = plan_.recorder.Record("file", change);
     if (outcome_.ok()) outcome_ = recorded;
   } else if (message.kind == MessageKind::kDone) {
     step_->done = std::move(message);
@@ -177,6 +186,7 @@ void Move::Stop(Failure why) {
 }
 
 void Move::Finish() {
+  if (copy_) copy_->CloseSource();
   copy_.reset();
   if (!outcome_.ok()) {
     step_.reset();

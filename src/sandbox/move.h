@@ -43,6 +43,9 @@ class Move final : private Cell::Listener {
 
   explicit Move(Plan plan);
 
+  // Adds those that a list of what was left behind lacks, as far as it has room.
+  static void AddNames(const std::vector<std::string>& names, std::vector<std::string>& list);
+
   // For the messages of the old cell.
   Status OnOldMessage(Message message) { return OnGuestMessage(plan_.from, std::move(message)); }
   void Stop(Failure why);

@@ -53,6 +53,8 @@ void Sandbox::OnForked(const Status& copied) {
   if (!copied.ok()) {
     ++runs_;  // The cell may have been told to stop the run of that number.
     state_lost_ = state_lost_ || move->state_lost();
+    // It is refused whether or not the log can be written.
+    (void)recorder_.Record("sandbox.fork", Json::Object{{"error", copied.failure().message}});
     RefuseRouted({copied.failure().code, "the sandbox cannot fork: " + copied.failure().message});
   } else if (const Status given = child != nullptr ? Bequeath(*child, *move) : Status();
              !given.ok()) {
@@ -72,7 +74,8 @@ Status Sandbox::Bequeath(Sandbox& child, Move& move) {
   child.languages_ = languages_;
   child.languages_.erase(Language::kShell);
   child.state_lost_ = state_lost_;
-  child.left_behind_ = left;
+  child.left_behind_ = left_behind_;  // What the parent has not yet told, the child lacks too.
+  Move::AddNames(left, child.left_behind_);
   child.seat_ = move.TakeSeat();
   child.seat_->HandTo(child);
   if (Status opened = child.RecordOpen(id()); !opened.ok()) {

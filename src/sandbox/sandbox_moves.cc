@@ -62,7 +62,7 @@ void Sandbox::OnMoved(const Status& moved) {
   const Status recorded = recorder_.Record("sandbox.move", record);
 
   if (moved.ok() && recorded.ok()) {
-    left_behind_ = left;
+    Move::AddNames(left, left_behind_);
     std::set<Language> languages = languages_;
     DropSeat({ErrorCode::kInvalid, "the sandbox moved to another tier: try again"}, /*moved=*/true);
     languages_ = std::move(languages);

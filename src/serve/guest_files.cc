@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <system_error>
 
+#include "base/random_name.h"
 #include "base/text.h"
 #include "base/waiting.h"
 #include "wire/mount_points.h"
@@ -75,6 +76,21 @@ Task<Status> CopyFile(Sandbox& sandbox, GuestPath from, GuestPath to, bool execu
     if (bytes.empty()) co_return co_await copy->Close();
     STOCKADE_CO_CHECK(co_await copy->Write(bytes));
   }
+}
+
+// Through a third name, since two mounts may show one file, and a copy may not fit.
+Task<Status> MoveByCopying(Sandbox& sandbox, GuestPath from, GuestPath to, bool executable) {
+  STOCKADE_CO_TRY(const std::string name, RandomName(8));
+  STOCKADE_CO_TRY(const GuestPath copy, GuestPath::Parse(Concat(to.text(), '.', name)));
+  Status copied = co_await CopyFile(sandbox, from, copy, executable);
+  if (copied.ok()) copied = co_await RemoveGuestPath(sandbox, from);
+  if (!copied.ok()) {
+    (void)co_await RemoveGuestPath(sandbox, copy);
+    co_return copied;
+  }
+  const FileRequest request{.op = FileOp::kRename, .path = copy, .new_path = to};
+  STOCKADE_CO_CHECK(co_await Request(sandbox, copy, request));
+  co_return Status();
 }
 
 }  // namespace
@@ -190,8 +206,7 @@ Task<Status> MoveGuestPath(Sandbox& sandbox, GuestPath from, GuestPath to) {
       Awaiting<Result<FileReply>>([&](auto done) { sandbox.File(request, std::move(done)); });
   STOCKADE_CO_TRY(const FileReply reply, co_await renaming);
   if (reply.error == EXDEV && found.type == FileType::kFile) {
-    STOCKADE_CO_CHECK(co_await CopyFile(sandbox, from, to, found.executable));
-    co_return co_await RemoveGuestPath(sandbox, from);
+    co_return co_await MoveByCopying(sandbox, from, to, found.executable);
   }
   STOCKADE_CO_CHECK(Checked(from, reply));
   co_return Status();

@@ -34,6 +34,8 @@ Task<Result<std::shared_ptr<Lease>>> Leases::Open(Tenant& tenant, Order order) {
   STOCKADE_CO_TRY(lease->share_, tenant.sandboxes.Take(1));
   const std::shared_ptr<Sandbox> parent = order.parent;
   Equipment equipment = parent ? tenant.profiles.EquipmentOf(*parent) : Equipment();
+  if (const auto elder = parent ? Find(&tenant, parent->id()) : nullptr)
+    lease->born_ = elder->born_;
   if (!parent) {
     STOCKADE_CO_TRY(equipment, co_await tenant.profiles.Find(std::move(order.description)));
   }
@@ -107,7 +109,7 @@ std::vector<std::shared_ptr<Lease>> Leases::List(const Tenant* tenant) {
     std::shared_ptr<Lease> lease = weak.lock();
     if (tenant == nullptr || &lease->tenant() == tenant) leases.push_back(std::move(lease));
   }
-  std::ranges::sort(leases, {}, &Lease::born_);
+  std::ranges::sort(leases, {}, &Lease::opened_);
   return leases;
 }
 

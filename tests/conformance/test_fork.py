@@ -238,3 +238,36 @@ def test_nodes_data_is_carried_and_its_code_is_named(make_box):
         assert sorted(result.left_behind) == ["add", "holder"]
         assert child.run("await pay(3)", "js").value == 3
         assert "constant" in child.run("data = 1", "js").error.message
+
+
+@linux
+def test_a_fork_of_a_fork_names_what_both_lack(box):
+    box.run("numbers = (n for n in range(9))")
+    with box.fork() as child, child.fork() as grandchild:
+        assert grandchild.run("1").left_behind == ["numbers"]
+
+
+@linux
+def test_an_unreadable_file_is_named(box):
+    box.run("import os; os.close(os.open('locked', os.O_CREAT, 0))")
+    with box.fork() as child:
+        assert child.run("1").left_behind == ["/workspace/locked"]
+
+
+@linux
+def test_numpys_functions_draw_fresh_numbers(box):
+    pytest.importorskip("numpy")
+    assert box.run("from numpy.random import rand").ok
+    with box.fork() as one, box.fork() as other:
+        assert len({each.run("rand()").value for each in (box, one, other)}) == 3
+
+
+@pytest.mark.tiers("process", reason="its scratch folders are exact to the page")
+def test_a_fork_that_fails_is_logged_and_holds_no_file(make_box):
+    box = make_box({"limits": {"disk": "8MiB"}})
+    write = "head -c 5000000 /dev/zero >a"
+    assert box.run(f"{write}; ln a b", "shell").ok
+    with pytest.raises(stockade.StockadeError, match=r"cannot fork.*No space"):
+        box.fork()
+    assert "No space" in box.events()[-1]["error"]
+    assert box.run(f"rm a b; {write}", "shell").ok

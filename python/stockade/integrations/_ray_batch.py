@@ -21,7 +21,11 @@ from .._tool_host import load_tools
 from .._values import decode
 
 _ATTEMPTS = 4
-_CODES = {InvalidInput: "invalid", PolicyError: "policy", TierUnavailable: "tier_unavailable"}
+_CODES: dict[type, str] = {
+    InvalidInput: "invalid",
+    PolicyError: "policy",
+    TierUnavailable: "tier_unavailable",
+}
 
 
 def _without_result(

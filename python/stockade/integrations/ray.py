@@ -4,6 +4,7 @@ with Pool("auto") as pool, pool.sandbox("policy.toml", tools=[search]) as box:
     box.run("await search('ray')")
 """
 
+import logging
 import threading
 import time
 import weakref
@@ -64,7 +65,7 @@ class Pool:
         self._started_ray = not ray.is_initialized()
         if self._started_ray:
             try:
-                ray.init(address, logging_level="ERROR")
+                ray.init(address, logging_level=logging.ERROR)
             except (ConnectionError, ValueError) as error:
                 raise StockadeError(f"cannot reach Ray at {address}: {error}") from error
         self._resource = resource

@@ -148,6 +148,8 @@ def _reduce_method(method: Any) -> Any:
     # `from random import choice` must go on following `random.seed`.
     if owner is getattr(sys.modules.get("random"), "_inst", ...):
         return getattr, (sys.modules["random"], method.__name__)
+    if owner is getattr(sys.modules.get("numpy.random.mtrand"), "_rand", ...):
+        return getattr, (sys.modules["numpy.random"], method.__name__)
     # A method of the code's own may be read before its class has been given it.
     function = getattr(method, "__func__", None)
     if isinstance(function, types.FunctionType) and not is_importable(function):
