@@ -31,7 +31,7 @@ Result<std::string> ReadKey(const Node& table, Secrets& secrets) {
   if (node == nullptr) return table.Error(R"(a tenant needs a key, as in key = "${secret:NAME}")");
   if (node->kind != Node::Kind::kString) return node->Error("expected a string");
   STOCKADE_TRY(const auto expanded, secrets.Expand(*node, Secrets::Place::kText));
-  const std::string key(Trim(expanded.value_or("")));
+  std::string key(Trim(expanded.value_or("")));
   if (IsKey(key)) return key;
   return node->Error("a key is up to 512 letters, digits and signs of ASCII, without spaces");
 }
