@@ -268,6 +268,7 @@ def test_many_cycles_leave_descriptors_and_memory_level(tier, guest, cycles):
         except (FileNotFoundError, ProcessLookupError, IndexError):
             return measure_after(0)  # An earlier test's idle worker has just been retired.
 
+    stockade.run("1", tier="wasm")  # Now there is a supervisor to look at.
     others = descendants(own_supervisor())
     descriptors, memory = measure_after(min(cycles // 2, 200))
     threads = threading.active_count()

@@ -69,6 +69,7 @@ def test_figures_reach_the_result_the_owner_and_the_log(make_box, tier, tmp_path
     assert figures["cpu_ms"].value >= 100
     assert figures["processes"].value == (0 if tier == "wasm" else 1)
 
+    box.close()  # One more sample may follow a run.
     assert read_log(tmp_path / "log") == events
     assert of(events, "run.end")[0]["usage"] == result.to_dict()["usage"]
     ages = [sample["figures"]["age_ms"]["value"] for sample in of(events, "sample")]

@@ -163,6 +163,7 @@ def test_a_setting_that_cannot_be_enforced_is_refused_by_name(make_box):
         make_box({"environment": {"preload": ["pandas"]}})
 
 
+@pytest.mark.local("there is one")
 def test_a_key_without_a_server_is_refused():
     with pytest.raises(stockade.StockadeError, match="api_key"):
         stockade.AsyncSandbox(api_key="key")

@@ -15,8 +15,9 @@ proxy = (proxy.hostname, proxy.port)
 
 @pytest.fixture
 def box(make_box, site):
-    limits = {"timeout": "120s"}
-    made = make_box({"network": {"allow": [site.host]}, "limits": limits})
+    # It is the proxy's own limits that are tested, and the monitor could end a slow flood first.
+    policy = {"limits": {"timeout": "120s"}, "monitor": {"action": "report"}}
+    made = make_box({"network": {"allow": [site.host]}, **policy})
     assert made.run(PROXY).ok
     return made
 
