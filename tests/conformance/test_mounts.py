@@ -180,7 +180,10 @@ def test_a_pipe_in_a_mount_blocks_nothing(make_box, tier, guest, on, project):
         assert_denied(on(box, READ, "/data/pipe"), "mounts")
     elif tier in COPYING_TIERS:
         assert_file_refused(on(box, READ, "/data/pipe"), "", "ENOENT")
+    elif tier == "gvisor":
+        assert "not permitted" in on(box, READ, "/data/pipe").error.message
     else:  # A Linux guest can open it, and waits as any program would.
+        assert guest.run(box, "1").ok  # Or starting the interpreter could be what times out.
         assert guest.run(box, *READ, inputs={"path": "/data/pipe"}, timeout=0.5).status == "timeout"
     assert on(box, READ, "/data/a.txt").value == "a"
 
