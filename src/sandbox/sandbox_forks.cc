@@ -3,7 +3,6 @@
 
 #include <utility>
 
-#include "base/text.h"
 #include "sandbox/move.h"
 #include "sandbox/sandbox.h"
 

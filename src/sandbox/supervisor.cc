@@ -65,10 +65,12 @@ Result<std::unique_ptr<Sandbox>> Supervisor::Open(std::shared_ptr<const Profile>
 
 // What a server's client has narrowed away, its next sandbox or another tenant's may still run.
 Result<std::shared_ptr<const MountTable>> Supervisor::MountsFor(const Profile& profile) const {
-  STOCKADE_TRY(std::vector<Launcher*> tiers, LaunchersFor(profile.tiers));
+  std::vector<Launcher*> tiers;
   if (profile.policy.outer) {
-    tiers.clear();
+    tiers.reserve(launchers_.size());
     for (const auto& launcher : launchers_) tiers.push_back(launcher.get());
+  } else {
+    STOCKADE_TRY(tiers, LaunchersFor(profile.tiers));
   }
   return OpenMounts(profile.policy, tiers);
 }
