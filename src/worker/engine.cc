@@ -10,6 +10,8 @@ namespace stockade::worker {
 namespace {
 
 constexpr std::array<std::string_view, 2> kLanguages = {"javascript", "python"};
+constexpr size_t kSpares = 8;
+constexpr size_t kSandboxesForSpares = 64;
 
 // A pool reserves all its addresses at once, and then starts a guest with no mapping to make.
 void UsePool(wasm_config_t* config, uint32_t interpreters) {
@@ -38,7 +40,10 @@ Owned<wasm_engine_t> MakeEngine(size_t sandboxes) {
 }  // namespace
 
 Result<std::unique_ptr<Engine>> Engine::Load(const std::string& folder, size_t sandboxes) {
-  auto engine = std::make_unique<Engine>(MakeEngine(sandboxes));
+  // Under a tight limit on addresses, the sandboxes need them all.
+  const size_t spares = sandboxes >= kSandboxesForSpares ? kSpares : 0;
+  auto engine =
+      std::make_unique<Engine>(MakeEngine(sandboxes + (spares > 0 ? spares + 1 : 0)), spares);
   const Owned<wasmtime_linker_t> linker(wasmtime_linker_new(engine->get()), wasmtime_linker_delete);
   STOCKADE_CHECK(DefineImports(linker.get()));
 

@@ -27,9 +27,12 @@ class Engine {
   // Loads LANGUAGE.cwasm for each language. They are machine code: `folder` must be our own.
   static Result<std::unique_ptr<Engine>> Load(const std::string& folder, size_t sandboxes);
 
-  explicit Engine(Owned<wasm_engine_t> engine) : engine_(std::move(engine)) {}
+  Engine(Owned<wasm_engine_t> engine, size_t spares)
+      : engine_(std::move(engine)), spares_(spares) {}
 
   wasm_engine_t* get() const { return engine_.get(); }
+  // How many instances of each language may wait for a sandbox, beside their model.
+  size_t spares() const { return spares_; }
   // Null for an unknown language.
   const wasmtime_instance_pre* Guest(std::string_view language) const;
   // Makes each running guest call RunHost::CheckIn.
@@ -37,6 +40,7 @@ class Engine {
 
  private:
   Owned<wasm_engine_t> engine_;
+  size_t spares_;
   std::map<std::string, Owned<wasmtime_instance_pre>, std::less<>> guests_;
 };
 

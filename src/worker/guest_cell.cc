@@ -62,7 +62,7 @@ Status GuestCell::CopyFrom(GuestCell& parent) {
   if (!idle) return Failure{ErrorCode::kInternal, "its parent is running"};
   files_.CopyFrom(parent.files_);
   for (const auto& [language, original] : parent.interpreters_) {
-    STOCKADE_TRY(auto copy, Interpreter::Start(commons_.engine, language, files_, host_));
+    STOCKADE_TRY(auto copy, Interpreter::Start(commons_.instances, language, files_, host_));
     STOCKADE_CHECK(copy->CopyFrom(*original, commons_.pages));
     interpreters_[language] = std::move(copy);
   }
@@ -94,7 +94,7 @@ void GuestCell::Run(Message start) {
 Result<Interpreter::Outcome> GuestCell::RunInterpreter(const std::string& language) {
   const std::scoped_lock running(in_use_);
   if (!interpreters_.contains(language)) {
-    STOCKADE_TRY(auto started, Interpreter::Start(commons_.engine, language, files_, host_));
+    STOCKADE_TRY(auto started, Interpreter::Start(commons_.instances, language, files_, host_));
     interpreters_[language] = std::move(started);
     if (commons_.setup) mailbox_.PostFirst(*commons_.setup);
   }

@@ -34,6 +34,7 @@ struct Commons {
   Threads& threads;
   Ticker& ticker;
   const WrittenPages& pages;
+  InstancePool& instances;
   uint64_t memory = 0;
   uint64_t disk = 0;
   double cpus = 1;

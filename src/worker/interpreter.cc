@@ -1,11 +1,10 @@
 #include "worker/interpreter.h"
 
 #include <algorithm>
-#include <array>
-#include <cstring>
 #include <utility>
 
 #include "worker/guest_state.h"
+#include "worker/instance.h"
 
 namespace stockade::worker {
 namespace {
@@ -36,37 +35,31 @@ Json DescribeTrap(wasm_trap_t* trap) {
 
 class WasmInterpreter final : public Interpreter {
  public:
-  WasmInterpreter(const Engine& engine, Vfs& files, RunHost& host)
-      : guest_(files, host),
-        store_(wasmtime_store_new(engine.get(), &guest_, nullptr), wasmtime_store_delete) {
-    guest_.context = wasmtime_store_context(store_.get());
+  WasmInterpreter(InstancePool& pool, std::string language, std::unique_ptr<Instance> instance,
+                  Vfs& files, RunHost& host)
+      : pool_(pool),
+        language_(std::move(language)),
+        guest_(files, host),
+        instance_(std::move(instance)) {
+    guest_.context = instance_->context();
+    guest_.memory = instance_->memory();
+    wasmtime_context_set_data(guest_.context, &guest_);
+    wasmtime_store_epoch_deadline_callback(instance_->store(), OnTick, this, nullptr);
   }
 
-  Status Instantiate(const wasmtime_instance_pre_t* linked) {
-    // Until the interrupt words are known, a tick must not reach OnTick.
-    wasmtime_context_set_epoch_deadline(guest_.context, uint64_t{1} << 32U);
-    wasm_trap_t* trap = nullptr;
-    STOCKADE_CHECK(
-        Checked(wasmtime_instance_pre_instantiate(linked, guest_.context, &instance_, &trap),
-                "start an interpreter"));
-    STOCKADE_CHECK(NoTrap(trap));
-    STOCKADE_TRY(const auto memory, Export("memory", WASMTIME_EXTERN_MEMORY));
-    STOCKADE_TRY(const auto run, Export("stockade_run", WASMTIME_EXTERN_FUNC));
-    guest_.memory = memory.memory;
-    run_ = run.func;
-    snapshot_size_ = guest_.Memory().size();
-    STOCKADE_CHECK(ReadInterruptWords());
-    wasmtime_store_epoch_deadline_callback(store_.get(), OnTick, this, nullptr);
-    return {};
+  ~WasmInterpreter() override {
+    wasmtime_context_set_data(guest_.context, nullptr);
+    if (!crashed_) pool_.GiveBack(language_, std::move(instance_));
   }
 
   Outcome Run(uint64_t max_growth) override {
-    const uint64_t limit = snapshot_size_ + std::min(max_growth, kAddressSpace);
-    wasmtime_store_limiter(store_.get(), static_cast<int64_t>(limit), -1, -1, -1, -1);
+    const uint64_t limit = instance_->snapshot_size() + std::min(max_growth, kAddressSpace);
+    wasmtime_store_limiter(instance_->store(), static_cast<int64_t>(limit), -1, -1, -1, -1);
     wasmtime_context_set_epoch_deadline(guest_.context, 1);
     wasm_trap_t* trapped = nullptr;
-    const Status called =
-        Checked(wasmtime_func_call(guest_.context, &run_, nullptr, 0, nullptr, 0, &trapped), "run");
+    const Status called = Checked(
+        wasmtime_func_call(guest_.context, &instance_->run(), nullptr, 0, nullptr, 0, &trapped),
+        "run");
     const Owned<wasm_trap_t> trap(trapped, wasm_trap_delete);
 
     Outcome outcome{.memory = guest_.Memory().size()};
@@ -78,6 +71,7 @@ class WasmInterpreter final : public Interpreter {
                            : Crash("InterpreterCrash", "the interpreter was stopped");
       if (outcome.memory + kNearlyFull > limit) outcome.crash.Set("cause", "memory");
     }
+    crashed_ = !outcome.crash.is_null();
     return outcome;
   }
 
@@ -96,85 +90,34 @@ class WasmInterpreter final : public Interpreter {
     return {};
   }
 
-  uint64_t growth() const override { return guest_.Memory().size() - snapshot_size_; }
+  uint64_t growth() const override { return guest_.Memory().size() - instance_->snapshot_size(); }
 
  private:
-  struct InterruptWord {
-    uint32_t address = 0;
-    uint32_t bits = 0;
-  };
-
-  static Status NoTrap(wasm_trap_t* trap) {
-    if (trap == nullptr) return {};
-    wasm_trap_delete(trap);
-    return Failure{ErrorCode::kInternal, "an interpreter crashed as it started"};
-  }
-
   static wasmtime_error_t* OnTick(const wasmtime_context_t* /*context*/, void* data,
                                   uint64_t* next_in, wasmtime_update_deadline_kind_t* /*kind*/) {
     auto& self = *static_cast<WasmInterpreter*>(data);
     self.guest_.host.counts().SetMemory(self.guest_.Memory().size());
     const Mailbox::Order order = self.guest_.host.CheckIn();
     if (order == Mailbox::Order::kAbort) return wasmtime_error_new("aborted");
-    if (order == Mailbox::Order::kInterrupt) self.Interrupt();
+    if (order == Mailbox::Order::kInterrupt) self.instance_->Interrupt();
     *next_in = 1;
     return nullptr;
   }
 
-  Result<wasmtime_extern_union_t> Export(std::string_view name, wasmtime_extern_kind_t kind) {
-    wasmtime_extern_t item;
-    if (wasmtime_instance_export_get(guest_.context, &instance_, name.data(), name.size(), &item) &&
-        item.kind == kind) {
-      return item.of;
-    }
-    return Failure{ErrorCode::kInternal, Concat("a guest does not export ", name)};
-  }
-
-  // Read once, before any code has run in the guest.
-  Status ReadInterruptWords() {
-    STOCKADE_TRY(const auto function, Export("stockade_interrupt_words", WASMTIME_EXTERN_FUNC));
-    wasmtime_val_t address{};
-    wasm_trap_t* trap = nullptr;
-    STOCKADE_CHECK(
-        Checked(wasmtime_func_call(guest_.context, &function.func, nullptr, 0, &address, 1, &trap),
-                "find a guest's interrupt flag"));
-    STOCKADE_CHECK(NoTrap(trap));
-    const auto table =
-        Slice(guest_.Memory(), static_cast<uint32_t>(address.of.i32), sizeof interrupt_words_);
-    if (!table) return Failure{ErrorCode::kInternal, "a guest's interrupt flag is out of bounds"};
-    std::memcpy(interrupt_words_.data(), table->data(), sizeof interrupt_words_);
-    return {};
-  }
-
-  void Interrupt() const {
-    for (const auto& [address, bits] : interrupt_words_) {
-      uint32_t word = 0;
-      const auto place = Slice(guest_.Memory(), address, sizeof word);
-      if (address == 0 || !place) return;
-      std::memcpy(&word, place->data(), sizeof word);
-      word |= bits;
-      std::memcpy(place->data(), &word, sizeof word);
-    }
-  }
-
+  InstancePool& pool_;
+  std::string language_;
   GuestState guest_;
-  Owned<wasmtime_store_t> store_;
-  wasmtime_instance_t instance_{};
-  wasmtime_func_t run_{};
-  uint64_t snapshot_size_ = 0;
-  std::array<InterruptWord, 8> interrupt_words_{};
+  std::unique_ptr<Instance> instance_;
+  bool crashed_ = false;
 };
 
 }  // namespace
 
-Result<std::unique_ptr<Interpreter>> Interpreter::Start(const Engine& engine,
-                                                        std::string_view language, Vfs& files,
+Result<std::unique_ptr<Interpreter>> Interpreter::Start(InstancePool& pool,
+                                                        const std::string& language, Vfs& files,
                                                         RunHost& host) {
-  const wasmtime_instance_pre_t* linked = engine.Guest(language);
-  if (linked == nullptr) return Failure{ErrorCode::kInternal, Concat("no guest runs ", language)};
-  auto interpreter = std::make_unique<WasmInterpreter>(engine, files, host);
-  STOCKADE_CHECK(interpreter->Instantiate(linked));
-  return interpreter;
+  STOCKADE_TRY(std::unique_ptr<Instance> instance, pool.Take(language));
+  return std::make_unique<WasmInterpreter>(pool, language, std::move(instance), files, host);
 }
 
 }  // namespace stockade::worker

@@ -4,12 +4,12 @@
 
 #include <cstdint>
 #include <memory>
-#include <string_view>
+#include <string>
 
 #include "base/json.h"
 #include "base/result.h"
-#include "worker/engine.h"
 #include "worker/fs/vfs.h"
+#include "worker/instance_pool.h"
 #include "worker/run_host.h"
 #include "worker/written_pages.h"
 
@@ -24,7 +24,7 @@ class Interpreter {
     Json crash;
   };
 
-  static Result<std::unique_ptr<Interpreter>> Start(const Engine& engine, std::string_view language,
+  static Result<std::unique_ptr<Interpreter>> Start(InstancePool& pool, const std::string& language,
                                                     Vfs& files, RunHost& host);
   virtual ~Interpreter() = default;
 

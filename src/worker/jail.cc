@@ -40,7 +40,7 @@ std::vector<Rule> Rules(int page_map) {
       {SCMP_SYS(read), Equals(0, STDIN_FILENO)},
       {SCMP_SYS(sendto), Equals(0, STDIN_FILENO)},
       {SCMP_SYS(write), Equals(0, STDERR_FILENO)},
-      // Which of its own pages it has written to, for a fork.
+      // Which of its own pages it has written to, to copy or restore them.
       {SCMP_SYS(pread64), Equals(0, static_cast<uint64_t>(page_map))},
       // Memory. All code was loaded before the jail, so nothing may become executable.
       {SCMP_SYS(mmap), Masked(2, PROT_EXEC, 0)},

@@ -56,7 +56,8 @@ Failure Work(const std::string& folder, size_t sandboxes) {
   std::thread([&] { ticker.TickForEver(*engine); }).detach();
   link.Send(kControlStream,
             {MessageKind::kReady, 0, Json(Json::Array(controls.begin(), controls.end())).Dump()});
-  Dispatcher dispatcher({*engine, library, link, threads, ticker, pages});
+  InstancePool instances(*engine, pages);
+  Dispatcher dispatcher({*engine, library, link, threads, ticker, pages, instances});
   Exit(dispatcher.Serve());
 }
 

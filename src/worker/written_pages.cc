@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <utility>
+#include <vector>
 
 namespace stockade::worker {
 namespace {
@@ -47,6 +49,19 @@ void WrittenPages::Copy(std::span<const uint8_t> from, std::span<uint8_t> to) co
       at += page_size_;
     }
   }
+}
+
+bool WrittenPages::Restore(std::span<const uint8_t> model, std::span<uint8_t> used,
+                           size_t most) const {
+  std::vector<uint64_t> entries(used.size() / page_size_);
+  if (!Read(used.data(), entries) ||
+      std::cmp_greater(std::ranges::count_if(entries, IsWritten), most))
+    return false;
+  for (size_t page = 0; page < entries.size(); ++page) {
+    const size_t at = page * page_size_;
+    if (IsWritten(entries[page])) std::memcpy(&used[at], &model[at], page_size_);
+  }
+  return true;
 }
 
 }  // namespace stockade::worker

@@ -1,5 +1,5 @@
-// Copies a guest's memory at the cost of the pages that it has written to. The others still show
-// the snapshot, or zeros, as those of a new interpreter do.
+// Copies or restores a guest's memory at the cost of the pages that it has written to. The others
+// still show the snapshot, or zeros, as those of a new interpreter do.
 #ifndef STOCKADE_WORKER_WRITTEN_PAGES_H_
 #define STOCKADE_WORKER_WRITTEN_PAGES_H_
 
@@ -21,6 +21,10 @@ class WrittenPages {
 
   // `to` is a new interpreter's, of the same size. For any thread.
   void Copy(std::span<const uint8_t> from, std::span<uint8_t> to) const;
+  // Makes `used` equal to `model`, a new interpreter's of the same size. False if that would take
+  // more than `most` pages, or there is no page map.
+  [[nodiscard]] bool Restore(std::span<const uint8_t> model, std::span<uint8_t> used,
+                             size_t most) const;
 
  private:
   bool Read(const void* address, std::span<uint64_t> entries) const;

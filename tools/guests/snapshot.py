@@ -10,6 +10,7 @@ from tools.guests.wasm_binary import PAGE_SIZE, Reader, Section, SectionId, Wasm
 
 _I32_CONST = 0x41
 _END = b"\x0b"
+_GLOBAL = b"\x03"
 _MAX_WASM_STACK = 2 << 20  # Wasmtime refuses more than its async stack size, which is this.
 
 
@@ -72,7 +73,7 @@ def with_memory(module: bytes, memory: bytes) -> bytes:
     sections = wasm_binary.read_sections(module)
     payloads = dict(sections)
     # The stack lies below all data, and holds nothing between calls.
-    start = _stack_top(payloads[SectionId.GLOBAL])
+    stack_pointer, start = _stack_pointer(payloads[SectionId.GLOBAL])
     if start > min(Reader(payloads[SectionId.DATA]).vector(_segment_offset)):
         raise WasmError("the guest's stack does not come first in its memory")
     image = memory[start:].rstrip(b"\0")
@@ -80,6 +81,7 @@ def with_memory(module: bytes, memory: bytes) -> bytes:
     limits = b"\0" + wasm_binary.unsigned(len(memory) // PAGE_SIZE)
     replaced: dict[int, bytes] = {
         SectionId.MEMORY: wasm_binary.vector([limits]),
+        SectionId.EXPORT: _with_export(payloads[SectionId.EXPORT], stack_pointer),
         SectionId.DATA: wasm_binary.vector([segment]),
         SectionId.DATA_COUNT: wasm_binary.unsigned(1),
     }
@@ -90,10 +92,20 @@ def with_memory(module: bytes, memory: bytes) -> bytes:
     )
 
 
-def _stack_top(global_section: bytes) -> int:
-    """Returns the stack pointer at rest. Any other mutable global would be lost state."""
+def _with_export(export_section: bytes, stack_pointer: int) -> bytes:
+    """The worker checks that the stack pointer is at rest before it restores an instance."""
+    reader = Reader(export_section)
+    count = reader.unsigned()
+    added = (
+        wasm_binary.sized(b"stockade_stack_pointer") + _GLOBAL + wasm_binary.unsigned(stack_pointer)
+    )
+    return wasm_binary.unsigned(count + 1) + export_section[reader.position :] + added
+
+
+def _stack_pointer(global_section: bytes) -> tuple[int, int]:
+    """Returns its index, and its value at rest. Any other mutable global would be lost state."""
     variables = Reader(global_section).vector(_global)
-    mutable = [value for is_mutable, value in variables if is_mutable]
+    mutable = [(i, value) for i, (is_mutable, value) in enumerate(variables) if is_mutable]
     if len(mutable) != 1:
         raise WasmError(f"the guest has {len(mutable)} mutable globals, not just a stack pointer")
     return mutable[0]

@@ -46,6 +46,16 @@ TEST_P(WrittenPagesTest, TheCopyIsExactWithOrWithoutAPageMap) {
   EXPECT_TRUE(std::ranges::equal(from, to));
 }
 
+TEST_P(WrittenPagesTest, RestoringIsExactOrRefused) {
+  WrittenPages pages;
+  if (GetParam()) pages.Open();
+  to.front() = to[kSize / 3] = to.back() = 0;
+  EXPECT_FALSE(pages.Restore(from, to, 2));
+  const bool has_map = pages.descriptor() >= 0;
+  EXPECT_EQ(pages.Restore(from, to, 3), has_map);
+  EXPECT_EQ(std::ranges::equal(from, to), has_map);
+}
+
 INSTANTIATE_TEST_SUITE_P(Worker, WrittenPagesTest, testing::Bool());
 
 }  // namespace
