@@ -50,13 +50,17 @@ class AsyncSession(Session):
     async def _open(self) -> None:
         try:
             try:
-                await self.ask(self.open_request())
+                await self._try_opening()
             except SupervisorLost:
                 # It may have ended just before, unnoticed. The second try starts a new one.
-                await self.ask(self.open_request())
+                await self._try_opening()
         except BaseException:
             self.discard()
             raise
+
+    async def _try_opening(self) -> None:
+        if (request := self.open_request()) is not None:
+            self.opened(await self.ask(request))
 
     async def close(self) -> None:
         request = self.close_request()

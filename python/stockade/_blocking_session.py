@@ -30,13 +30,17 @@ class BlockingSession(Session):
         self._delivering = threading.Lock()
         try:
             try:
-                self.ask(self.open_request())
+                self._open()
             except SupervisorLost:
                 # It may have ended just before, unnoticed. The second try starts a new one.
-                self.ask(self.open_request())
+                self._open()
         except BaseException:
             self.discard()
             raise
+
+    def _open(self) -> None:
+        if (request := self.open_request()) is not None:
+            self.opened(self.ask(request))
 
     def close(self) -> None:
         request = self.close_request()

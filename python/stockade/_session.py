@@ -35,6 +35,7 @@ class Session:
     """Only the sandbox's public objects hold it strongly. Dropping it closes the sandbox."""
 
     is_open = False
+    _is_routine = False
     supervisor: Supervisor
     _parent: int | None = None
 
@@ -76,7 +77,8 @@ class Session:
         """Delivers the events that no caller is waiting for."""
         raise NotImplementedError
 
-    def open_request(self) -> Request:
+    def open_request(self) -> Request | None:
+        """Returns None if there is nothing to wait for. `opened` must follow otherwise."""
         self.supervisor = supervisor = self._connect(self)
         self.number = supervisor.new_number()
         self.is_open = True
@@ -90,7 +92,16 @@ class Session:
         )
         if self._parent is not None:
             return self.request("fork", f'{fields},"parent":{self._parent}')
-        return self.request("open", fields, self._description)
+        request = self.request("open", fields, self._description)
+        self._is_routine = self.events is None and self._description in supervisor.routines
+        if not self._is_routine:
+            return request
+        # Should it fail after all, each later request says why.
+        return None if supervisor.tell(request.fields, request.body) else self.request("budgets")
+
+    def opened(self, request: Request) -> None:
+        if request.answer.get("routine") and self._parent is None:
+            self.supervisor.note_routine(self._description)
 
     def for_fork(self) -> Self:
         """The session of a fork of this sandbox, not yet open."""
@@ -108,10 +119,14 @@ class Session:
         return Request(f'"op":"{op}","sandbox":{self.number}{fields}', body)
 
     def close_request(self) -> Request | None:
-        """Returns None if there is nothing to close. `closed` must follow."""
+        """Returns None if there is nothing to wait for. `closed` must follow otherwise."""
         request = self.request("close") if self.is_open and not self.is_closed else None
         self.is_closed = True
-        return request
+        if request is None or not self._is_routine or self.supervisor.is_awaited():
+            return request
+        self.supervisor.tell(request.fields)
+        self.closed()
+        return None
 
     def closed(self) -> None:
         self.is_open = False

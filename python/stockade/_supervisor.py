@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     Post = Callable[[tuple[str, Any]], object]
     Server = tuple[str, str | None]  # Its URL, and a key.
 
+_MAX_ROUTINES = 32
+
 
 def executable() -> str:
     bundled = os.path.join(os.path.dirname(__file__), "_native", "bin", "stockade")
@@ -71,6 +73,8 @@ class Supervisor:
         self._lost_as: type[StockadeError] = SupervisorLost
         self.lost: str | None = None
         self.listeners: dict[int, Callable[[bytes], None]] = {}
+        # Descriptions whose sandboxes it opens and closes without being waited for.
+        self.routines: set[bytes] = set()
         self.new_number = count(1).__next__
         self._pending: dict[int, Request] = {}
         self._variables = dict(_raw_environment())
@@ -104,6 +108,19 @@ class Supervisor:
         if self.lost is None:
             send = self.wire.send_later if from_finaliser else self.wire.send
             send(pack(f'{{"id":{self.new_number()},{fields}}}'))
+
+    def tell(self, fields: str, body: bytes = b"") -> bool:
+        """Sends a request that gets no answer. Returns whether it has certainly arrived."""
+        return self.lost is None and self.wire.send(pack(f"{{{fields}}}", body))
+
+    def note_routine(self, description: bytes) -> None:
+        if self._link is None:  # A server may be busy, or refuse a tenant's next sandbox.
+            if len(self.routines) >= _MAX_ROUTINES:
+                self.routines.clear()
+            self.routines.add(description)
+
+    def is_awaited(self) -> bool:
+        return bool(self._pending)
 
     def share_environment(self) -> None:
         """Policies find secrets, proxies and mirrors in variables, which can change."""

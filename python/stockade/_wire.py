@@ -54,12 +54,12 @@ class Wire:
         self._wake: SimpleQueue[bool] = SimpleQueue()
         threading.Thread(target=self._write_backlog, name="stockade-writer", daemon=True).start()
 
-    def send(self, packet: bytes) -> None:
-        """A broken socket is not reported here: the receiving thread meets its end."""
+    def send(self, packet: bytes) -> bool:
+        """Returns whether it has gone at once. The receiving thread reports a broken socket."""
         with self._lock:
             if self._backlog or len(packet) > _DIRECT_SIZE:
                 self.send_later(packet)
-                return
+                return False
             try:
                 sent = self._socket.send(packet, _DIRECT_FLAGS)
             except OSError:
@@ -67,6 +67,7 @@ class Wire:
             if sent < len(packet):
                 self._backlog.appendleft(packet[sent:])
                 self._wake.put(True)
+            return sent == len(packet)
 
     def send_later(self, packet: bytes) -> None:
         """Takes no lock, so a finaliser may call it."""

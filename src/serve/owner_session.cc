@@ -11,8 +11,17 @@
 namespace stockade {
 namespace {
 
+constexpr size_t kMaxFailed = 10'000;
+
 Failure Invalid(std::string message) { return {ErrorCode::kInvalid, std::move(message)}; }
 Failure Closed() { return {ErrorCode::kClosed, "the sandbox is closed"}; }
+
+// Whether opening and closing its like touches nothing of the host's, and so needs no waiting for.
+bool IsRoutine(const Sandbox& sandbox) {
+  const Policy& policy = sandbox.profile()->policy;
+  return sandbox.profile()->tiers.front() == Tier::kWasm && policy.mounts.empty() &&
+         policy.audit_path.empty() && !policy.network && !policy.outer;
+}
 
 Task<Result<std::shared_ptr<Sandbox>>> FailOn(Signal& closed) {
   co_await closed.Wait();
@@ -38,8 +47,14 @@ Status OwnerSession::Handle(int64_t id, Packet packet) {
     if (number < 0 || found != sandboxes_.end() || opening_.contains(number)) {
       return Invalid("that sandbox number is taken");
     }
-    if (op == "fork" && !sandboxes_.contains(packet.head["parent"].IntegerOr(-1))) return Closed();
-    tasks_.Start(Open(id, number, std::move(packet)));
+    const int64_t parent = packet.head["parent"].IntegerOr(-1);
+    if (op == "open" || sandboxes_.contains(parent)) {
+      tasks_.Start(Open(id, number, std::move(packet)));
+    } else if (opening_.contains(parent)) {
+      opening_.at(parent).early.push_back(std::move(packet));
+    } else {
+      return WhyAbsent(parent);
+    }
   } else if (op == "close" && opening_.contains(number)) {
     opening_.at(number).closed = true;
     opening_.at(number).changed.Notify();
@@ -47,7 +62,8 @@ Status OwnerSession::Handle(int64_t id, Packet packet) {
   } else if (opening_.contains(number)) {
     opening_.at(number).early.push_back(std::move(packet));
   } else if (found == sandboxes_.end()) {
-    return Closed();
+    if (op != "close" || failed_.erase(number) == 0) return WhyAbsent(number);
+    Answer(id);
   } else if (op == "close") {
     AnswerStatus(id, found->second->Close());
     sandboxes_.erase(found);
@@ -55,6 +71,10 @@ Status OwnerSession::Handle(int64_t id, Packet packet) {
     return HandleFor(*found->second, id, std::move(packet));
   }
   return {};
+}
+
+Failure OwnerSession::WhyAbsent(int64_t number) const {
+  return failed_.contains(number) ? failed_.at(number) : Closed();
 }
 
 Status OwnerSession::HandleFor(Sandbox& sandbox, int64_t id, Packet packet) {
@@ -111,13 +131,17 @@ Task<Status> OwnerSession::Open(int64_t id, int64_t number, Packet packet) {
                     : venue_.Open(number, std::move(packet.body), CallbacksFor(number, head));
   Result<std::shared_ptr<Sandbox>> made =
       co_await First(loop_, std::move(making), FailOn(opening.changed));
-  if (opening.closed) made = Closed();
+  const bool closed = opening.closed;
+  if (closed) made = Closed();
   std::vector<Packet> early = std::move(opening_.extract(number).mapped().early);
   if (made.ok()) {
-    Answer(id, (*made)->id());
+    if (id >= 0)
+      send_(Json::Object{{"id", id}, {"result", (*made)->id()}, {"routine", IsRoutine(**made)}},
+            {});
     sandboxes_.emplace(number, *std::move(made));
   } else {
     AnswerStatus(id, made.failure());
+    if (id < 0 && !closed && failed_.size() < kMaxFailed) failed_.emplace(number, made.failure());
   }
   for (Packet& request : early) Receive(std::move(request));
   co_return Status();

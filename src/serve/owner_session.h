@@ -42,6 +42,7 @@ class OwnerSession {
   // A failure is the request's answer. Otherwise the request has been, or will be, answered.
   Status Handle(int64_t id, Packet packet);
   Status HandleFor(Sandbox& sandbox, int64_t id, Packet packet);
+  Failure WhyAbsent(int64_t number) const;
   Task<Status> Check(int64_t id, std::string source);
   Task<Status> Open(int64_t id, int64_t number, Packet packet);
   Task<Status> WritePrompt(int64_t id, std::shared_ptr<const Sandbox> sandbox, Language language);
@@ -56,6 +57,7 @@ class OwnerSession {
   Send send_;
   std::map<int64_t, std::shared_ptr<Sandbox>> sandboxes_;
   std::map<int64_t, Opening> opening_;
+  std::map<int64_t, Failure> failed_;  // Opens that asked for no answer, until they are closed.
   TaskSet tasks_;
   Lifetime lifetime_;
 };
