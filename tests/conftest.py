@@ -97,6 +97,10 @@ def runtimes(request):
     with pytest.MonkeyPatch.context() as patch, contextlib.ExitStack() as stack:
         patch.setenv("DOCKER_HOST", "unix:///nonexistent/docker.sock")
         patch.setenv("STOCKADE_EMULATE", os.environ.get("STOCKADE_EMULATE", "1"))
+        # Many tests count the host's processes, containers and VMs. tests/pools has spares of all.
+        patch.setenv("STOCKADE_POOL_IDLE", "1s")
+        for name in (f"STOCKADE_POOL_SIZE_{tier.upper()}" for tier in RUNTIME_TIERS):
+            patch.setenv(name, os.environ.get(name, "0"))
         for tier in {*RUNTIME_TIERS} & {*(request.config.getoption("tier") or TIERS)}:
             try:
                 provided = importlib.import_module(f"tests.runtimes.{tier}").provide()

@@ -9,6 +9,7 @@ export const REPLY = 4;
 export const DONE = 5;
 export const PACK = 19;
 export const UNPACK = 20;
+export const WARM = 37;
 
 const DESCRIPTOR = 3;
 const HEADER_SIZE = 16;

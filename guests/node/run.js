@@ -25,6 +25,7 @@ import {
   send,
   UNPACK,
   updateWaiting,
+  WARM,
 } from "./channel.js";
 import { compile, evaluate } from "./compile.js";
 import { freeDeadBuffers } from "./garbage.js";
@@ -183,6 +184,8 @@ function accept({ kind, id, head, body }) {
     begin(async () => ({ value: await unpack(head, host) }));
   } else if (kind === PACK) {
     begin(async () => ({ value: pack(head) }));
+  } else if (kind === WARM) {
+    begin(async () => ({}));
   }
 }
 

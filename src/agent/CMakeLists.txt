@@ -12,6 +12,12 @@ foreach(program stockade-agent stockade-tool)
   set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${guest}/bin)
 endforeach()
 
+# Position-independent, to keep clear of the addresses at which a Python is linked.
+add_executable(stockade-thaw thaw/main.cc)
+target_link_libraries(stockade-thaw stockade_base)
+target_link_options(stockade-thaw PRIVATE -static-pie -s)
+set_target_properties(stockade-thaw PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${guest}/bin)
+
 foreach(script main.sh runner.sh leave.sh)
   set(source ${PROJECT_SOURCE_DIR}/guests/shell/${script})
   add_custom_command(OUTPUT ${guest}/shell/${script} DEPENDS ${source} VERBATIM
@@ -19,4 +25,4 @@ foreach(script main.sh runner.sh leave.sh)
   list(APPEND scripts ${guest}/shell/${script})
 endforeach()
 add_custom_target(stockade_shell ALL DEPENDS ${scripts})
-add_dependencies(stockade_all stockade-agent stockade-tool stockade_shell)
+add_dependencies(stockade_all stockade-agent stockade-tool stockade-thaw stockade_shell)

@@ -49,6 +49,7 @@ Status Agent::OnMessage(Message message) {
     case MessageKind::kRun:
     case MessageKind::kPack:
     case MessageKind::kUnpack:
+    case MessageKind::kWarm:
       return runs_.Begin(std::exchange(start_, {}), std::move(message));
     case MessageKind::kReply:
     case MessageKind::kFetched:
@@ -67,6 +68,7 @@ Status Agent::OnMessage(Message message) {
     }
     case MessageKind::kProcessRequest:
       sampler_.Wake();
+      runs_.DropStandby();
       processes_.Serve(std::move(message));
       return {};
     default:

@@ -3,6 +3,18 @@
 #include <csignal>
 
 namespace stockade::agent {
+namespace {
+
+std::vector<std::string> PythonCommand(const Settings& settings) {
+  std::vector<std::string> words;
+  if (!settings.snapshot.empty()) words = {"/.stockade/bin/stockade-thaw", settings.snapshot};
+  words.insert(words.end(), {settings.python, "/.stockade/python/main.py"});
+  if (settings.zygote) words.emplace_back("--zygote");
+  words.insert(words.end(), settings.preload.begin(), settings.preload.end());
+  return words;
+}
+
+}  // namespace
 
 Result<Command> Interpreter::Prepare(const Descriptors& descriptors) {
   const Settings& settings = commons_.settings;
@@ -15,7 +27,7 @@ Result<Command> Interpreter::Prepare(const Descriptors& descriptors) {
                    "the sandbox's environment has no Python: use shell or javascript"};
   }
   if (language_ == "python") {
-    command.arguments = {settings.python, "/.stockade/python/main.py"};
+    command.arguments = PythonCommand(settings);
     // Interrupted while it starts, CPython prints a fatal error. The runner lifts the block.
     command.blocks_interrupts = true;
   } else if (!settings.node.empty()) {
@@ -32,7 +44,9 @@ Result<Command> Interpreter::Prepare(const Descriptors& descriptors) {
 
 Status Interpreter::Deliver(Message order) {
   const std::optional<Message>& setup = commons_.settings.setup;
-  if (!std::exchange(set_up_, true) && setup) SendTo(*socket_, *setup);
+  // What Setup prints belongs to the first run.
+  if (order.kind != MessageKind::kWarm && !std::exchange(set_up_, true) && setup)
+    SendTo(*socket_, *setup);
   SendTo(*socket_, std::move(order));
   return {};
 }

@@ -49,7 +49,7 @@ class Runner {
       : commons_(commons), on_end_(std::move(on_end)) {}
   virtual ~Runner() = default;
 
-  // `order` is a Run, a Pack or an Unpack. After a success `on_end` is called once.
+  // `order` is a Run, Pack, Unpack or Warm. After a success `on_end` is called once.
   Status Begin(Message order, std::string_view input);
   virtual void Interrupt() = 0;
   // Sends the rest of the run's output.

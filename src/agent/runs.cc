@@ -56,6 +56,10 @@ Runs::Runs(const Commons& commons, ProcessServer& processes, Changes& changes, N
 Status Runs::Begin(const Message& start, Message order) {
   if (current_) return Failure{ErrorCode::kProtocol, "a run began during another"};
   STOCKADE_TRY(const Json head, Json::Parse(start.head));
+  const std::string language(head["language"].StringOr(""));
+  if (language != standby_) DropStandby();
+  const bool guessed = order.kind == MessageKind::kWarm && commons_.settings.preload.empty();
+  standby_ = guessed ? language : "";
   commons_.children.Reap();
   // What was there at first is no change of a run, nor is what the host did to a mount.
   if (!std::exchange(has_looked_, true) || !commons_.settings.writable_mounts.empty()) {
@@ -73,13 +77,22 @@ Status Runs::Begin(const Message& start, Message order) {
     return {};
   }
   const Status begun = process != nullptr ? BeginProcess(*process)
-                                          : BeginCode(std::string(head["language"].StringOr("")),
-                                                      std::move(order), start.body);
+                                          : BeginCode(language, std::move(order), start.body);
   if (!begun.ok()) End(Ending::Error("StartError", begun.failure().message));
   if (const Duration limit(head["cpu_ns"].IntegerOr(0)); current_ && limit > Duration::zero()) {
     timer_.Set(limit, [this, limit] { WatchCpu(limit); });
   }
   return {};
+}
+
+void Runs::DropStandby() {
+  const auto found = runners_.find(std::exchange(standby_, {}));
+  if (found == runners_.end()) return;
+  if (const pid_t pid = found->second->pid(); pid != 0) {
+    kill(pid, SIGKILL);
+    commons_.children.ReapAfter(pid);
+  }
+  found->second->TakeLoss();
 }
 
 Status Runs::BeginCode(const std::string& language, Message order, std::string_view input) {

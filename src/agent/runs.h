@@ -24,11 +24,14 @@ class Runs {
   Runs(const Commons& commons, ProcessServer& processes, Changes& changes, Network& network,
        Sampler& sampler);
 
-  // `order` is the Run, Pack or Unpack that followed `start`.
+  // `order` is the Run, Pack, Unpack or Warm that followed `start`.
   Status Begin(const Message& start, Message order);
   // Either may come before its run, or after it.
   void Interrupt(uint32_t run);
   void Abort(uint32_t run);
+  // Ends an interpreter that was started on a guess and has run nothing. Whatever comes instead may
+  // install what an interpreter looks for as it starts.
+  void DropStandby();
 
  private:
   struct Current {
@@ -55,6 +58,7 @@ class Runs {
   Network& network_;
   Sampler& sampler_;
   std::map<std::string, std::unique_ptr<Runner>> runners_;
+  std::string standby_;  // Its language.
   std::optional<Current> current_;
   std::optional<uint32_t> stopped_early_;
   bool has_looked_ = false;

@@ -23,6 +23,11 @@ Status Settings::Configure(std::string_view head) {
   }
   python = given["python"].StringOr("");
   node = given["node"].StringOr("");
+  snapshot = given["snapshot"].StringOr("");
+  zygote = given["zygote"].IsTrue();
+  if (const Json::Array* modules = given["preload"].array()) {
+    for (const Json& name : *modules) preload.emplace_back(name.StringOr(""));
+  }
   network = given["network"];
   copies = given["copies"];
   guard = given["guard"];

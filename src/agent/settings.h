@@ -22,6 +22,9 @@ struct Settings {
 
   std::string python;  // Each is empty if the image has none.
   std::string node;
+  std::vector<std::string> preload;
+  std::string snapshot;                  // Of a Python that has imported those, if there is one.
+  bool zygote = false;                   // Whether this sandbox is there to make one.
   std::vector<std::string> environment;  // NAME=VALUE.
   std::string path;
   size_t output_limit = 0;

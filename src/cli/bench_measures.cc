@@ -125,6 +125,8 @@ class Bench {
 
   Status TimeStart() {
     sandbox_.reset();
+    // Another profile's sandbox gets no spare from the pool.
+    if (figures_.tier != Tier::kWasm) profile_ = std::make_shared<const Profile>(*profile_);
     const Instant start = Clock().Now();
     STOCKADE_CHECK(Open());
     STOCKADE_TRY(const Usage usage, Do(kFirst));
@@ -141,6 +143,11 @@ class Bench {
     std::vector<double>& rounds = figures_.samples[kMemory].rounds;
     rounds.clear();
     figures_.memory_by_host = true;
+    for (int restored = 0; restored < 3; ++restored) {  // Those have their pages already.
+      kept.push_back(std::move(sandbox_));
+      STOCKADE_CHECK(Open());
+      STOCKADE_CHECK(Do(kFirst));
+    }
     return Repeat([&]() -> Status {
       kept.push_back(std::move(sandbox_));
       const double before = MemoryOfWorkers();
@@ -175,6 +182,7 @@ TierFigures MeasureTier(EventLoop& loop, Supervisor& supervisor, Policy policy, 
   if (tier == Tier::kWasm) {  // As before a move, which brings these.
     policy.image.clear();
     policy.packages = {};
+    policy.preload.clear();
   }
   TierFigures figures{.tier = tier};
   const auto profile = Profile::Make(std::move(policy), *Json::Parse(kTools), NameOf(tier));

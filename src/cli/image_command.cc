@@ -16,6 +16,7 @@
 #include "cli/vm_parts.h"
 #include "environment/package_sets.h"
 #include "environment/preparation.h"
+#include "environment/snapshots.h"
 #include "environment/view.h"
 #include "policy/policy.h"
 #include "policy/requirement.h"
@@ -38,9 +39,18 @@ Result<int> Print(const ImageOptions& options, std::string_view text, Json::Obje
 
 bool IsImage(const Stored& stored) { return stored.manifest.Find("digest") != nullptr; }
 
+bool IsSnapshot(const Stored& stored) { return stored.manifest.Find("preload") != nullptr; }
+
+std::string_view KindOf(const Stored& stored) {
+  if (IsVmPart(stored)) return "microvm";
+  if (IsSnapshot(stored)) return "preload";
+  return IsImage(stored) ? "image" : "packages";
+}
+
 std::vector<Stored> Everything() {
   std::vector<Stored> all = environment::kPackageSets.List();
   for (Stored& image : environment::kImages.List()) all.push_back(std::move(image));
+  for (Stored& snapshot : environment::kSnapshots.List()) all.push_back(std::move(snapshot));
   for (Stored& part : ListVmParts()) all.push_back(std::move(part));
   return all;
 }
@@ -51,11 +61,15 @@ Json Describe(const Stored& stored) {
   for (const char* key : {"packages", "installed", "python", "version", "created", "size"}) {
     described.Set(key, stored.manifest[key]);
   }
-  described.Set("kind", IsVmPart(stored) ? "microvm" : IsImage(stored) ? "image" : "packages");
-  if (!IsImage(stored) && !IsVmPart(stored)) return described;
+  described.Set("kind", KindOf(stored));
+  if (KindOf(stored) == "packages") return described;
   for (const char* key : {"packages", "installed"}) described.Set(key, Json::Array());
   if (IsVmPart(stored)) {
     for (const char* key : {"part", "about"}) described.Set(key, stored.manifest[key]);
+    return described;
+  }
+  if (IsSnapshot(stored)) {
+    for (const char* key : {"preload", "tier", "reason"}) described.Set(key, stored.manifest[key]);
     return described;
   }
   const Strings sources = environment::SourcesOf(stored);
@@ -71,6 +85,11 @@ Strings RowOf(const Json& described) {
   Strings row = {text("id"), Concat((described["size"].IntegerOr(0) + 999'999) / 1'000'000, " MB"),
                  text("created").substr(0, 10), contents.empty() ? "(none)" : Join(contents)};
   if (text("kind") == "microvm") row.back() = Concat(text("part"), ": ", text("about"));
+  if (text("kind") == "preload") {
+    row.back() = Concat(text("tier"), ": ", Join(environment::StringsOf(described["preload"])));
+    if (!text("reason").empty())
+      row.back() += Concat(" (no snapshot: ", EscapeForTerminal(text("reason")), ')');
+  }
   if (text("kind") == "packages") row.insert(row.begin() + 1, text("version"));
   return row;
 }
@@ -173,13 +192,17 @@ Result<int> ImageListCommand(const ImageOptions& options) {
   TextTable sets = {{"ID", "PYTHON", "SIZE", "CREATED", "PACKAGES"}};
   TextTable images = {{"ID", "SIZE", "CREATED", "IMAGE"}};
   TextTable parts = {{"ID", "SIZE", "CREATED", "MICROVM"}};
+  TextTable snapshots = {{"ID", "SIZE", "CREATED", "PRELOAD"}};
   Json::Array all;
   for (const Stored& stored : Everything()) {
-    TextTable& table = IsVmPart(stored) ? parts : IsImage(stored) ? images : sets;
+    TextTable& table = IsVmPart(stored)     ? parts
+                       : IsSnapshot(stored) ? snapshots
+                       : IsImage(stored)    ? images
+                                            : sets;
     table.push_back(RowOf(all.emplace_back(Describe(stored))));
   }
   Strings tables;
-  for (const TextTable* table : {&sets, &images, &parts}) {
+  for (const TextTable* table : {&sets, &images, &snapshots, &parts}) {
     if (table->size() > 1) tables.push_back(Tabulate(*table));
   }
   return Print(options, all.empty() ? "There are no images.\n" : Join(tables, "\n"),

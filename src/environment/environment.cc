@@ -1,52 +1,16 @@
 #include "environment/environment.h"
 
-#include <sys/socket.h>
-
 #include <map>
 #include <optional>
-#include <system_error>
-#include <thread>
 
-#include "base/fd.h"
 #include "environment/cache.h"
+#include "environment/job.h"
 #include "environment/preparation.h"
 #include "environment/survey.h"
 
 namespace stockade {
 namespace environment {
 namespace {
-
-// Work on a thread of its own. Each side shuts its socket to tell the other: "stop", or "done".
-class Job {
- public:
-  Job(EventLoop& loop, std::pair<Fd, Fd> sockets, const Request& request, std::string scripts,
-      std::function<void()> on_done)
-      : sockets_(std::move(sockets)), watch_(loop, sockets_.first.get()) {
-    Context context{std::move(scripts), sockets_.second.get()};
-    thread_ = std::thread([this, request, context = std::move(context)] {
-      answer_ = Prepare(request, context);
-      shutdown(context.stop, SHUT_WR);
-    });
-    watch_.WhenReadable(std::move(on_done));
-  }
-  Job(const Job&) = delete;
-  Job& operator=(const Job&) = delete;
-  ~Job() {
-    shutdown(sockets_.first.get(), SHUT_WR);
-    if (thread_.joinable()) thread_.join();
-  }
-
-  Result<Preparation> Take() {
-    thread_.join();
-    return std::move(answer_);
-  }
-
- private:
-  std::pair<Fd, Fd> sockets_;
-  Watch watch_;
-  Result<Preparation> answer_ = Failure();
-  std::thread thread_;
-};
 
 class HostEnvironments : public Environments {
  public:
@@ -62,30 +26,35 @@ class HostEnvironments : public Environments {
     }
     entry.answer.reset();
     if (!entry.job) {
-      Result<std::pair<Fd, Fd>> sockets = MakeSocketPair();
-      if (!sockets.ok()) return Deliver(std::move(done), sockets.failure());
-      try {
-        entry.job = std::make_unique<Job>(loop_, *std::move(sockets), request, scripts_,
-                                          [this, &entry] { Finish(entry); });
-      } catch (const std::system_error& error) {
-        return Deliver(
-            std::move(done),
-            Failure{ErrorCode::kInternal, std::string("cannot start a thread: ") + error.what()});
-      }
+      const auto prepare = [this, &entry, request](int stop) {
+        entry.prepared = Prepare(request, {scripts_, stop});
+      };
+      auto job = Job::Start(loop_, prepare, [this, &entry] { Finish(entry); });
+      if (!job.ok()) return Deliver(std::move(done), job.failure());
+      entry.job = *std::move(job);
     }
     entry.waiting.push_back(std::move(done));
+  }
+
+  bool IsCurrent(const Policy& policy, std::string_view stamp) const override {
+    const Request request = Request::Of(policy);
+    const auto found = entries_.find({request.image, request.packages});
+    if (found == entries_.end()) return false;
+    const std::optional<Preparation>& answer = found->second.answer;
+    return answer && answer->environment->stamp == stamp && answer->IsCurrent();
   }
 
  private:
   struct Entry {
     std::optional<Preparation> answer;
+    Result<Preparation> prepared = Failure();  // The job's, while there is one.
     std::unique_ptr<Job> job;
     std::vector<Done> waiting;
   };
 
   // A failure is not remembered: the index may be back for the next sandbox.
   void Finish(Entry& entry) {
-    Result<Preparation> answer = entry.job->Take();
+    Result<Preparation> answer = std::exchange(entry.prepared, Failure());
     entry.job.reset();
     if (answer.ok()) entry.answer = std::move(*answer);
     for (Done& done : std::exchange(entry.waiting, {})) {

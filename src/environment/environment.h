@@ -6,6 +6,7 @@
 #include <memory>
 #include <set>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -33,6 +34,7 @@ struct Environment {
   // Hexadecimal, and another whenever the files that are shown have changed: a key for copies of
   // them. Of the host's system it notices what is installed or removed, not a file edited by hand.
   std::string stamp;
+  std::string stamp_without_snapshot;  // Only if it has one.
 
   // Beyond the system's folders.
   std::vector<Bind> binds;
@@ -45,6 +47,7 @@ struct Environment {
   // Guest paths; empty if there is none.
   std::string python;
   std::string node;
+  std::string snapshot;             // Of a Python that has imported environment.preload.
   std::string shell = "/bin/bash";  // For SHELL. It need not exist.
   // Folders to put first on the guest's PATH, and other variables that the interpreters need. With
   // an image, these are all of its PATH and its ENV.
@@ -76,6 +79,8 @@ class Environments {
   // answer is remembered while it stays true, so only the first use of an image or a set of
   // packages takes time.
   virtual void Resolve(const Policy& policy, Done done) = 0;
+  // Whether Resolve would still give an answer with that stamp.
+  virtual bool IsCurrent(const Policy& policy, std::string_view stamp) const = 0;
 };
 
 }  // namespace stockade

@@ -4,9 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdio>
-#include <ctime>
 #include <utility>
 
 #include "base/clock.h"
@@ -62,11 +60,7 @@ std::optional<Image> Recall(const std::string& source) {
 
 // `unpacked` is what Unpack gave.
 Status WriteManifest(const std::string& folder, Json unpacked, const Strings& variables) {
-  const time_t now = time(nullptr);
-  tm parts{};
-  std::array<char, 32> created{};
-  (void)strftime(created.data(), created.size(), "%FT%TZ", gmtime_r(&now, &parts));
-  unpacked.Set("created", created.data());
+  unpacked.Set("created", Store::Now());
   unpacked.Set("variables", Json::Array(variables.begin(), variables.end()));
   return WriteRecord(folder + "/manifest.json", unpacked);
 }

@@ -6,8 +6,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdlib>
+#include <ctime>
 #include <filesystem>
 #include <system_error>
 #include <utility>
@@ -118,6 +120,14 @@ Result<Stored> Build(const Store& store, const std::string& link, const Store::W
 bool Stored::IsCurrent() const { return LinkedFolder(link) == folder && Exists(vital); }
 
 std::string Store::IdOf(std::string_view content) { return Sha256(content).substr(0, kIdSize); }
+
+std::string Store::Now() {
+  const time_t now = time(nullptr);
+  tm parts{};
+  std::array<char, 32> text{};
+  (void)strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&now, &parts));
+  return text.data();
+}
 
 Result<bool> Store::Remove(Stored stored) {
   if (unlink(stored.link.c_str()) != 0 && errno != ENOENT) {

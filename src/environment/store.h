@@ -37,6 +37,8 @@ struct Store {
   using Work = std::function<Status(const std::string& folder)>;
 
   static std::string IdOf(std::string_view content);
+  // For a manifest's "created".
+  static std::string Now();
   // Later callers no longer find it. Returns whether its files are gone too: they stay while they
   // are in use, until a later listing or building sweeps them.
   static Result<bool> Remove(Stored stored);

@@ -112,6 +112,7 @@ std::string Explain(const Policy& policy) {
     const char* whose = policy.image.empty() ? "the caller's Python" : "the image";
     AddLine(text, Concat("Packages: those of ", whose, " (default)"));
   }
+  if (!policy.preload.empty()) AddLine(text, Concat("Preloaded: ", Join(policy.preload)));
   if (!policy.variables.empty()) AddLine(text, "Variables:");
   for (const auto& [name, value] : policy.variables) AddLine(text, Concat("  ", name, '=', value));
   ExplainMonitor(policy.monitor, text);
@@ -151,6 +152,7 @@ Json Summarise(const Policy& policy) {
                       {"network", SummariseNetwork(NetworkOf(policy))},
                       {"databases", SummariseDatabases(NetworkOf(policy))},
                       {"packages", policy.packages.stated ? Json(packages) : Json()},
+                      {"preload", Json::Array(policy.preload.begin(), policy.preload.end())},
                       {"image", or_null(policy.image)},
                       {"docker", Json::Object{{"runtime", or_null(policy.docker_runtime)}}},
                       {"microvm", Json::Object{{"emulate", policy.emulate}}},

@@ -25,7 +25,7 @@ class NoSurroundings final : public Surroundings {
 // All that names something of the host's, by the table that it stands in.
 const std::vector<std::pair<std::string_view, Names>> kOperatorsKeys = {
     {"", {"secrets", "audit", "docker", "microvm"}},
-    {"environment", {"image", "packages"}},
+    {"environment", {"image", "packages", "preload"}},
     {"network", {"internal", "proxy", "no_proxy", "certificate_authority"}}};
 
 const Node& At(const Node& table, std::string_view key) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <charconv>
 
 #include "base/text.h"
@@ -14,6 +15,7 @@
 #include "policy/parse_tree.h"
 #include "policy/parse_walls.h"
 #include "policy/requirement.h"
+#include "policy/spelling.h"
 #include "policy/surroundings.h"
 #include "policy/tool_rule.h"
 
@@ -21,22 +23,11 @@ namespace stockade {
 namespace {
 
 constexpr size_t kMaxToolRules = 10'000;
+constexpr size_t kMaxPreloaded = 256;
 constexpr std::array<std::string_view, 5> kTierNames = {"wasm", "process", "docker", "gvisor",
                                                         "microvm"};
 
 Failure Invalid(std::string message) { return {ErrorCode::kPolicy, std::move(message)}; }
-
-// A key that is accepted and ignored would protect less than its author believes.
-Status CheckKeys(const Node& table, Names enforced, const Names& reserved) {
-  STOCKADE_CHECK(table.ExpectTable());
-  for (const std::string_view key : reserved) {
-    if (const Node* node = table.Find(key)) {
-      return node->Error("this release of Stockade does not enforce this key; remove it");
-    }
-  }
-  enforced.insert(enforced.end(), reserved.begin(), reserved.end());
-  return table.ExpectKeys(enforced);
-}
 
 Result<ByteSize> ParseMemory(std::string_view text) {
   STOCKADE_TRY(const ByteSize size, ParseSize(text));
@@ -105,8 +96,39 @@ Result<std::vector<std::shared_ptr<const ToolRule>>> ParseTools(const Node& tabl
   return rules;
 }
 
+bool IsModuleName(std::string_view name) {
+  char before = '.';
+  for (const unsigned char letter : name) {
+    const bool starts = std::isalpha(letter) != 0 || letter == '_';
+    if (!starts && (before == '.' || (std::isdigit(letter) == 0 && letter != '.'))) return false;
+    before = static_cast<char>(letter);
+  }
+  return before != '.';
+}
+
+Result<std::vector<std::string>> ParsePreload(const Node& list) {
+  STOCKADE_TRY(const std::vector<std::string> written, list.Strings());
+  if (written.size() > kMaxPreloaded) {
+    return list.Error(Concat("there are more than ", kMaxPreloaded, " modules"));
+  }
+  std::vector<std::string> modules;
+  for (const std::string& text : written) {
+    const std::string name(Trim(text));
+    if (!IsModuleName(name)) {
+      return list.Error(Concat(Quoted(text),
+                               " is not a module's name. Write what follows `import`, such as "
+                               "\"sklearn\" or \"matplotlib.pyplot\""));
+    }
+    if (std::ranges::count(modules, name) == 0) modules.push_back(name);
+  }
+  return modules;
+}
+
 Status ParseEnvironment(const Node& table, std::string_view directory, Policy& policy) {
-  STOCKADE_CHECK(CheckKeys(table, {"variables", "packages", "image"}, {"preload"}));
+  STOCKADE_CHECK(table.ExpectKeys({"variables", "packages", "preload", "image"}));
+  if (const Node* list = table.Find("preload")) {
+    STOCKADE_TRY(policy.preload, ParsePreload(*list));
+  }
   if (const Node* image = table.Find("image")) {
     STOCKADE_TRY(policy.image, ParseImage(*image, directory));
   }
@@ -227,6 +249,12 @@ Result<Policy> ParseTree(const Node& root, const PolicySource& source,
     return root.Find("environment")
         ->Find("packages")
         ->Error("the wasm tier has no packages; add \"process\" to tiers, or remove this key");
+  }
+  if (!policy.preload.empty() && policy.tiers.value == std::vector{Tier::kWasm}) {
+    return root.Find("environment")
+        ->Find("preload")
+        ->Error(
+            "the wasm tier preloads nothing more; add \"process\" to tiers, or remove this key");
   }
   if (!policy.image.empty() && policy.tiers.value == std::vector{Tier::kWasm}) {
     return root.Find("environment")

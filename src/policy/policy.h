@@ -88,6 +88,7 @@ struct Policy {
   // Requirements, in the one spelling of ParseRequirement and sorted. Stated, they are all that the
   // guest has, even if there are none.
   Setting<std::vector<std::string>> packages;
+  std::vector<std::string> preload;  // Python modules, in the order of their import.
   // An image's name, or the absolute path of an archive or a folder. Empty for the host's system.
   std::string image;
   std::string docker_runtime;  // Empty for the engine's default.

@@ -29,6 +29,10 @@ Result<std::shared_ptr<const Profile>> Profile::Make(Policy policy, const Json& 
     return Failure{ErrorCode::kTierUnavailable,
                    "the wasm tier has no environment.packages: use another, such as process"};
   }
+  if (!policy.preload.empty() && tiers == std::vector{Tier::kWasm}) {
+    return Failure{ErrorCode::kTierUnavailable,
+                   "the wasm tier has no environment.preload: use another, such as process"};
+  }
   if (!policy.image.empty() && tiers == std::vector{Tier::kWasm}) {
     return Failure{ErrorCode::kTierUnavailable,
                    "the wasm tier has no environment.image: use another, such as process"};

@@ -13,6 +13,7 @@ Policy Subject::Bare() const {
   bare.variables.clear();
   bare.image.clear();
   bare.packages = {};
+  bare.preload.clear();
   bare.limits = {.timeout = {std::chrono::minutes(2)}};
   // The monitor must neither stop a probe nor learn from it. A tier must still accept a ceiling.
   bare.monitor.action = MonitorAction::kReport;

@@ -61,6 +61,8 @@ enum class MessageKind : uint8_t {
   kPurge,
   // To a worker's new sandbox: become a copy of another.
   kFork,
+  // Relayed by an agent, in place of Run: start the interpreter before any code needs it.
+  kWarm = 37,
 };
 
 // Head and body together.

@@ -261,7 +261,7 @@ def test_many_cycles_leave_descriptors_and_memory_level(tier, guest, cycles):
         pids = [os.getpid(), own_supervisor()]
         if tier == "wasm":
             pids += descendants(own_supervisor())
-        else:  # Every jail has to go, also the one that was started ahead.
+        else:  # Every jail has to go, also the spares.
             wait_until(lambda: descendants(own_supervisor()) <= others, seconds=30)
         try:
             return sum(map(descriptors_of, pids)), sum(map(memory_of, pids))

@@ -158,8 +158,9 @@ def test_shell_is_refused_where_the_tier_has_none(make_box):
     assert box.run("1").value == 1
 
 
+@pytest.mark.tiers("wasm", reason="the others enforce it")
 def test_a_setting_that_cannot_be_enforced_is_refused_by_name(make_box):
-    with pytest.raises(stockade.PolicyError, match=r"environment\.preload"):
+    with pytest.raises(stockade.StockadeError, match=r"environment\.preload"):
         make_box({"environment": {"preload": ["pandas"]}})
 
 

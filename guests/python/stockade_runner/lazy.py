@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from . import displays as displays
     from . import loops as loops
     from . import moves as moves
+    from . import randomness as randomness
     from . import report as report
     from . import top_level_return as top_level_return
 

@@ -11,6 +11,7 @@ PACK = 19
 UNPACK = 20
 FETCH = 23
 FETCHED = 24
+WARM = 37  # Only an agent sends it.
 
 FOR_EVER = -1
 MAX_MESSAGE = "64 MiB"

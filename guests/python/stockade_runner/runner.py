@@ -9,7 +9,18 @@ import sys
 from . import host, imports, interrupts, lazy, sources, streams, tools
 from .compiler import compile_steps
 from .interrupts import interruptible
-from .protocol import DONE, FOR_EVER, INTERRUPTED, MAX_MESSAGE, PACK, RUN, SETUP, TOO_LARGE, UNPACK
+from .protocol import (
+    DONE,
+    FOR_EVER,
+    INTERRUPTED,
+    MAX_MESSAGE,
+    PACK,
+    RUN,
+    SETUP,
+    TOO_LARGE,
+    UNPACK,
+    WARM,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -57,12 +68,12 @@ def _exit_run(status: int) -> NoReturn:
 
 
 def serve() -> None:
-    """Serves one Run, Pack or Unpack."""
+    """Serves one Run, Pack, Unpack or Warm."""
     while True:
         kind, _, head, body = host.receive(FOR_EVER)
         if kind == SETUP:
             _set_up(head, body)
-        elif kind in (RUN, PACK, UNPACK):
+        elif kind in (RUN, PACK, UNPACK, WARM):
             head, body = run(kind, head, body)
             break
         elif kind == INTERRUPTED:
@@ -100,6 +111,8 @@ def run(kind: int, head: bytes, body: bytes) -> tuple[bytes, bytes]:
     try:
         if kind == RUN:
             value = interruptible(_execute, head, body)
+        elif kind == WARM:
+            value = interruptible(host.warm_up)
         else:
             value = interruptible(_carry, kind, head.decode(), body == b"fork")
     except BaseException as error:
@@ -126,18 +139,8 @@ def _carry(kind: int, path: str, is_fork: bool) -> bytes:
         return lazy.codec.encode_result(lazy.moves.pack(path, _given_variables))
     left = lazy.moves.unpack(path) if path else []
     if is_fork:
-        _renew_randomness()
+        lazy.randomness.renew()
     return lazy.codec.encode_result(left) if left else b""
-
-
-def _renew_randomness() -> None:
-    """Those generators that modules keep for everyone. One in a variable is that variable's."""
-    for name in ("random", "numpy.random"):
-        if seed := getattr(sys.modules.get(name), "seed", None):
-            seed()
-    if tempfile := sys.modules.get("tempfile"):
-        vars(tempfile)["_name_sequence"] = None
-    host.reseed_sqlite()
 
 
 def _execute(inputs: bytes, code: bytes) -> bytes:

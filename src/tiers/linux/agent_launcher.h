@@ -46,10 +46,11 @@ class AgentLauncher : public Launcher {
     std::string program;  // In the runtime folder.
     bool cgroups = true;  // Whether its specs get cgroups beneath our own.
     bool copies = false;  // Whether guests get copies of the host's files, rather than the files.
-    bool cheap = false;   // Whether walls can be raised ahead, and any number at once.
+    bool cheap = false;   // Whether any number of walls can be raised at once.
   };
 
   AgentLauncher(EventLoop& loop, std::string runtime_folder, Traits traits);
+  ~AgentLauncher() override;
 
   bool Runs(Language /*language*/) const final { return true; }
   std::vector<std::string> HostPrograms() const override;
@@ -66,7 +67,7 @@ class AgentLauncher : public Launcher {
   const OwnCgroups& cgroups() { return jails().cgroups(); }
 
  private:
-  class AgentCell;
+  struct Stock;
 
   Jails& jails();
   Environments& environments();
@@ -78,6 +79,7 @@ class AgentLauncher : public Launcher {
   // Each is made at its first use.
   std::unique_ptr<Environments> environments_;
   std::optional<Jails> jails_;
+  std::unique_ptr<Stock> stock_;
   std::weak_ptr<const Environment> described_;
   std::shared_ptr<const Abilities> abilities_;  // Those of `described_`.
 };

@@ -194,6 +194,8 @@ Json AgentConfiguration(const Policy& policy, const Environment& environment,
   }
   return Json::Object{{"python", or_null(environment.python)},
                       {"node", or_null(environment.node)},
+                      {"preload", Json::Array(policy.preload.begin(), policy.preload.end())},
+                      {"snapshot", or_null(environment.snapshot)},
                       {"variables", Variables(policy, environment, network)},
                       {"network", network.settings},
                       {"output", policy.limits.output.value.bytes},

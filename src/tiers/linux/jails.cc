@@ -1,6 +1,5 @@
 #include "tiers/linux/jails.h"
 
-#include <algorithm>
 #include <chrono>
 #include <random>
 #include <thread>
@@ -13,9 +12,6 @@ namespace {
 
 using std::chrono::milliseconds;
 
-// Long enough for the caller's own first messages to go ahead.
-constexpr Duration kSpareDelay = milliseconds(1);
-constexpr Duration kSpareLife = milliseconds(2000);
 constexpr Duration kClearingInterval = milliseconds(50);
 
 // Supervisors in different PID namespaces may share a cgroup, so an id would not be unique.
@@ -26,18 +22,15 @@ uint64_t RandomNumber() {
 
 }  // namespace
 
-Jails::Jails(EventLoop& loop, std::string program, OwnCgroups cgroups, bool spares)
+Jails::Jails(EventLoop& loop, std::string program, OwnCgroups cgroups)
     : loop_(loop),
       program_(std::move(program)),
       cgroups_(std::move(cgroups)),
-      spares_(spares),
       last_number_(RandomNumber()),
-      spare_timer_(loop),
       clearing_(loop) {}
 
 // A living jail clears up by itself, also after we have exited. One that we had to kill cannot.
 Jails::~Jails() {
-  DropSpare();
   int attempts = 200;
   for (JailHandle& jail : dismissed_) {
     if (!jail.agent().dead()) jail.agent().Release();
@@ -45,22 +38,6 @@ Jails::~Jails() {
       std::this_thread::sleep_for(milliseconds(5));
     }
   }
-}
-
-Result<JailHandle> Jails::Take(jail::Spec spec, const std::shared_ptr<const void>& files) {
-  if (!spares_) return Start(std::move(spec));
-  std::string text = spec.Dump();
-  // A mount must show what is at its path now, so it is never made ahead.
-  const bool repeated =
-      text == last_spec_ && files == last_files_.lock() &&
-      std::ranges::count(spec.steps, jail::Step::Kind::kMount, &jail::Step::kind) == 0;
-  last_spec_ = std::move(text);
-  last_files_ = files;
-
-  if (!repeated || (spare_ && spare_->agent().dead())) DropSpare();
-  if (repeated) spare_timer_.Set(kSpareDelay, [this, spec] { StartSpare(spec); });
-  if (!spare_) return Start(std::move(spec));
-  return *std::exchange(spare_, std::nullopt);
 }
 
 void Jails::Dismiss(JailHandle jail) {
@@ -73,17 +50,6 @@ Result<JailHandle> Jails::Start(jail::Spec spec) {
   spec.turn = ++last_number_;
   spec.cgroup = cgroups_.Child(Concat(last_number_));
   return JailHandle::Start(loop_, program_, spec);
-}
-
-// If this fails, the next caller finds out why for itself.
-void Jails::StartSpare(const jail::Spec& spec) {
-  if (Result<JailHandle> jail = Start(spec); jail.ok()) spare_ = *std::move(jail);
-  spare_timer_.Set(kSpareLife, [this] { DropSpare(); });
-}
-
-void Jails::DropSpare() {
-  spare_timer_.Cancel();
-  if (spare_) Dismiss(*std::exchange(spare_, std::nullopt));
 }
 
 void Jails::ScheduleClearing() {

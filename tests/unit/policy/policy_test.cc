@@ -140,12 +140,16 @@ TEST(Policy, NamesTheLineAndTheNearestSpelling) {
 
 TEST(Policy, RefusesWhatItDoesNotEnforce) {
   ExpectProblems(
-      {{"environment.preload = []", "this release of Stockade does not enforce this key"},
+      {{"tiers = ['wasm']\nenvironment.preload = ['json']", "the wasm tier preloads nothing"},
        {"version = 2\nnovelty = 1", "reads version 1, not 2"}});
 }
 
 TEST(Policy, RefusesValuesThatMakeNoSense) {
   ExpectProblems({
+      {"environment.preload = ['scikit-learn']", "is not a module's name"},
+      {"environment.preload = ['a..b']", "is not a module's name"},
+      {"environment.preload = ['--zygote']", "is not a module's name"},
+      {"environment.preload = ['']", "is not a module's name"},
       {"limits.memory = 512", "ambiguous"},
       {"limits.memory = '1kB'", "at least 1MB"},
       {"limits.timeout = 0", "at least 1ms"},

@@ -31,21 +31,23 @@ def main() -> NoReturn:
     # The code gets a `__main__` with no file, which it would otherwise take for its own.
     module = sys.modules["__main__"] = type(sys)("__main__")
     vars(module)["__builtins__"] = sys.modules["builtins"]
-    sys.argv[:] = [""]
+    arguments, sys.argv[:] = sys.argv[1:], [""]
 
     from .. import imports, runner
-    from . import channel, process
+    from . import channel, preload, process
 
     def adapt(library: Any) -> None:
         imports.import_safely(f"{__package__}.libraries").adapt(library)
 
     if sys.path[0] == process.FOLDER:
         del sys.path[0]
-    channel.open_channel()
-    process.install()
     runner.install()
     for name in _ADAPTED:
         imports.when_imported(name, adapt)
+    if arguments:
+        preload.load(arguments)
+    channel.open_channel()
+    process.install()
     while True:
         process.note_threads()
         runner.serve()

@@ -26,7 +26,7 @@ _PRELOADED = """
     sqlite3 statistics string struct tempfile textwrap typing unicodedata urllib.parse uuid zlib
 """
 # The runner's source is gone once the snapshot is taken.
-_LAZY = "awaited_arguments calls codec displays loops moves report top_level_return"
+_LAZY = "awaited_arguments calls codec displays loops moves randomness report top_level_return"
 # The interpreter rewrites bytecode during its first executions, which would copy those pages.
 _WARM_UP = (
     b"1+1",

@@ -11,3 +11,7 @@ def exit_if_child(failure: BaseException | None) -> None:
 
 def end_run(interrupted: bool) -> None:
     pass
+
+
+def warm_up() -> bytes:
+    return b""

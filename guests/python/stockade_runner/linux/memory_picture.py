@@ -1,0 +1,203 @@
+"""Writes a picture of a stopped process's memory, for stockade-thaw.
+
+It is pages, then lines of steps, then the size of those in 8 bytes. A step is `VERB ADDRESS SIZE
+ACCESS OFFSET [PATH]`, where the offset is into the picture or the library:
+
+    not-pid       Gives up if the process has the id ADDRESS
+    same-vdso     Gives up unless the kernel's code is as saved
+    reserve       Gives up unless these addresses are free. All later steps lie in such
+    library       Opens PATH, and gives up unless it has this SIZE, and OFFSET as its time
+    load, map     Maps the library, or the picture, copy-on-write
+    zero          Maps new memory, which `copy` may then fill and `protect` restrict
+    wipe-on-fork  Marks it so
+    kernel        Moves the kernel's own pages here
+    resume        With ADDRESS as the thread pointer, calls the function OFFSET on SIZE
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from itertools import groupby
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+
+PAGE = 4096
+_PIECE = 1 << 20
+_STACK_SIZE = 8 << 20
+_READ_WRITE = 3
+_KERNELS = ("[vdso]", "[vvar]", "[vvar_vclock]")
+_ZEROS = bytes(PAGE)
+_POOL = PAGE if sys.version_info < (3, 10) else 4 * PAGE
+
+
+class NoSnapshot(Exception):
+    pass
+
+
+class _Region:
+    """An entry of /proc/PID/smaps."""
+
+    def __init__(self, line: str) -> None:
+        span, modes, offset, _, _, *name = line.split(None, 5)
+        self.start, self.end = (int(number, 16) for number in span.split("-"))
+        self.access = sum(bit for letter, bit in (("r", 1), ("w", 2), ("x", 4)) if letter in modes)
+        self.is_shared = "s" in modes
+        self.offset = int(offset, 16)
+        self.name = name[0] if name else ""
+        self.flags: list[str] = []
+        # The stack grows no more, so it gets all its room at once, above a page that guards it.
+        self.lowest = self.end - _STACK_SIZE - PAGE if self.name == "[stack]" else self.start
+
+    @property
+    def size(self) -> int:
+        return self.end - self.start
+
+
+def _regions(process: int) -> list[_Region]:
+    regions: list[_Region] = []
+    with open(f"/proc/{process}/smaps", errors="surrogateescape") as lines:
+        for line in lines:
+            if line.startswith("VmFlags:"):
+                regions[-1].flags = line.split()
+            elif not line.split()[0].endswith(":"):
+                regions.append(_Region(line.rstrip("\n")))
+    return [region for region in regions if region.name not in ("[vsyscall]", "[uprobes]")]
+
+
+def _spans(regions: list[_Region]) -> list[list[int]]:
+    spans: list[list[int]] = []
+    for region in regions:
+        if spans and spans[-1][1] > region.lowest:
+            raise NoSnapshot("the stack has no room")
+        if spans and spans[-1][1] == region.lowest:
+            spans[-1][1] = region.end
+        else:
+            spans.append([region.lowest, region.end])
+    return spans
+
+
+def _is_pool(block: bytes) -> bool:
+    """Whether this starts with the header of one of CPython's pools of small objects."""
+    size_class, _, last = (int.from_bytes(block[i : i + 4], "little") for i in (36, 40, 44))
+    return size_class < 32 and last == _POOL - 16 * (size_class + 1)
+
+
+class Picture:
+    def __init__(self, process: int, send: Callable[[bytes], object]) -> None:
+        self._process = process
+        self._send = send
+        self._memory = os.open(f"/proc/{process}/mem", os.O_RDONLY)
+        self._steps: list[str] = []
+        self._size = 0
+        self._library = ""
+
+    def write(self, thread: int, context: int, resume: int) -> None:
+        regions = _regions(self._process)
+        kernels = [region for region in regions if region.name in _KERNELS]
+        for process in (os.getpid(), self._process):
+            self._step("not-pid", process)
+        for vdso in (region for region in kernels if region.name == "[vdso]"):
+            self._save("same-vdso", vdso.start, self._read(vdso.start, vdso.size))
+        for start, end in _spans(regions):
+            self._step("reserve", start, end - start)
+        for region in regions:
+            if region.access and region not in kernels:
+                self._add(region)
+        for region in kernels:
+            self._step("kernel", region.start, region.size)
+        self._step("resume", thread, context, 0, resume)
+        steps = os.fsencode("".join(self._steps))
+        self._send(steps + len(steps).to_bytes(8, "little"))
+
+    def _add(self, region: _Region) -> None:
+        if region.is_shared and "mw" in region.flags:
+            raise NoSnapshot("a module has mapped shared memory")
+        if region.name.startswith("/") and self._is_as_on_disk(region):
+            self._step("load", region.start, region.size, region.access, region.offset)
+        elif region.name.startswith("/") or region.name == "[heap]":
+            self._step("map", region.start, region.size, region.access, self._size)
+            for _, piece in self._pieces(region):
+                self._append(piece)
+        else:
+            self._add_anonymous(region)
+
+    def _add_anonymous(self, region: _Region) -> None:
+        """Mapped from a file, memory would not be zero where its owner grows it or gives it back.
+
+        CPython does neither with its pools, which are most of it. The rest is copied.
+        """
+        start = region.start if region.lowest == region.start else region.lowest + PAGE
+        self._step("zero", start, region.end - start, _READ_WRITE)
+        # Such memory holds the state of random generators, which no two processes may share.
+        if "wf" in region.flags:
+            self._step("wipe-on-fork", region.start, region.size)
+        else:
+            for verb, group in groupby(self._pages(region), lambda page: page[0]):
+                if verb:
+                    _, addresses, pages = zip(*group)
+                    self._save(verb, addresses[0], b"".join(pages))
+        if region.access != _READ_WRITE:
+            self._step("protect", region.start, region.size, region.access)
+
+    def _pages(self, region: _Region) -> Iterator[tuple[str, int, bytes]]:
+        """Yields the verb for each, if it needs one."""
+        pool_end = 0
+        for start, piece in self._pieces(region):
+            for at in range(0, len(piece), PAGE):
+                address, page = start + at, piece[at : at + PAGE]
+                if address % _POOL == 0 and _is_pool(page):
+                    pool_end = address + _POOL
+                yield (
+                    "map" if address < pool_end else "" if page == _ZEROS else "copy",
+                    address,
+                    page,
+                )
+
+    def _is_as_on_disk(self, region: _Region) -> bool:
+        """If so, it adds the step that opens the library."""
+        try:
+            with open(region.name, "rb") as file:
+                file.seek(region.offset)
+                for _, piece in self._pieces(region):
+                    if piece != file.read(len(piece)).ljust(len(piece), b"\0"):
+                        return False
+                status = os.fstat(file.fileno())
+        except OSError:
+            return False
+        if self._library != region.name:
+            self._library = region.name
+            self._step("library", 0, status.st_size, 0, int(status.st_mtime), region.name)
+        return True
+
+    def _pieces(self, region: _Region) -> Iterator[tuple[int, bytes]]:
+        for start in range(region.start, region.end, _PIECE):
+            yield start, self._read(start, min(_PIECE, region.end - start))
+
+    def _read(self, address: int, size: int) -> bytes:
+        data = os.pread(self._memory, size, address)
+        if len(data) != size:
+            raise NoSnapshot("some of its memory cannot be read")
+        return data
+
+    def _save(self, verb: str, address: int, data: bytes) -> None:
+        self._step(verb, address, len(data), _READ_WRITE, self._size)
+        self._append(data)
+
+    def _append(self, data: bytes) -> None:
+        for start in range(0, len(data), _PIECE):
+            self._send(data[start : start + _PIECE])
+        self._size += len(data)
+
+    def _step(
+        self,
+        verb: str,
+        address: int,
+        size: int = 0,
+        access: int = 0,
+        offset: int = 0,
+        path: str = "",
+    ) -> None:
+        self._steps.append(f"{verb} {address} {size} {access} {offset} {path}\n")
