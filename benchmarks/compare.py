@@ -6,24 +6,32 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
+from pathlib import Path
 
 from benchmarks.contenders import CONTENDERS
-from benchmarks.measure import IDLE_SANDBOXES
+from benchmarks.report import chart, print_head, print_row, with_p99
 
 Samples = dict[tuple[str, str], list[float]]
 
-MEASURES = {
-    "fresh": "Fresh sandbox, `1+1`, close",
-    "first": "Process start to first result",
-    "call": "One tool call",
+STARTS = {
+    "first": "Cold: process start to first result",
+    "pooled": "Pooled: after a pause",
+    "fresh": "Sustained: back to back",
 }
+MEASURES = {**STARTS, "call": "One tool call", "compute": "Computation"}
+PYTHON, JAVASCRIPT = "Stockade, Python", "Stockade, JavaScript"
 # The measure, ours, the peer, and how many times as fast ours must be.
 TARGETS = (
-    ("fresh", "Stockade, Python", "Eryx", 2),
-    ("fresh", "Stockade, JavaScript", "amla-sandbox", 15),
-    ("first", "Stockade, Python", "Eryx", 1),
-    ("call", "Stockade, Python", "Eryx", 1),
+    ("fresh", PYTHON, "Eryx", 5),
+    ("fresh", JAVASCRIPT, "amla-sandbox", 25),
+    ("fresh", JAVASCRIPT, "quickjs-rs", 3),
+    ("pooled", PYTHON, "pydantic-monty", 0.5),
+    ("fresh", PYTHON, "pydantic-monty", 0.5),
+    ("first", PYTHON, "Eryx", 1.5),
+    ("call", PYTHON, "Eryx", 1 / 1.1),
+    ("compute", PYTHON, "Eryx", 1 / 1.1),
 )
+FIRSTS_IN_ROUND = 4
 
 
 def sample(measure: str, contender: str) -> list[float]:
@@ -43,46 +51,43 @@ def collect(rounds: int) -> Samples:
         sample("first", contender)  # Fills the page cache, and any cache of the contender's own.
     for number in range(rounds):
         print(f"round {number + 1} of {rounds}", file=sys.stderr)
-        for measure in MEASURES:
+        for measure in [*["first"] * (FIRSTS_IN_ROUND - 1), *MEASURES]:
             for contender in CONTENDERS:
                 samples[measure, contender] += sample(measure, contender)
     return samples
 
 
-def print_row(*cells: str) -> None:
-    print("|", " | ".join(cells), "|")
-
-
-def print_head(*cells: str) -> None:
-    print()
-    print_row(*cells)
-    print("|---" * len(cells) + "|")
-
-
-def report(samples: Samples, idle_bytes: float) -> None:
-    medians = {key: statistics.median(values) for key, values in samples.items()}
-    print_head("Median, in ms", *MEASURES.values())
+def report(samples: Samples) -> None:
+    print_head("Median (p99), in ms", *MEASURES.values())
     for contender in CONTENDERS:
-        print_row(contender, *(f"{1000 * medians[m, contender]:.3g}" for m in MEASURES))
+        print_row(contender, *(with_p99(samples[measure, contender]) for measure in MEASURES))
 
-    print_head("Measure", "Target", "Measured", "Met")
+    print_head("Measure", "Beside", "Target, times its speed", "By median", "By mean", "Met")
     for measure, ours, peer, factor in TARGETS:
-        ratio = medians[measure, peer] / medians[measure, ours]
-        print_row(
-            f"{MEASURES[measure]} ({ours})",
-            f"{factor} times {peer}'s speed",
-            f"{ratio:.1f} times",
-            "yes" if ratio >= factor else "no",
+        median, mean = (
+            average(samples[measure, peer]) / average(samples[measure, ours])
+            for average in (statistics.median, statistics.fmean)
         )
-    print_row(
-        f"{IDLE_SANDBOXES:,} idle Python sandboxes",
-        "under 1,024 MiB",
-        f"{idle_bytes / 2**20:.0f} MiB",
-        "yes" if idle_bytes < 2**30 else "no",
-    )
+        figures = (f"{ratio:.3g}" for ratio in (factor, median, mean))
+        print_row(
+            f"{MEASURES[measure]} ({ours})", peer, *figures, "yes" if median >= factor else "no"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--chart", type=Path, default=Path("build/performance.svg"))
+    options = parser.parse_args()
+    samples = collect(options.rounds)
+    report(samples)
+    panels = {
+        title: {name: samples[measure, name] for name in CONTENDERS}
+        for measure, title in STARTS.items()
+    }
+    options.chart.write_text(chart(panels))
+    print(f"\nThe chart is {options.chart}.")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5)
-    report(collect(parser.parse_args().rounds), *sample("idle", "Stockade, Python"))
+    main()

@@ -9,9 +9,20 @@ from collections.abc import Callable
 CALLS = 500
 PYTHON_LOOP = f"for i in range({CALLS}):\n    await add(a=i, b=1)"
 JAVASCRIPT_LOOP = f"for (let i = 0; i < {CALLS}; i++) await add({{a: i, b: 1}});"
+COMPUTATION = """
+def collatz(n):
+    steps = 0
+    while n != 1:
+        n, steps = n // 2 if n % 2 == 0 else 3 * n + 1, steps + 1
+    return steps
+result = max([collatz(n) for n in range(1, 10_000)])
+result
+"""
 
 
 class Contender(ABC):
+    language = "python"
+
     def __init__(self) -> None:
         self.calls = 0
 
@@ -24,8 +35,8 @@ class Contender(ABC):
         return add
 
     @abstractmethod
-    def fresh(self) -> object:
-        """Makes a sandbox, gives what it makes of 1+1, and closes it."""
+    def fresh(self, code: str = "1+1") -> object:
+        """Makes a sandbox, gives what it makes of the code, and closes it."""
 
     @abstractmethod
     def caller(self) -> Callable[[], object]:
@@ -38,16 +49,16 @@ class Stockade(Contender):
 
         super().__init__()
         self._sandbox = stockade.Sandbox
-        self._language = language
+        self.language = language
         self._loop = loop
 
-    def fresh(self) -> object:
+    def fresh(self, code: str = "1+1") -> object:
         with self._sandbox() as box:
-            return box.run("1+1", self._language).value
+            return box.run(code, self.language).value
 
     def caller(self) -> Callable[[], object]:
         box = self._sandbox(tools=[self.tool()])
-        return lambda: box.run(self._loop, self._language)
+        return lambda: box.run(self._loop, self.language)
 
 
 class Eryx(Contender):
@@ -57,8 +68,8 @@ class Eryx(Contender):
         super().__init__()
         self._sandbox = eryx.Sandbox
 
-    def fresh(self) -> object:
-        return self._sandbox().execute("result = 1+1").result
+    def fresh(self, code: str = "1+1") -> object:
+        return self._sandbox().execute(code if "result" in code else f"result = {code}").result
 
     def caller(self) -> Callable[[], object]:
         box = self._sandbox(callbacks=[{"name": "add", "fn": self.tool(), "description": "Add."}])
@@ -66,14 +77,16 @@ class Eryx(Contender):
 
 
 class Amla(Contender):
+    language = "javascript"
+
     def __init__(self) -> None:
         import amla_sandbox
 
         super().__init__()
         self._create = amla_sandbox.create_sandbox_tool
 
-    def fresh(self) -> object:
-        return int(self._create().run("console.log(1+1)", language="javascript"))
+    def fresh(self, code: str = "1+1") -> object:
+        return int(self._create().run(f"console.log({code})", language="javascript"))
 
     def caller(self) -> Callable[[], object]:
         box = self._create(tools=[self.tool()], max_calls=10**6)
@@ -81,15 +94,17 @@ class Amla(Contender):
 
 
 class QuickJs(Contender):
+    language = "javascript"
+
     def __init__(self) -> None:
         import quickjs_rs
 
         super().__init__()
         self._runtime = quickjs_rs.Runtime
 
-    def fresh(self) -> object:
+    def fresh(self, code: str = "1+1") -> object:
         with self._runtime() as runtime, runtime.new_context() as context:
-            return context.eval("1+1")
+            return context.eval(code)
 
     def caller(self) -> Callable[[], object]:
         context = self._runtime().new_context()
@@ -107,9 +122,9 @@ class Monty(Contender):
         self._pool = pydantic_monty.Monty().__enter__()
         atexit.register(self._pool.__exit__, None, None, None)
 
-    def fresh(self) -> object:
+    def fresh(self, code: str = "1+1") -> object:
         with self._pool.checkout() as session:
-            return session.feed_run("1+1")
+            return session.feed_run(code)
 
     def caller(self) -> Callable[[], object]:
         code, tools = PYTHON_LOOP.replace("await ", ""), {"add": self.tool()}

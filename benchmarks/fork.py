@@ -5,8 +5,8 @@ from collections.abc import Callable
 from functools import partial
 
 import stockade
-from benchmarks.compare import print_head, print_row
 from benchmarks.measure import require, timed
+from benchmarks.report import p99, print_head, print_row
 
 ROUNDS = 5
 PARENTS = {
@@ -35,7 +35,7 @@ def main() -> None:
     fresh = statistics.median(samples["A fresh sandbox"])
     print_head("With one Python run, and closing", "Median, ms", "p99, ms", "Times a fresh one")
     for name, times in samples.items():
-        median, slow = statistics.median(times), statistics.quantiles(times, n=100)[98]
+        median, slow = statistics.median(times), p99(times)
         print_row(name, f"{1000 * median:.3g}", f"{1000 * slow:.3g}", f"{median / fresh:.1f}")
 
 

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from functools import partial
 
 import stockade
-from benchmarks.compare import print_head, print_row
 from benchmarks.measure import require, timed
+from benchmarks.report import print_head, print_row
 
 ROUNDS = 7
 COMPUTATIONS = 41

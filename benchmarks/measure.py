@@ -5,10 +5,10 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
-from benchmarks.contenders import CALLS, CONTENDERS, Contender
+from benchmarks.contenders import CALLS, COMPUTATION, CONTENDERS, Contender
 
 SECONDS = 1.0
-IDLE_SANDBOXES = 1000
+PAUSE = 0.005
 
 
 def require(condition: bool, otherwise: str) -> None:
@@ -16,17 +16,29 @@ def require(condition: bool, otherwise: str) -> None:
         sys.exit(otherwise)
 
 
-def timed(step: Callable[[], None]) -> Iterator[float]:
-    """Repeats the step back to back, so that work put off to the background is paid for too."""
+def timed(step: Callable[[], None], pause: float = 0) -> Iterator[float]:
+    """Repeats the step. Without a pause, work put off to the background is paid for too."""
     step()
     end = time.monotonic() + SECONDS
     while (start := time.monotonic()) < end:
         step()
         yield time.monotonic() - start
+        if pause:
+            time.sleep(pause)
 
 
-def fresh(contender: Contender) -> list[float]:
-    return list(timed(lambda: require(contender.fresh() == 2, "1+1 was not 2")))
+def fresh(contender: Contender, pause: float = 0) -> list[float]:
+    return list(timed(lambda: require(contender.fresh() == 2, "1+1 was not 2"), pause))
+
+
+def pooled(contender: Contender) -> list[float]:
+    return fresh(contender, PAUSE)
+
+
+def compute(contender: Contender) -> list[float]:
+    if contender.language != "python":
+        return []
+    return list(timed(lambda: require(contender.fresh(COMPUTATION) == 261, "a wrong result")))
 
 
 def call(contender: Contender) -> list[float]:
@@ -63,17 +75,6 @@ def tree_total(process: str, fields: dict[str, str]) -> int:
     return total
 
 
-def idle(_: Contender) -> list[float]:
-    import stockade
-
-    boxes = [stockade.Sandbox() for _ in range(IDLE_SANDBOXES)]
-    for number, box in enumerate(boxes):
-        require(box.run(f"x = {number}").ok, "a sandbox failed")
-    memory = tree_total(str(os.getpid()), {"smaps_rollup": "Pss:", "status": "VmPTE:"})
-    require(all(box.run("x").value == n for n, box in enumerate(boxes)), "a variable was lost")
-    return [memory]
-
-
 if __name__ == "__main__":
-    measure = {"fresh": fresh, "call": call, "first": first, "idle": idle}[sys.argv[1]]
+    measure = {each.__name__: each for each in (first, pooled, fresh, call, compute)}[sys.argv[1]]
     print(*measure(CONTENDERS[sys.argv[2]]()), sep="\n")

@@ -16,8 +16,8 @@ from functools import partial
 from pathlib import Path
 
 import stockade
-from benchmarks.compare import print_head, print_row
 from benchmarks.measure import require, tree_total
+from benchmarks.report import print_head, print_row
 
 ROUNDS = 7
 GIGABYTE = 10**9

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import stockade
 from benchmarks import bare
-from benchmarks.compare import print_head, print_row
 from benchmarks.measure import require
+from benchmarks.report import print_head, print_row
 from tests.runtimes import docker, gvisor, roots
 
 ROUNDS = 15
@@ -50,7 +50,9 @@ def main() -> None:
         sys.exit("only root can start the engine that this benchmark needs")
     root, runsc = roots.python(), gvisor.runsc()
     with docker.start() as engine, tempfile.TemporaryDirectory() as name:
-        os.environ.update(DOCKER_HOST=engine.address, STOCKADE_RUNSC=str(runsc))
+        os.environ.update(
+            DOCKER_HOST=engine.address, STOCKADE_RUNSC=str(runsc), STOCKADE_POOL_SIZE="0"
+        )
         engine.call("POST", "/images/create?fromSrc=-&repo=bare", roots.tarball(root).read_bytes())
         print_head("Start to first result, in ms", "Alone", "`Sandbox.start`", "`Sandbox.run`")
         for runtime in ("runc", "runsc"):
