@@ -28,7 +28,12 @@ PAGE = 4096
 _PIECE = 1 << 20
 _STACK_SIZE = 8 << 20
 _READ_WRITE = 3
-_KERNELS = ("[vdso]", "[vvar]", "[vvar_vclock]")
+_READ_RUN = 5
+_CLOCKS = ("[vvar]", "[vvar_vclock]")
+# gVisor rewrites the system calls in a program's code, as jumps to a table of this name.
+_PATCHES = "[usertrap]"
+_LEFT_OUT = ("[vsyscall]", "[uprobes]", _PATCHES)
+_VDSO_HEAD = 1024  # No code lies in there.
 _ZEROS = bytes(PAGE)
 _POOL = PAGE if sys.version_info < (3, 10) else 4 * PAGE
 
@@ -64,7 +69,7 @@ def _regions(process: int) -> list[_Region]:
                 regions[-1].flags = line.split()
             elif not line.split()[0].endswith(":"):
                 regions.append(_Region(line.rstrip("\n")))
-    return [region for region in regions if region.name not in ("[vsyscall]", "[uprobes]")]
+    return regions
 
 
 def _spans(regions: list[_Region]) -> list[list[int]]:
@@ -93,14 +98,21 @@ class Picture:
         self._steps: list[str] = []
         self._size = 0
         self._library = ""
+        self._is_patched = False
 
-    def write(self, thread: int, context: int, resume: int) -> None:
+    def write(self, vdso_start: int, thread: int, context: int, resume: int) -> None:
         regions = _regions(self._process)
-        kernels = [region for region in regions if region.name in _KERNELS]
+        self._is_patched = any(region.name == _PATCHES for region in regions)
+        regions = [region for region in regions if region.name not in _LEFT_OUT]
+        kernels = [each for each in regions if each.name in _CLOCKS or each.start == vdso_start]
         for process in (os.getpid(), self._process):
             self._step("not-pid", process)
-        for vdso in (region for region in kernels if region.name == "[vdso]"):
-            self._save("same-vdso", vdso.start, self._read(vdso.start, vdso.size))
+        for vdso in (region for region in kernels if region.start == vdso_start):
+            self._save(
+                "same-vdso",
+                vdso.start,
+                self._read(vdso.start, _VDSO_HEAD if self._is_patched else vdso.size),
+            )
         for start, end in _spans(regions):
             self._step("reserve", start, end - start)
         for region in regions:
@@ -158,10 +170,11 @@ class Picture:
 
     def _is_as_on_disk(self, region: _Region) -> bool:
         """If so, it adds the step that opens the library."""
+        is_patched_code = self._is_patched and region.access == _READ_RUN
         try:
             with open(region.name, "rb") as file:
                 file.seek(region.offset)
-                for _, piece in self._pieces(region):
+                for _, piece in () if is_patched_code else self._pieces(region):
                     if piece != file.read(len(piece)).ljust(len(piece), b"\0"):
                         return False
                 status = os.fstat(file.fileno())
@@ -184,7 +197,7 @@ class Picture:
 
     def _save(self, verb: str, address: int, data: bytes) -> None:
         self._step(verb, address, len(data), _READ_WRITE, self._size)
-        self._append(data)
+        self._append(data + bytes(-len(data) % PAGE))
 
     def _append(self, data: bytes) -> None:
         for start in range(0, len(data), _PIECE):

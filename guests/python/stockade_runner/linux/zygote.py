@@ -21,6 +21,7 @@ _CONTEXT_SIZE = 4096  # More than a ucontext_t.
 _ACTION_SIZE = 256  # More than a struct sigaction.
 _THREAD_HEAD = 1024  # Of glibc's record of a thread. Its id lies in there.
 _ANONYMOUS_IF_FREE = 0x100022
+_AT_SYSINFO_EHDR = 33
 _IDS_TO_SKIP = 200
 
 
@@ -108,14 +109,19 @@ class _Registers:
 
         self._ctypes = ctypes
         self._libc = libc = ctypes.CDLL("libc.so.6")
-        for function in (libc.pthread_self, libc.sbrk, libc.malloc):
+        for function in (libc.pthread_self, libc.sbrk, libc.malloc, libc.getauxval):
             function.restype = ctypes.c_size_t
         self._context = ctypes.create_string_buffer(_CONTEXT_SIZE)
         self._thread: int = libc.pthread_self()
         self._words = (ctypes.c_int * (_THREAD_HEAD // 4)).from_address(self._thread)
         self._id_places = self._places_of_id()
         resume = ctypes.cast(libc.setcontext, ctypes.c_void_p).value or 0
-        self.entry = (self._thread, ctypes.addressof(self._context), resume)
+        self.entry = (
+            libc.getauxval(_AT_SYSINFO_EHDR),
+            self._thread,
+            ctypes.addressof(self._context),
+            resume,
+        )
 
     def _places_of_id(self) -> set[int]:
         return {index for index, word in enumerate(self._words) if word == os.getpid()}
