@@ -23,6 +23,7 @@ Status Agent::OnMessage(Message message) {
   switch (message.kind) {
     case MessageKind::kConfigure:
       STOCKADE_CHECK(settings_.Configure(message.head));
+      if (!settings_.snapshot.empty()) children_.SkipFirstIds();
       STOCKADE_CHECK(copies_.Configure(settings_.copies));
       STOCKADE_CHECK(guard_.Configure(settings_.guard));
       return network_.Configure(settings_.network);
@@ -63,6 +64,7 @@ Status Agent::OnMessage(Message message) {
       return {};
     case MessageKind::kFileRequest: {
       STOCKADE_TRY(const FileRequest request, DecodeFileRequest(message.body));
+      if (request.Changes()) runs_.DropStandby();
       uplink_.Send({MessageKind::kFileReply, message.id, "", Encode(files_.Handle(request))});
       return {};
     }

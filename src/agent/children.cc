@@ -110,6 +110,15 @@ Result<pid_t> Children::Start(const Command& command, OnExit on_exit) {
   return pid;
 }
 
+void Children::SkipFirstIds() {
+  constexpr pid_t kLastToSkip = 3;
+  for (pid_t pid = 1; pid > 0 && pid < kLastToSkip;) {
+    pid = vfork();  // NOLINT(*vfork): the child only exits, and a fork is dear in gVisor.
+    if (pid == 0) _exit(0);
+  }
+  Reap();
+}
+
 void Children::Reap() {
   int status = 0;
   for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {

@@ -45,6 +45,9 @@ class Children {
 
   // The child leads a session of its own. After a failure errno says why.
   Result<pid_t> Start(const Command& command, OnExit on_exit);
+  // Uses up the lowest process ids, which the zygote had. A process that is restored from its
+  // snapshot, or any fork of one, would otherwise take itself for the zygote and not reseed.
+  void SkipFirstIds();
   // Reports those that have ended, without waiting for the loop to notice.
   void Reap();
   // The same, once a child that is dying has ended.

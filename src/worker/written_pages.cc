@@ -17,6 +17,8 @@ constexpr uint64_t kPresent = uint64_t{1} << 63U;
 constexpr uint64_t kSwapped = uint64_t{1} << 62U;
 constexpr uint64_t kOfFile = uint64_t{1} << 61U;
 
+constexpr size_t kCacheLine = 64;
+
 bool IsWritten(uint64_t entry) {
   return (entry & kSwapped) != 0 || (entry & (kPresent | kOfFile)) == kPresent;
 }
@@ -59,7 +61,12 @@ bool WrittenPages::Restore(std::span<const uint8_t> model, std::span<uint8_t> us
     return false;
   for (size_t page = 0; page < entries.size(); ++page) {
     const size_t at = page * page_size_;
-    if (IsWritten(entries[page])) std::memcpy(&used[at], &model[at], page_size_);
+    if (!IsWritten(entries[page])) continue;
+    // A line that is only read can stay in the cache of the core that runs the guest.
+    for (size_t line = at; line < at + page_size_; line += kCacheLine) {
+      if (std::memcmp(&used[line], &model[line], kCacheLine) != 0)
+        std::memcpy(&used[line], &model[line], kCacheLine);
+    }
   }
   return true;
 }

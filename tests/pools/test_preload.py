@@ -1,7 +1,9 @@
 """environment.preload: each Python starts from a snapshot, and is as good as one that imported."""
 
 import json
+import socket
 import subprocess
+import sys
 import time
 
 import pytest
@@ -79,6 +81,32 @@ def test_generators_that_were_used_during_the_import_are_renewed(tier, supervise
 
 
 @on_process
+def test_no_fork_of_a_restored_python_takes_itself_for_the_zygote(tier, supervise, installed):
+    (installed / "eager.py").write_text("import os, ssl; ssl.RAND_bytes(8); zygote = os.getpid()")
+    supervise()
+    code = """
+import eager, os, ssl
+assert os.getpid() > eager.zygote
+for _ in range(20):
+    if os.fork() == 0:
+        print(ssl.RAND_bytes(8).hex()); os._exit(0)
+    os.wait()
+"""
+    printed = "".join(restored(preloading("eager"), tier).run(code).stdout for _ in range(2))
+    assert len(set(printed.split())) == 40
+
+
+@on_process
+def test_a_path_file_may_name_a_mount(tier, supervise, installed, tmp_path):
+    (tmp_path / "project").mkdir()
+    (tmp_path / "project/mine.py").write_text("answer = 42")
+    (installed / "editable.pth").write_text("/project\n")
+    supervise()
+    policy = preloading("json", mounts=[{"host": tmp_path / "project", "guest": "/project"}])
+    assert value_of(restored(policy, tier), "import mine; mine.answer") == 42
+
+
+@on_process
 def test_pandas_works_as_ever(tier):
     policy = preloading("pandas", "matplotlib.pyplot")
     with restored(policy, tier, tools=[stockade.Tool(lambda: 3, name="three")]) as box:
@@ -114,6 +142,16 @@ pools = futures.ThreadPoolExecutor, futures.ProcessPoolExecutor
 """
         assert value_of(box, workers) == [4950, 4950]
         assert box.run("import json; json.loads('[' * 10**6)").error.type == "RecursionError"
+        deep = """
+import functools, resource, sys
+resource.setrlimit(resource.RLIMIT_STACK, (32 << 20, resource.getrlimit(resource.RLIMIT_STACK)[1]))
+sys.setrecursionlimit(10**6)
+@functools.cache
+def down(n): return n and down(n - 1) + 1
+down(25_000)
+"""
+        if sys.version_info < (3, 12):  # Later ones have a limit of their own.
+            assert value_of(box, deep) == 25_000
         assert box.run("input()", stdin="typed\n").value == "typed"
         broken = box.run("read, write = os.pipe(); os.close(read); os.write(write, b'x')")
         assert broken.error.type == "BrokenPipeError"
@@ -136,25 +174,31 @@ def test_the_import_runs_once_behind_the_wall_and_is_granted_nothing(
     (tmp_path / "data").mkdir()
     (tmp_path / "data/canary").write_text("canary")
     (installed / "curious.py").write_text(
-        "import os\n"
+        "import os, socket\n"
         f"saw = [os.path.exists(path) for path in ('/data', {str(tmp_path / 'data')!r})]\n"
+        "saw.append(socket.socket().connect_ex(('127.0.0.1', int(os.environ['PORT']))) == 0)\n"
         "variables, token = dict(os.environ), os.urandom(8)"
     )
+    listener = socket.create_server(("127.0.0.1", 0))
+    port = listener.getsockname()[1]
     policy = preloading(
         "curious",
+        network={"allow": [f"127.0.0.1:{port}"]},
         mounts=[{"host": tmp_path / "data", "guest": "/data"}],
-        environment={"variables": {"STATED": "yes"}},
+        environment={"variables": {"STATED": "yes", "PORT": port}},
     )
     seen = []
     for _ in range(2):
         supervise(HOSTS_OWN="canary")
         with restored(policy, tier) as box:
             assert value_of(box, "open('/data/canary').read()") == "canary"
+            assert box.run(f"import socket; socket.create_connection(('127.0.0.1', {port}))").ok
             seen.append(value_of(box, "from curious import *; saw, variables, token"))
             assert box.run("open('/.preload/snapshot', 'r+')").error.type.endswith("Error")
+    listener.close()
     assert seen[0] == seen[1]
     saw, variables, _ = seen[0]
-    assert (saw, variables["STATED"], "HOSTS_OWN" in variables) == ([False, False], "yes", False)
+    assert (saw, variables["STATED"], "HOSTS_OWN" in variables) == ([False] * 3, "yes", False)
     assert [(each["preload"], each["reason"]) for each in snapshots()] == [(["curious"], None)]
 
 
@@ -183,6 +227,11 @@ def test_other_variables_or_a_new_version_get_another_snapshot(tier, supervise, 
             "t.is_alive()",
             "a thread",
         ),
+        (
+            "import subprocess; p = subprocess.Popen(['sleep', '600'])",
+            "p.poll() is None",
+            "a process",
+        ),
         ("import mmap; memory = mmap.mmap(-1, 10)", "len(memory) == 10", "shared memory"),
         ("open('/tmp/made', 'w').close()", "open('/tmp/made').read() == ''", "made files"),
     ],
@@ -197,6 +246,22 @@ def test_what_no_snapshot_can_hold_is_imported_in_each_sandbox(
         assert value_of(box, "import sys; 'awkward' in sys.modules")
         assert value_of(box, f"from awkward import *; {check}")
     assert reason in snapshots()[0]["reason"]
+
+
+@on_process
+def test_spares_of_a_removed_snapshot_are_dropped(tier, supervise, installed, executable):
+    (installed / "edited.py").write_text("version = 1")
+    supervise(STOCKADE_POOL_IDLE="5min")
+
+    def version():
+        return stockade.run(
+            "import edited; edited.version", policy=preloading("edited"), tier=tier
+        ).value
+
+    assert [version() for _ in range(4)] == [1] * 4
+    (installed / "edited.py").write_text("version = 2")
+    subprocess.run([executable, "image", "remove", "--all"], check=True)
+    assert [version() for _ in range(4)] == [2] * 4
 
 
 @on_process

@@ -1,6 +1,7 @@
 """Linux tiers start sandboxes ahead, and none is used twice or for another policy."""
 
 import os
+import shutil
 import signal
 import time
 
@@ -88,10 +89,11 @@ def test_the_size_bounds_the_spares_of_all_policies_together(tier, supervise):
 
 @on_process
 def test_idle_spares_go(tier, supervise):
-    supervisor = supervise(STOCKADE_POOL_IDLE="1s")
-    for _ in range(6):
-        stockade.run("1", tier=tier)
-    assert children(supervisor)
+    supervisor = supervise(STOCKADE_POOL_IDLE="3s")
+    boxes = [stockade.Sandbox(tier=tier) for _ in range(3)]
+    wait_until(lambda: len(children(supervisor)) > len(boxes))
+    for box in boxes:
+        box.close()
     wait_until(lambda: not children(supervisor), 30)
 
 
@@ -133,11 +135,31 @@ def test_an_interpreter_that_was_started_on_a_wrong_guess_leaves_no_trace(tier, 
 
 
 @on_process
-def test_a_spare_with_node_takes_tools_and_variables(tier, supervise):
+def test_what_is_uploaded_first_is_there_when_the_interpreter_starts(tier, supervise):
     supervise(STOCKADE_POOL_IDLE="5min")
-    policy = {"environment": {"variables": {"A": "b"}}}
-    _, first = take_spare(policy, tier, "[process.env.A, listTools()]", "javascript")
-    assert first.value == ["b", []]
+    policy = {"environment": {"variables": {"PYTHONPATH": "/workspace/lib"}}}
+    take_spare(policy, tier)
+    time.sleep(1)
+    with stockade.Sandbox(policy, tier=tier) as box:
+        box.files.write("lib/sitecustomize.py", "import sys; sys.customised = True")
+        assert box.run("import sys; sys.customised").value is True
+
+
+@on_process
+@pytest.mark.skipif(not shutil.which("node"), reason="there is no Node")
+def test_node_is_started_ahead_and_takes_tools_and_variables(tier, supervise):
+    supervise(STOCKADE_POOL_IDLE="5min")
+    options = {"policy": {"environment": {"variables": {"A": "b"}}}, "tier": tier}
+    code = "[Date.now() / 1000 - process.uptime(), process.env.A, await one()]"
+    tools = [stockade.Tool(lambda: 1, name="one")]
+    for pause in (0, 0, 1, 2, 4, 8):
+        time.sleep(pause)
+        asked = time.time()
+        started, *found = stockade.run(code, "js", tools=tools, **options).value
+        assert found == ["b", 1]
+        if started < asked - 0.3:
+            return
+    raise AssertionError("no Node was started ahead")
 
 
 @on_process

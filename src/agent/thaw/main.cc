@@ -10,12 +10,14 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstdint>
 #include <cstring>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/fd.h"
@@ -62,6 +64,12 @@ bool Map(const Step& step, int flags, int file = -1) {
               static_cast<off_t>(step.offset)) == step.start();
 }
 
+bool MapStack(Step step) {
+  const uint64_t room = std::exchange(step.offset, 0);
+  return munmap(Step{.address = step.address - room}.start(), room) == 0 &&
+         Map(step, MAP_FIXED | MAP_ANONYMOUS | MAP_GROWSDOWN);
+}
+
 class Thaw {
  public:
   explicit Thaw(const char* path) : snapshot_(open(path, O_RDONLY | O_CLOEXEC)) {}
@@ -83,13 +91,14 @@ class Thaw {
  private:
   bool Take(const Step& step) {
     const std::string_view verb = step.verb;
-    if (verb == "not-pid") return static_cast<uint64_t>(getpid()) != step.address;
+    if (verb == "pid-above") return static_cast<uint64_t>(getpid()) > step.address;
     if (verb == "same-vdso") return HasSameVdso(step);
     if (verb == "reserve") return Map(step, MAP_ANONYMOUS | MAP_FIXED_NOREPLACE);
     if (verb == "library") return OpenLibrary(step);
     if (verb == "load") return Map(step, MAP_FIXED, library_.get());
     if (verb == "map") return Map(step, MAP_FIXED, snapshot_.get());
     if (verb == "zero") return Map(step, MAP_FIXED | MAP_ANONYMOUS | MAP_NORESERVE);
+    if (verb == "stack") return MapStack(step);
     if (verb == "copy") return Read(snapshot_.get(), step.start(), step.size, step.offset);
     if (verb == "protect") {
       return mprotect(step.start(), step.size, static_cast<int>(step.access)) == 0;

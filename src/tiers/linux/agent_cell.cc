@@ -128,8 +128,10 @@ std::optional<Language> AgentCell::LanguageToWarm() const {
 void AgentCell::OnWarm(WarmUp::Outcome outcome) {
   warm_up_.reset();
   no_snapshot_ = std::move(outcome.no_snapshot);
-  if (policy().preload.empty() || (!outcome.error && !outcome.crashed)) return Announce();
   const std::string why = outcome.error ? outcome.error->message : "Python ended";
+  if (policy().preload.empty() && outcome.timed_out)
+    return listener_->OnLost({ErrorCode::kTierUnavailable, why});
+  if (policy().preload.empty() || (!outcome.error && !outcome.crashed)) return Announce();
   listener_->OnLost({outcome.crashed ? ErrorCode::kInternal : ErrorCode::kPolicy,
                      "environment.preload: " + EscapeForTerminal(Abbreviate(why, 1000))});
 }

@@ -36,9 +36,10 @@ AgentLauncher::Stock::Stock(AgentLauncher& launcher, Pool::Settings settings)
       preloads(links.loop, launcher.tier(), launcher.folder_, std::bind_front(&Stock::Make, this)),
       pool(links.loop, settings, std::bind_front(&Stock::Start, this),
            [this](const Policy& policy, const Environment& environment) {
-             return environments.IsCurrent(policy, environment.snapshot.empty()
-                                                       ? environment.stamp
-                                                       : environment.stamp_without_snapshot);
+             if (environment.snapshot.empty())
+               return environments.IsCurrent(policy, environment.stamp);
+             return preloads.IsCurrent(environment) &&
+                    environments.IsCurrent(policy, environment.stamp_without_snapshot);
            }) {}
 
 std::unique_ptr<AgentCell> AgentLauncher::Stock::Start(AgentCell::Order order,

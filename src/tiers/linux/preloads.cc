@@ -40,6 +40,10 @@ Policy ZygotePolicy(const Policy& policy) {
   return zygote;
 }
 
+Json VariablesOf(const Policy& zygote, const Environment& base) {
+  return AgentConfiguration(zygote, base, {})["variables"];
+}
+
 }  // namespace
 
 class Preloads::Entry final : private Cell::Listener {
@@ -50,8 +54,13 @@ class Preloads::Entry final : private Cell::Listener {
   const std::string& id() const { return id_; }
   bool busy() const { return !waiting_.empty(); }
 
+  // Null if there is none, or its snapshot has been removed.
+  const Environment* Current() const {
+    return answer_ && (!stored_ || stored_->IsCurrent()) ? answer_.get() : nullptr;
+  }
+
   void Get(Policy zygote, Environments::Done done) {
-    if (answer_ && (!stored_ || stored_->IsCurrent())) return done(answer_);
+    if (Current() != nullptr) return done(answer_);
     answer_.reset();
     waiting_.push_back(std::move(done));
     if (waiting_.size() > 1) return;
@@ -151,18 +160,36 @@ void Preloads::Add(const Policy& policy, const std::shared_ptr<const Environment
     return done(Failure{ErrorCode::kTierUnavailable,
                         "environment.preload needs a Python, and this environment has none"});
   }
-  Policy zygote = ZygotePolicy(policy);
-  const Json key = Json::Array{setting_,       base->stamp,
-                               policy.tenant,  policy.docker_runtime,
-                               policy.emulate, AgentConfiguration(zygote, *base, {})};
+  // A server's clients share their operator's zygote, and cannot have others made.
+  Policy zygote = ZygotePolicy(policy.outer ? *policy.outer : policy);
+  const Json variables = VariablesOf(zygote, *base);
+  if (policy.outer && variables != VariablesOf(ZygotePolicy(policy), *base)) return done(base);
+
+  const Limits& limits = zygote.limits;
+  const Json key = Json::Array{setting_,
+                               base->stamp,
+                               policy.tenant,
+                               policy.docker_runtime,
+                               policy.emulate,
+                               variables,
+                               Json::Array(policy.preload.begin(), policy.preload.end()),
+                               limits.memory.value.bytes,
+                               limits.disk.value.bytes,
+                               limits.processes.value};
   const std::string id = environment::Store::IdOf(key.Dump());
   if (const auto found = std::ranges::find(entries_, id, &Entry::id); found != entries_.end()) {
     entries_.splice(entries_.begin(), entries_, found);
   } else {
-    if (entries_.size() >= kMostRemembered && !entries_.back().busy()) entries_.pop_back();
+    size_t idle = 0;
+    entries_.remove_if(
+        [&idle](const Entry& entry) { return !entry.busy() && ++idle >= kMostRemembered; });
     entries_.emplace_front(*this, id, base);
   }
   entries_.front().Get(std::move(zygote), std::move(done));
+}
+
+bool Preloads::IsCurrent(const Environment& environment) const {
+  return std::ranges::count(entries_, &environment, &Entry::Current) > 0;
 }
 
 }  // namespace stockade

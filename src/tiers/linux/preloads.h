@@ -27,6 +27,8 @@ class Preloads {
   // Calls `done` with `base`, and the snapshot added if there can be one. It may do so at once.
   void Add(const Policy& policy, const std::shared_ptr<const Environment>& base,
            Environments::Done done);
+  // For an environment that Add gave: whether its snapshot has not been removed since.
+  bool IsCurrent(const Environment& environment) const;
 
  private:
   class Entry;

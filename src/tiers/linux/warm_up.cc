@@ -27,7 +27,9 @@ WarmUp::WarmUp(EventLoop& loop, Cell& agent, const Limits& limits, Language lang
   agent_.Send({MessageKind::kWarm});
   const Duration allowed = std::max(kLeastTimeLimit, limits.timeout.value);
   timer_.Set(allowed, [this, allowed] {
-    agent_.Kill(Concat("its interpreter was not ready after ", FormatDuration(allowed)));
+    const RunError late{"Timeout",
+                        Concat("the interpreter was not ready after ", FormatDuration(allowed))};
+    std::exchange(done_, nullptr)({.error = late, .timed_out = true});
   });
 }
 
@@ -42,7 +44,8 @@ Status WarmUp::OnMessage(Message message) {
     std::string said = answer_ ? Abbreviate(std::exchange(answer_->body, {}), 500) : "";
     RunReport report;
     ReadEnding(ended, std::move(answer_), limits_, report);
-    std::exchange(done_, nullptr)({report.error, !ended["crash"].is_null(), std::move(said)});
+    std::exchange(done_,
+                  nullptr)({report.error, !ended["crash"].is_null(), false, std::move(said)});
   }
   return {};
 }

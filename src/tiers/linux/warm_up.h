@@ -17,12 +17,13 @@ class WarmUp {
   struct Outcome {
     std::optional<RunError> error;
     bool crashed = false;
+    bool timed_out = false;   // The agent is then of no more use.
     std::string no_snapshot;  // Why a zygote could send none.
   };
   // Gets each piece of a zygote's snapshot. A failure kills the zygote.
   using OnSnapshot = std::function<Status(std::string_view)>;
 
-  // `done` may destroy this object. An agent that takes too long is killed instead.
+  // `done` may destroy this object.
   WarmUp(EventLoop& loop, Cell& agent, const Limits& limits, Language language,
          OnSnapshot on_snapshot, std::function<void(Outcome)> done);
 

@@ -3,12 +3,13 @@
 It is pages, then lines of steps, then the size of those in 8 bytes. A step is `VERB ADDRESS SIZE
 ACCESS OFFSET [PATH]`, where the offset is into the picture or the library:
 
-    not-pid       Gives up if the process has the id ADDRESS
+    pid-above     Gives up unless the process's id is above ADDRESS
     same-vdso     Gives up unless the kernel's code is as saved
     reserve       Gives up unless these addresses are free. All later steps lie in such
     library       Opens PATH, and gives up unless it has this SIZE, and OFFSET as its time
     load, map     Maps the library, or the picture, copy-on-write
     zero          Maps new memory, which `copy` may then fill and `protect` restrict
+    stack         The same, able to grow down over the OFFSET bytes that were reserved below it
     wipe-on-fork  Marks it so
     kernel        Moves the kernel's own pages here
     resume        With ADDRESS as the thread pointer, calls the function OFFSET on SIZE
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 PAGE = 4096
 _PIECE = 1 << 20
-_STACK_SIZE = 8 << 20
+_STACK_ROOM = 9 << 20
 _READ_WRITE = 3
 _READ_RUN = 5
 _CLOCKS = ("[vvar]", "[vvar_vclock]")
@@ -53,8 +54,7 @@ class _Region:
         self.offset = int(offset, 16)
         self.name = name[0] if name else ""
         self.flags: list[str] = []
-        # The stack grows no more, so it gets all its room at once, above a page that guards it.
-        self.lowest = self.end - _STACK_SIZE - PAGE if self.name == "[stack]" else self.start
+        self.lowest = self.start - _STACK_ROOM if self.name == "[stack]" else self.start
 
     @property
     def size(self) -> int:
@@ -105,8 +105,8 @@ class Picture:
         self._is_patched = any(region.name == _PATCHES for region in regions)
         regions = [region for region in regions if region.name not in _LEFT_OUT]
         kernels = [each for each in regions if each.name in _CLOCKS or each.start == vdso_start]
-        for process in (os.getpid(), self._process):
-            self._step("not-pid", process)
+        # OpenSSL and others reseed only once they find themselves under another id.
+        self._step("pid-above", os.getpid())
         for vdso in (region for region in kernels if region.start == vdso_start):
             self._save(
                 "same-vdso",
@@ -141,8 +141,8 @@ class Picture:
 
         CPython does neither with its pools, which are most of it. The rest is copied.
         """
-        start = region.start if region.lowest == region.start else region.lowest + PAGE
-        self._step("zero", start, region.end - start, _READ_WRITE)
+        room = region.start - region.lowest
+        self._step("stack" if room else "zero", region.start, region.size, _READ_WRITE, room)
         # Such memory holds the state of random generators, which no two processes may share.
         if "wf" in region.flags:
             self._step("wipe-on-fork", region.start, region.size)

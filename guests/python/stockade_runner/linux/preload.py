@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import site
 import sys
 
 from .. import imports, lazy, streams
@@ -30,6 +32,7 @@ def load(arguments: list[str]) -> None:
         except BaseException as error:
             _failure = f"cannot import {name} ({type(error).__name__}: {error})"
             return
+    _expect_late_folders()
     if _zygote is not None:
         for name in ("codec", "displays", "randomness", "report"):
             getattr(lazy, name)
@@ -38,6 +41,24 @@ def load(arguments: list[str]) -> None:
             vars(sys)["stdin"] = None  # It would remember where the zygote's had got to.
             streams.restore()
             lazy.randomness.renew()
+
+
+def _expect_late_folders() -> None:
+    """`site` skips folders that are not there: a mount, or what `pip install --user` will make."""
+    folders = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
+    for packages in filter(os.path.isdir, site.getsitepackages()):
+        for name in sorted(os.listdir(packages)):
+            if name.endswith(".pth"):
+                folders += _absolute_lines(f"{packages}/{name}")
+    sys.path += [folder for folder in dict.fromkeys(folders) if folder not in sys.path]
+
+
+def _absolute_lines(path: str) -> list[str]:
+    try:
+        with open(path, errors="replace") as lines:
+            return [line.rstrip() for line in lines if line.startswith("/")]
+    except OSError:
+        return []
 
 
 def warm_up() -> bytes:

@@ -8,7 +8,6 @@ and it then repairs the little that the kernel kept for it.
 from __future__ import annotations
 
 import _signal  # type: ignore[import-not-found]
-import _thread
 import gc
 import os
 import sys
@@ -22,14 +21,12 @@ _ACTION_SIZE = 256  # More than a struct sigaction.
 _THREAD_HEAD = 1024  # Of glibc's record of a thread. Its id lies in there.
 _ANONYMOUS_IF_FREE = 0x100022
 _AT_SYSINFO_EHDR = 33
-_IDS_TO_SKIP = 200
 
 
 class Zygote:
     """Make it before the imports."""
 
     def __init__(self) -> None:
-        _continue_under_unusual_id()
         self._descriptors = _descriptors()
         self._files = _files()
         self._frozen = 0
@@ -68,10 +65,20 @@ class Zygote:
             raise NoSnapshot("it needs glibc, without LD_PRELOAD")
         if len(sys._current_frames()) > 1:
             raise NoSnapshot("a module has started a thread")
+        if _has_children():
+            raise NoSnapshot("a module has started a process")
         if _descriptors() != self._descriptors:
             raise NoSnapshot("a module keeps a file or a socket open")
         if _files() != self._files:
             raise NoSnapshot("a module has made files in /workspace or /tmp")
+
+
+def _has_children() -> bool:
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return False
+    return True
 
 
 def _files() -> list[set[str]]:
@@ -88,17 +95,6 @@ def _is_open(descriptor: int) -> bool:
     except OSError:
         return False
     return True
-
-
-def _continue_under_unusual_id() -> None:
-    """OpenSSL and others reseed when the process id changes, and ids start anew in each sandbox."""
-    ended = _thread.allocate_lock()
-    for _ in range(_IDS_TO_SKIP):
-        ended.acquire()
-        _thread.start_new_thread(ended.release, ())
-    ended.acquire()
-    if child := os.fork():
-        os._exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) & 0xFF)
 
 
 class _Registers:

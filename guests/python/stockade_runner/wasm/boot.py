@@ -69,7 +69,7 @@ def _serve() -> None:
     if not _started:
         _started = True
         # These would otherwise be the same in all sandboxes that share a snapshot.
-        _random.Random.seed(random._inst)
+        _random.Random.seed(random._inst, int.from_bytes(os.urandom(32)))
         vars(logging)["_startTime"] = time.time_ns()
     runner.serve()
 
