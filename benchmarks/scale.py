@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -23,14 +24,12 @@ BATCHES = {
 IDLE_COUNTS = (1000, 2500, 5000, 10_000)
 
 
-def batch_rate(jobs: Path, value: int, count: int, cores: int) -> float:
-    pin = partial(os.sched_setaffinity, 0, sorted(os.sched_getaffinity(0))[:cores])
+def batch_rate(jobs: Path, value: int, count: int, cores: list[int]) -> float:
+    pinned = ["taskset", "--cpu-list", ",".join(map(str, cores))]
     with tempfile.TemporaryFile() as results:
         start = time.monotonic()
-        command = [os.environ["STOCKADE_EXECUTABLE"], "batch", str(jobs)]
-        subprocess.run(
-            command, stdout=results, stderr=subprocess.DEVNULL, preexec_fn=pin, check=True
-        )
+        command = [*pinned, os.environ["STOCKADE_EXECUTABLE"], "batch", str(jobs)]
+        subprocess.run(command, stdout=results, stderr=subprocess.DEVNULL, check=True)
         seconds = time.monotonic() - start
         results.seek(0)
         require([json.loads(line)["value"] for line in results] == [value] * count, "a job failed")
@@ -38,15 +37,19 @@ def batch_rate(jobs: Path, value: int, count: int, cores: int) -> float:
 
 
 def compare_cores(folder: Path) -> None:
-    print_head("`stockade batch`, in jobs a second", "One core", "Two", "Ratio; the target is 1.6")
+    """Two batches with a core each show what the machine's second core is worth."""
+    first, second = sorted(os.sched_getaffinity(0))[:2]
+    ways = ([[first]], [[first, second]], [[first], [second]])
+    print_head("Jobs a second", "One core", "Two (the target is 1.6 times)", "Two batches")
     for title, (code, value, count) in BATCHES.items():
         jobs = folder / "jobs.jsonl"
         jobs.write_text("".join(f"{json.dumps({'id': n, 'code': code})}\n" for n in range(count)))
         rates: dict[int, list[float]] = defaultdict(list)
-        for cores in [1, 2] * ROUNDS:
-            rates[cores].append(batch_rate(jobs, value, count, cores))
-        one, two = map(statistics.median, rates.values())
-        print_row(title, f"{one:,.0f}", f"{two:,.0f}", f"{two / one:.2f}")
+        with ThreadPoolExecutor(2) as pool:
+            for number, way in [*enumerate(ways)] * ROUNDS:
+                rates[number].append(sum(pool.map(partial(batch_rate, jobs, value, count), way)))
+        one, *others = map(statistics.median, rates.values())
+        print_row(title, f"{one:,.0f}", *(f"{rate:,.0f} ({rate / one:.2f})" for rate in others))
 
 
 def weigh_idle() -> None:
