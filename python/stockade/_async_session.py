@@ -59,8 +59,12 @@ class AsyncSession(Session):
             raise
 
     async def _try_opening(self) -> None:
+        import asyncio
+
         if (request := self.open_request()) is not None:
             self.opened(await self.ask(request))
+        else:
+            await asyncio.sleep(0)  # Other tasks get their turn all the same.
 
     async def close(self) -> None:
         request = self.close_request()
@@ -74,7 +78,16 @@ class AsyncSession(Session):
 
     async def ask(self, request: Request, on_output: OnOutput | None = None) -> Request:
         try:
-            await self._ask(request, on_output)
+            return await self._ask(request, on_output)
+        except SupervisorLost:
+            if not self.was_stillborn():
+                raise
+        await self._try_opening()
+        return await self._ask(self.readdress(request), on_output)
+
+    async def _ask(self, request: Request, on_output: OnOutput | None) -> Request:
+        try:
+            await self._exchange(request, on_output)
         except BaseException:
             self.abandon(request)
             raise
@@ -98,7 +111,7 @@ class AsyncSession(Session):
             result: T = stop.value
             return result
 
-    async def _ask(self, request: Request, on_output: OnOutput | None) -> None:
+    async def _exchange(self, request: Request, on_output: OnOutput | None) -> None:
         import asyncio
 
         loop = self._adopt_loop()

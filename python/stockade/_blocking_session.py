@@ -53,6 +53,15 @@ class BlockingSession(Session):
                 self.closed()
 
     def ask(self, request: Request, on_output: OnOutput | None = None) -> Request:
+        try:
+            return self._ask(request, on_output)
+        except SupervisorLost:
+            if not self.was_stillborn():
+                raise
+        self._open()
+        return self._ask(self.readdress(request), on_output)
+
+    def _ask(self, request: Request, on_output: OnOutput | None) -> Request:
         inbox: SimpleQueue[tuple[str, Any]] = SimpleQueue()
         try:
             if self.events is None and on_output is None:

@@ -7,6 +7,7 @@ import os
 from collections.abc import Mapping
 from contextvars import copy_context
 from json.encoder import encode_basestring
+from time import monotonic
 
 from ._calls import Caller, Dispatcher
 from ._errors import Closed, InvalidInput
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
 
     OnOutput = Callable[[str, str], object]
     Connect = Callable[["Session"], Supervisor]
+
+_DYING_SECONDS = 1
 
 
 class Session:
@@ -61,6 +64,7 @@ class Session:
         self.events = None if on_event is None else EventQueue(on_event)
         self.is_closed = False
         self.number = 0
+        self._unconfirmed: list[tuple[int, float]] = []
 
     def __del__(self) -> None:
         self.discard(from_finaliser=True)
@@ -96,8 +100,32 @@ class Session:
         self._is_routine = self.events is None and self._description in supervisor.routines
         if not self._is_routine:
             return request
+        if not supervisor.tell(request.fields, request.body):
+            return self.request("budgets")
         # Should it fail after all, each later request says why.
-        return None if supervisor.tell(request.fields, request.body) else self.request("budgets")
+        self._unconfirmed = [(supervisor.packets_heard, monotonic())]
+        return None
+
+    def was_stillborn(self) -> bool:
+        """After SupervisorLost: whether it was dying as this sandbox was opened, unawaited.
+
+        Nothing has then reached the host, so the open and the request can be tried again, once.
+        """
+        try:
+            heard, when = self._unconfirmed.pop()
+        except IndexError:
+            return False
+        is_silent = heard == self.supervisor.packets_heard
+        return is_silent and not self.is_closed and monotonic() - when < _DYING_SECONDS
+
+    def readdress(self, request: Request) -> Request:
+        """Makes a request that was for the sandbox's first number fit to be sent again."""
+        op, _, *rest = request.fields.split(",", 2)
+        request.fields = ",".join([op, f'"sandbox":{self.number}', *rest])
+        if request.caller is not None:
+            request.dispatcher = self._dispatcher
+            request.caller = Caller(request.caller.context, request.caller.loop)
+        return request
 
     def opened(self, request: Request) -> None:
         if request.answer.get("routine") and self._parent is None:

@@ -75,6 +75,7 @@ class Supervisor:
         self.listeners: dict[int, Callable[[bytes], None]] = {}
         # Descriptions whose sandboxes it opens and closes without being waited for.
         self.routines: set[bytes] = set()
+        self.packets_heard = 0
         self.new_number = count(1).__next__
         self._pending: dict[int, Request] = {}
         self._variables = dict(_raw_environment())
@@ -110,7 +111,7 @@ class Supervisor:
             send(pack(f'{{"id":{self.new_number()},{fields}}}'))
 
     def tell(self, fields: str, body: bytes = b"") -> bool:
-        """Sends a request that gets no answer. Returns whether it has certainly arrived."""
+        """Sends a request that gets no answer. Returns whether the socket took it at once."""
         return self.lost is None and self.wire.send(pack(f"{{{fields}}}", body))
 
     def note_routine(self, description: bytes) -> None:
@@ -143,6 +144,7 @@ class Supervisor:
 
     def disown(self) -> None:
         self.lost = "this sandbox belongs to the parent process; make a new one after a fork"
+        self.packets_heard += 1  # No inherited sandbox is then opened anew.
         self._pending.clear()
         self.wire.disown()
         if self._link is not None:
@@ -170,6 +172,7 @@ class Supervisor:
             return  # The application reaps its children itself.
 
     def _route(self, head: dict[str, Any], body: bytes) -> None:
+        self.packets_heard += 1
         op = head.get("op")
         if op is None:
             self._answer(head["id"], head, body)

@@ -62,7 +62,7 @@ Status OwnerSession::Handle(int64_t id, Packet packet) {
   } else if (opening_.contains(number)) {
     opening_.at(number).early.push_back(std::move(packet));
   } else if (found == sandboxes_.end()) {
-    if (op != "close" || failed_.erase(number) == 0) return WhyAbsent(number);
+    if (op != "close" || !Forget(number)) return WhyAbsent(number);
     Answer(id);
   } else if (op == "close") {
     AnswerStatus(id, found->second->Close());
@@ -71,6 +71,19 @@ Status OwnerSession::Handle(int64_t id, Packet packet) {
     return HandleFor(*found->second, id, std::move(packet));
   }
   return {};
+}
+
+// For a sandbox whose open has failed, or a fork that still waits for its parent's.
+bool OwnerSession::Forget(int64_t number) {
+  size_t found = failed_.erase(number);
+  for (auto& [parent, opening] : opening_) {
+    found += std::erase_if(opening.early, [this, number](const Packet& request) {
+      if (request.head["sandbox"] != Json(number)) return false;
+      AnswerStatus(request.head["id"].IntegerOr(-1), Closed());
+      return true;
+    });
+  }
+  return found > 0;
 }
 
 Failure OwnerSession::WhyAbsent(int64_t number) const {

@@ -42,6 +42,7 @@ class OwnerSession {
   // A failure is the request's answer. Otherwise the request has been, or will be, answered.
   Status Handle(int64_t id, Packet packet);
   Status HandleFor(Sandbox& sandbox, int64_t id, Packet packet);
+  bool Forget(int64_t number);
   Failure WhyAbsent(int64_t number) const;
   Task<Status> Check(int64_t id, std::string source);
   Task<Status> Open(int64_t id, int64_t number, Packet packet);

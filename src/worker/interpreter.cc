@@ -43,7 +43,9 @@ class WasmInterpreter final : public Interpreter {
         instance_(std::move(instance)) {
     guest_.context = instance_->context();
     guest_.memory = instance_->memory();
+    // All that its last user set in the store is set anew.
     wasmtime_context_set_data(guest_.context, &guest_);
+    wasmtime_store_limiter(instance_->store(), -1, -1, -1, -1, -1);
     wasmtime_store_epoch_deadline_callback(instance_->store(), OnTick, this, nullptr);
   }
 

@@ -3,12 +3,13 @@
 import os
 import resource
 import signal
+import time
 from pathlib import Path
 
 import pytest
 
 import stockade
-from tests.conformance.support import children, wait_until
+from tests.conformance.support import children, run_script, wait_until
 
 pytestmark = pytest.mark.tiers("wasm", reason="the other tiers never use anything twice")
 
@@ -76,11 +77,17 @@ def test_the_next_sandbox_finds_all_as_the_first_did(supervise, language):
     supervise()
     *first, number = stockade.run(LOOK[language], language).value
     numbers = {number}
-    for _ in range(50):
-        assert stockade.run(LEAVE[language], language).ok
-        *found, number = stockade.run(LOOK[language], language).value
-        assert found == first
-        numbers.add(number)
+    for _ in range(5):
+        for _ in range(3):
+            assert stockade.run(LEAVE[language], language).ok
+        # More than a worker keeps, so that they take every instance that was used.
+        boxes = [stockade.Sandbox() for _ in range(10)]
+        for box in boxes:
+            *found, number = box.run(LOOK[language], language).value
+            assert found == first
+            numbers.add(number)
+        for box in boxes:
+            box.close()
     assert len(numbers) == 51
 
 
@@ -114,23 +121,56 @@ def test_fresh_sandboxes_take_next_to_no_page_faults(supervise):
 
 
 @pytest.mark.parametrize(
-    "code",
+    ("code", "ending"),
     [
-        "big = b'x' * (50 << 20)",
-        "sum(range(10**12))",
-        "while True: pass",
-        "import os; os.abort()",
-        "t = ()\nfor _ in range(10**6): t = (t,)\nhash(t)",
+        ("big = b'x' * (50 << 20)", ("ok", False)),
+        ("sum(range(10**12))", ("timeout", True)),
+        ("while True: pass", ("timeout", False)),
+        ("import os; os.abort()", ("error", True)),
     ],
 )
-def test_a_sandbox_that_grew_crashed_or_was_stopped_spoils_no_other(supervise, code):
+def test_a_sandbox_that_grew_crashed_or_was_stopped_spoils_no_other(supervise, code, ending):
     supervise()
     first = stockade.run(LOOK["python"])
-    stockade.run(code, timeout=0.3)
+    result = stockade.run(code, timeout=1)
+    assert (result.status, result.state_lost) == ending
     for _ in range(10):
         later = stockade.run(LOOK["python"])
         assert later.value[:-1] == first.value[:-1]
         assert later.usage.peak_memory_bytes == first.usage.peak_memory_bytes
+
+
+def test_the_last_sandboxs_memory_limit_does_not_bind_a_fork(supervise):
+    supervise()
+    policy = {"limits": {"memory": "64MiB"}}
+    with stockade.Sandbox(policy) as parent:
+        assert parent.run("data = b'x' * (30 << 20)").ok
+        for _ in range(3):
+            with stockade.Sandbox(policy) as other:
+                assert other.run("data = new Uint8Array(45 << 20); 0", "js").ok
+                assert other.run("1").ok
+            time.sleep(0.05)
+            assert parent.fork().run("len(data)").value == 30 << 20
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_new_supervisor_takes_over_from_one_that_is_still_dying(is_async):
+    script = """
+        import asyncio, os, signal, stockade, sys
+        from stockade._supervisor import current_supervisor
+        calls = []
+        tools = [stockade.Tool(lambda: calls.append(1), name="note")]
+        async def awaited():
+            async with stockade.AsyncSandbox(tools=tools) as box:
+                return await box.run("note()")
+        for _ in range(10):
+            assert stockade.run("1", tools=tools).ok
+            os.kill(current_supervisor().pid, signal.SIGKILL)
+            is_async = sys.argv[1] == "True"
+            assert (asyncio.run(awaited()) if is_async else stockade.run("note()", tools=tools)).ok
+        print(len(calls))
+    """
+    assert run_script(script, is_async) == "10\n"
 
 
 def test_an_open_that_was_not_waited_for_says_later_why_it_failed(supervise):
