@@ -1,5 +1,6 @@
 """The sandbox's own files: /workspace and /tmp, from the guest's side and from the host's."""
 
+import contextlib
 import errno
 import hashlib
 import os
@@ -394,7 +395,8 @@ def test_code_and_files_never_travel_in_command_arguments(box, guest):
     box.files.write(marker, marker)
     assert guest.value(box, f"'{marker}' + given", inputs={"given": marker}) == marker * 2
     for pid in (own_supervisor(), *descendants(own_supervisor())):
-        with open(f"/proc/{pid}/cmdline", "rb") as file:
+        # A spare may be ending.
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/cmdline", "rb") as file:
             assert marker.encode() not in file.read()
 
 

@@ -205,13 +205,14 @@ def test_timers_and_jobs_run_in_order(box):
     assert value(box, "ticks") == 3
 
 
-def test_sandboxes_share_neither_random_numbers_nor_a_time_origin(make_box):
+def test_sandboxes_share_neither_random_numbers_nor_a_time_origin(make_box, tier):
     code = "[Math.random(), crypto.randomUUID(), crypto.getRandomValues(new Uint8Array(16))]"
     first, second = value(make_box(), code), value(make_box(), code)
     assert all(a != b for a, b in zip(first, second, strict=True))
     before = time.time() * 1000
     origin, now = value(make_box(), "[performance.timeOrigin, Date.now()]")
-    assert before - 2 <= origin <= now + 2 <= time.time() * 1000 + 4
+    ahead = 0 if tier == "wasm" else 10_000  # Node may have been started as a spare.
+    assert before - ahead - 2 <= origin <= now + 2 <= time.time() * 1000 + 4
 
 
 @pytest.mark.skipif(not PROGRAMS.exists(), reason="the sample programs are not here")
