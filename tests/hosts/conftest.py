@@ -39,9 +39,9 @@ def kit(executable):
 
 @pytest.fixture
 def suite(kit):
-    """The command that tests the process tier. With CI set, a tier that cannot start fails."""
+    """Tests the process tier, given paths. With CI set, a tier that cannot start fails."""
     return [
         *("env", "--chdir", str(kit), "CI=true", "PATH=/usr/local/bin:/usr/bin:/bin"),
         *("venv/bin/python", "-m", "pytest", "-q", "-p", "no:cacheprovider"),
-        *("--tier", "process", "-m", "not slow", "tests/conformance", "tests/process"),
+        *("--tier", "process", "-m", "not slow"),
     ]
