@@ -155,7 +155,11 @@ def test_forked_workers_get_their_own_supervisor_and_spare_the_parents(tier):
     assert run_script(script, tier) == "[3, 3, 3]\nkept 3\n"
 
 
-def test_ctrl_c_cancels_the_run_and_keeps_the_sandbox(tier, guest):
+def test_ctrl_c_cancels_the_run_and_keeps_the_sandbox(tier, guest, slowdown, request):
+    if slowdown > 1 and guest.language == "javascript":
+        request.applymarker(
+            pytest.mark.xfail(reason="emulated, Node's first stop outlasts its grace")
+        )
     script = """
         import signal, stockade, sys
         signal.signal(signal.SIGINT, signal.default_int_handler)
