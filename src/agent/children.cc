@@ -113,7 +113,8 @@ Result<pid_t> Children::Start(const Command& command, OnExit on_exit) {
 void Children::SkipFirstIds() {
   constexpr pid_t kLastToSkip = 3;
   for (pid_t pid = 1; pid > 0 && pid < kLastToSkip;) {
-    pid = vfork();  // NOLINT(*vfork): the child only exits, and a fork is dear in gVisor.
+    // NOLINTNEXTLINE(*vfork,*unsafe-functions): the child only exits, and gVisor's fork is dear.
+    pid = vfork();
     if (pid == 0) _exit(0);
   }
   Reap();
