@@ -7,7 +7,7 @@ import sys
 import time
 
 from benchmarks.measure import require
-from benchmarks.report import print_head, print_row, with_p99
+from benchmarks.report import Average, print_head, print_row, with_p99
 
 PANDAS = "import pandas; int(pandas.Series([1, 1]).sum())"
 # The tier, whether it has pandas preloaded, the code, the seconds that a refill gets, and a count.
@@ -20,7 +20,12 @@ CASES = {
     "gvisor, importing pandas": ("gvisor", False, PANDAS, 1.0, 5),
     "gvisor, pandas preloaded": ("gvisor", True, PANDAS, 1.5, 15),
 }
-WAYS = ("Cold", "Pooled", "Sustained")
+# Back to back, spares come in bursts, and a median would hide the waits between those.
+WAYS: dict[str, Average] = {
+    "Cold": statistics.median,
+    "Pooled": statistics.median,
+    "Sustained": statistics.fmean,
+}
 TARGETS = (
     (("gvisor", "Cold"), ("gvisor", "Pooled")),
     (("docker", "Cold"), ("docker", "Pooled")),
@@ -59,14 +64,14 @@ def main() -> None:
     samples = {}
     with docker.start() as engine:
         os.environ.update(DOCKER_HOST=engine.address, STOCKADE_RUNSC=str(gvisor.runsc()))
-        print_head("Median (p99), in ms", *WAYS)
+        print_head("In ms (p99)", *WAYS)
         for case in CASES:
             samples.update({(case, way): sample(case, way) for way in WAYS})
-            print_row(case, *(with_p99(samples[case, way]) for way in WAYS))
+            print_row(case, *(with_p99(samples[case, way], WAYS[way]) for way in WAYS))
 
     print_head("This", "Beside", "Times as fast; the target is 20")
     for slow, quick in TARGETS:
-        ratio = statistics.median(samples[slow]) / statistics.median(samples[quick])
+        ratio = WAYS[slow[1]](samples[slow]) / WAYS[quick[1]](samples[quick])
         print_row(": ".join(quick), ": ".join(slow), f"{ratio:.1f}")
 
 

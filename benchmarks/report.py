@@ -2,9 +2,10 @@
 
 import math
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from html import escape
 
+Average = Callable[[Sequence[float]], float]
 _ROW, _LEFT, _WIDTH = 20, 170, 460
 
 
@@ -27,10 +28,10 @@ def milliseconds(seconds: float) -> str:
     return f"{1000 * seconds:.3g}" if seconds < 0.1 else f"{1000 * seconds:,.0f}"
 
 
-def with_p99(samples: Sequence[float]) -> str:
+def with_p99(samples: Sequence[float], average: Average = statistics.median) -> str:
     if not samples:
         return ""
-    return f"{milliseconds(statistics.median(samples))} ({milliseconds(p99(samples))})"
+    return f"{milliseconds(average(samples))} ({milliseconds(p99(samples))})"
 
 
 def chart(panels: Mapping[str, Mapping[str, Sequence[float]]]) -> str:
