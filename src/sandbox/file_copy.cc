@@ -1,5 +1,6 @@
 #include "sandbox/file_copy.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 #include <utility>
@@ -10,6 +11,8 @@ namespace stockade {
 namespace {
 
 constexpr size_t kMaxEntries = 500'000;
+
+std::vector<int> ReadOnlyErrors() { return {EROFS, EACCES, EPERM}; }
 
 }  // namespace
 
@@ -29,19 +32,41 @@ void FileCopy::CloseSource() {
 }
 
 void FileCopy::Next() {
-  std::vector<GuestPath>& pending = files_.empty() ? folders_ : files_;
+  std::vector<GuestPath>& pending = !files_.empty()    ? files_
+                                    : !others_.empty() ? others_
+                                                       : folders_;
   if (pending.empty()) {
     done_({});
     return;
   }
   current_ = std::move(pending.back());
   pending.pop_back();
-  if (&pending == &files_) {
-    CopyFile(current_);
-  } else {
-    Ask(to_, {.op = FileOp::kMkdir, .path = current_},
-        [this](const FileReply& /*made*/) { List({.op = FileOp::kList, .path = current_}); });
-  }
+  if (&pending == &files_) return CopyFile(current_);
+  if (&pending == &others_) return NameUnlessThere();
+  EnterFolder();
+}
+
+void FileCopy::EnterFolder() {
+  const Then list_unless_read_only = [this](const FileReply& reply) {
+    if (reply.error != 0 && reply.error != EEXIST) return Next();
+    List({.op = FileOp::kList, .path = current_});
+  };
+  const Then made = [this, list_unless_read_only](const FileReply& reply) {
+    const bool is_top = current_.text() == kWorkspaceFolder || current_.text() == kTemporaryFolder;
+    if (!twins_ || reply.error == 0 || is_top) return list_unless_read_only(reply);
+    Ask(to_, {.op = FileOp::kSetTimes, .path = current_, .accessed = 0}, list_unless_read_only,
+        ReadOnlyErrors());
+  };
+  Ask(to_, {.op = FileOp::kMkdir, .path = current_}, made, {EEXIST});
+}
+
+void FileCopy::NameUnlessThere() {
+  const Then looked = [this](const FileReply& reply) {
+    if (reply.error != 0) skipped_.push_back(current_.text());
+    Next();
+  };
+  Ask(to_, {.op = FileOp::kStat, .path = current_, .flags = FileRequest::kNoFollow}, looked,
+      {ENOENT});
 }
 
 void FileCopy::List(const FileRequest& request) {
@@ -57,7 +82,7 @@ void FileCopy::List(const FileRequest& request) {
       if (entry.type == FileType::kDirectory || entry.type == FileType::kFile) {
         (entry.type == FileType::kFile ? files_ : folders_).push_back(*std::move(path));
       } else {
-        skipped_.push_back(path->text());
+        others_.push_back(*std::move(path));
       }
     }
     if (!page.more || page.entries.empty()) return Next();
@@ -72,10 +97,14 @@ void FileCopy::CopyFile(const GuestPath& path) {
       [this](FileReply source) {
         source_ = std::move(source);
         const uint32_t flags = kReplace | (source_.stat.executable ? FileRequest::kExecutable : 0);
-        Ask(to_, {.op = FileOp::kOpen, .path = current_, .flags = flags}, [this](FileReply target) {
+        const Then opened = [this](FileReply target) {
           target_ = std::move(target);
-          CopyFrom(0);
-        });
+          if (target_.error == 0) return CopyFrom(0);
+          CloseSource();
+          Next();
+        };
+        Ask(to_, {.op = FileOp::kOpen, .path = current_, .flags = flags}, opened,
+            twins_ ? ReadOnlyErrors() : std::vector<int>());
       });
 }
 
@@ -101,13 +130,14 @@ void FileCopy::CopyFrom(uint64_t offset) {
       [this](const FileReply& /*closed*/) { Next(); });
 }
 
-void FileCopy::Ask(Seat& seat, const FileRequest& request, Then then) {
-  const auto answer = [weak = weak_from_this(), op = request.op, is_source = &seat == &from_,
+void FileCopy::Ask(Seat& seat, const FileRequest& request, Then then, std::vector<int> expected) {
+  const auto answer = [weak = weak_from_this(), op = request.op, expected = std::move(expected),
+                       is_source = &seat == &from_,
                        then = std::move(then)](const Result<Message>& message) -> Status {
     const auto self = weak.lock();
     if (!self || !message.ok()) return {};  // The loss of a cell is reported to its listener.
     STOCKADE_TRY(FileReply reply, DecodeFileReply(message->body));
-    if (reply.error == 0 || (op == FileOp::kMkdir && reply.error == EEXIST)) {
+    if (reply.error == 0 || std::ranges::count(expected, reply.error) > 0) {
       then(std::move(reply));
     } else if (is_source && op != FileOp::kRead &&
                (reply.error == ENOENT || reply.error == EACCES)) {

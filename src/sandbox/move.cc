@@ -96,7 +96,7 @@ void Move::NextStep() {
     BeginStep(plan_.from, MessageKind::kPack, to_unpack_.back());
   } else if (!copy_ && !copied_live_) {
     timer_.Set(kCopyLimit, [this] { Stop({ErrorCode::kInternal, "copying took too long"}); });
-    copy_ = std::make_shared<FileCopy>(plan_.from, *seat_, plan_.mounts->points(),
+    copy_ = std::make_shared<FileCopy>(plan_.from, *seat_, plan_.mounts->points(), plan_.is_fork,
                                        [this](Status copied) {
                                          outcome_ = std::move(copied);
                                          for (const auto& path : copy_->skipped())

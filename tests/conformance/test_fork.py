@@ -1,11 +1,14 @@
 """A fork is an independent copy that shares its parent's budgets and marks."""
 
 import asyncio
+import os
+import tempfile
 import threading
+import venv
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import assert_denied, read_log, wait_until
+from support import assert_denied, read_log, run_script, script_environment, wait_until
 
 import stockade
 
@@ -271,3 +274,21 @@ def test_a_fork_that_fails_is_logged_and_holds_no_file(make_box):
         box.fork()
     assert "No space" in box.events()[-1]["error"]
     assert box.run(f"rm a b; {write}", "shell").ok
+
+
+@linux
+@pytest.mark.local("the server has its own Python")
+def test_a_virtualenv_in_tmp_is_neither_copied_nor_named(tier):
+    script = """
+        import stockade, sys
+        with stockade.Sandbox(tier=sys.argv[1]) as box:
+            box.run("import sys; open(sys.prefix + '/../own', 'w').write('mine'); x = 1")
+            result = box.fork().run("x, open(sys.prefix + '/../own').read(), sys.prefix")
+        print(result.value, result.left_behind)
+    """
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        os.chmod(folder, 0o755)
+        venv.create(f"{folder}/venv", symlinks=True)
+        environment = {**script_environment(), "STOCKADE_PYTHON": f"{folder}/venv/bin/python"}
+        printed = run_script(script, tier, environment=environment, timeout=600)
+    assert printed == f"(1, 'mine', '{folder}/venv') []\n"

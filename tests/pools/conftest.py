@@ -33,4 +33,5 @@ def installed(monkeypatch, tmp_path):
     venv.create(tmp_path / "venv", symlinks=True)
     monkeypatch.setenv("STOCKADE_PYTHON", str(tmp_path / "venv/bin/python"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("TMPDIR", str(tmp_path))  # Where the cache's stand-in would be.
     return tmp_path / "venv/lib/python{}.{}/site-packages".format(*sys.version_info)

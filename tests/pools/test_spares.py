@@ -43,13 +43,14 @@ def test_a_spare_has_nothing_of_the_sandboxes_before_it(tier, supervise):
     supervise(STOCKADE_POOL_SIZE=1, STOCKADE_POOL_IDLE="5min")
     code = """
 import os, random
-found = ['mark' in globals(), os.listdir('/workspace'), os.listdir('/tmp'), random.random()]
+found = ['mark' in globals(), os.listdir('/workspace'), os.path.exists('/tmp/mark')]
+found.append(random.random())
 mark = open('/workspace/mark', 'w'), open('/tmp/mark', 'w')
 found
 """
     before = stockade.run(code, tier=tier).value
     box, first = take_spare(None, tier, code)
-    assert first.value[:3] == before[:3] == [False, [], []]
+    assert first.value[:3] == before[:3] == [False, [], False]
     assert first.value[3] != before[3]
     assert (first.state_lost, first.files) == (False, ["/tmp/mark", "/workspace/mark"])
     assert [event["event"] for event in box.events()[:2]] == ["sandbox.open", "run.start"]
