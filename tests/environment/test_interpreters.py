@@ -238,3 +238,9 @@ def test_a_node_in_a_home_folder_comes_alone(host, shim):
     assert host.run("npm", "shell") == str(node)
     assert host.run("console.log(process.execPath)", "javascript") == str(node)
     node.unlink()  # It is large.
+
+
+def test_the_same_interpreter_is_described_alike_each_time(executable):
+    probe = executable.parents[1] / "lib/stockade/environment/probe.py"
+    answers = {subprocess.check_output([sys.executable, "-E", "-S", "-B", probe]) for _ in range(8)}
+    assert len(answers) == 1

@@ -126,7 +126,7 @@ def describe() -> dict[str, object]:
     commands = [path for path in beside if basename(dirname(path)) == "bin"]
     user_site = site.getusersitepackages()
     installation = [*standard, sysconfig.get_path("include"), *whole_parts(sys.base_prefix)]
-    prefixes = {sys.prefix, sys.base_prefix}
+    prefixes = sorted({sys.prefix, sys.base_prefix})  # The same facts must give the same stamp.
     return {
         "identity": [base, sys.implementation.cache_tag, sysconfig.get_platform()],
         "version": "{}.{}.{}".format(*sys.version_info),
