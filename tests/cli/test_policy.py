@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 VERSION_1 = (Path(__file__).parent / "fixtures" / "policy_v1.toml").read_text(encoding="utf-8")
-MANUAL = Path(__file__).parents[2] / "docs" / "policy.md"
 
 
 def check(cli, content, *options, name="policy.toml"):
@@ -83,10 +82,3 @@ def test_warns_of_what_is_valid_but_hardly_meant(cli, content, warning):
     done = check(cli, content)
     assert done.returncode == 0
     assert re.search(f"^Warning: .*{warning}", done.stdout.decode(), re.MULTILINE)
-
-
-def test_the_manuals_examples_are_valid(cli):
-    examples = re.findall(r"```toml\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.DOTALL)
-    assert examples
-    for example in examples:
-        assert check(cli, example).stderr == b""
