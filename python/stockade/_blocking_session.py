@@ -79,6 +79,17 @@ class BlockingSession(Session):
         """For adapters, which frameworks call in both ways. `on_event` runs on a thread."""
         import asyncio
 
+        try:
+            await self._ask_awaited(request)
+        except SupervisorLost:
+            if not self.was_stillborn():
+                raise
+            await asyncio.to_thread(self._open)
+            await self._ask_awaited(self.readdress(request))
+
+    async def _ask_awaited(self, request: Request) -> None:
+        import asyncio
+
         reply = Reply(request)
         try:
             self.supervisor.send(request, reply.post)

@@ -127,10 +127,6 @@ def _parse_file(data: bytes) -> Any:
     text = data.decode("utf-8-sig")
     if text.lstrip().startswith("{"):
         return json.loads(text)
-    try:
-        import tomllib
-    except ImportError:
-        raise PolicyError(
-            "adding rules to a TOML policy needs Python 3.11; put them in the file"
-        ) from None
+    import tomllib
+
     return tomllib.loads(text)

@@ -8,7 +8,7 @@
 #include <set>
 #include <string>
 
-#include "agent/offspring.h"
+#include "agent/process_table.h"
 #include "agent/uplink.h"
 #include "base/json.h"
 

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <utility>
 
-#include "agent/offspring.h"
+#include "agent/process_table.h"
 #include "agent/uplink.h"
 #include "base/figures.h"
 #include "meter/counters.h"

@@ -18,6 +18,7 @@ std::vector<char*> Pointers(const std::vector<std::string>& texts);
 class ChildProcess {
  public:
   static constexpr int kNullDevice = -1;
+  static constexpr const char* kEndedWell = "exited with code 0";  // From Reap.
 
   struct Options {
     // The first is the program; without a slash, it is looked up on the PATH.

@@ -62,8 +62,7 @@ std::string_view GuestPath::Name() const {
 std::vector<std::string_view> GuestPath::Names() const { return SplitAtSlashes(text_); }
 
 bool GuestPath::IsWithin(std::string_view ancestor) const {
-  const size_t size = ancestor.size();
-  return text_.starts_with(ancestor) && (size == 1 || text_.size() == size || text_[size] == '/');
+  return stockade::IsWithin(text_, ancestor);
 }
 
 std::string_view GuestPath::RelativeTo(const GuestPath& ancestor) const {

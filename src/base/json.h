@@ -28,6 +28,8 @@ class Json {
 
   static constexpr size_t kMaxDepth = 400;
   static constexpr size_t kMaxNodes = 4'000'000;
+  // Beyond it, JavaScript would round.
+  static constexpr int64_t kMaxPlainInteger = (int64_t{1} << 53U) - 1;
 
   // Refuses (kInvalid) duplicate keys, bad UTF-8, integers beyond 64 bits, and text that passes
   // kMaxDepth or kMaxNodes.

@@ -3,18 +3,10 @@
 #include <array>
 #include <cstdint>
 #include <cstdio>
+#include <cstring>
 
 namespace stockade {
 namespace {
-
-uint32_t CodePoint(std::string_view character) {
-  if (character.size() == 1) return static_cast<uint8_t>(character[0]);
-  uint32_t point = static_cast<uint8_t>(character[0]) & (0x7FU >> character.size());
-  for (const char byte : character.substr(1)) {
-    point = (point << 6U) | (static_cast<uint8_t>(byte) & 0x3FU);
-  }
-  return point;
-}
 
 bool DrivesTerminal(uint32_t point) {
   return point < 0x20 || (point >= 0x7F && point <= 0x9F) || point == 0x061C || point == 0x200E ||
@@ -107,6 +99,57 @@ std::string EscapeForTerminal(std::string_view text) {
     text.remove_prefix(character.size());
   }
   return safe;
+}
+
+uint32_t CodePoint(std::string_view character) {
+  if (character.size() == 1) return static_cast<uint8_t>(character[0]);
+  uint32_t point = static_cast<uint8_t>(character[0]) & (0x7FU >> character.size());
+  for (const char byte : character.substr(1)) {
+    point = (point << 6U) | (static_cast<uint8_t>(byte) & 0x3FU);
+  }
+  return point;
+}
+
+std::string Quoted(std::string_view text) {
+  return Concat('"', EscapeForTerminal(Abbreviate(text, 200)), '"');
+}
+
+Names Split(std::string_view text, char separator) {
+  Names pieces;
+  for (size_t end = 0; (end = text.find(separator)) != std::string_view::npos;) {
+    pieces.push_back(text.substr(0, end));
+    text.remove_prefix(end + 1);
+  }
+  pieces.push_back(text);
+  return pieces;
+}
+
+std::vector<std::string> PartsOf(std::string_view text, char separator) {
+  std::vector<std::string> parts;
+  while (!text.empty()) {
+    const size_t end = std::min(text.find(separator), text.size());
+    if (end > 0) parts.emplace_back(text.substr(0, end));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return parts;
+}
+
+bool Contains(std::string_view text, std::string_view part) {
+  if (part.empty() || text.empty()) return part.empty();
+  return memmem(text.data(), text.size(), part.data(), part.size()) != nullptr;
+}
+
+std::string Hex(std::string_view bytes) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string digits;
+  digits.reserve(2 * bytes.size());
+  for (const unsigned char byte : bytes) digits += {kDigits[byte / 16], kDigits[byte % 16]};
+  return digits;
+}
+
+bool IsWithin(std::string_view path, std::string_view folder) {
+  return folder == "/" ||
+         (path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/'));
 }
 
 }  // namespace stockade

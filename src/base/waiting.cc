@@ -91,4 +91,9 @@ void TaskSet::Add(Task<Status> task) {
   });
 }
 
+Task<Status> Forever() {
+  co_await std::suspend_always();
+  co_return Status();
+}
+
 }  // namespace stockade

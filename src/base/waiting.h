@@ -35,6 +35,8 @@ Callback Writable(Watch& watch);
 Callback Sleep(Timer& timer, Duration delay);
 // Lets all other work have a turn.
 Callback Yield(EventLoop& loop);
+// Ends only by being cancelled.
+Task<Status> Forever();
 
 // The value of work that gives it to a callback. That must come from the event loop.
 template <typename T>

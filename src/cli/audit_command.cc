@@ -11,7 +11,6 @@
 #include "cli/failure_exit.h"
 #include "cli/terminal_filter.h"
 #include "gate/audit_reader.h"
-#include "policy/spelling.h"
 
 namespace stockade {
 namespace {

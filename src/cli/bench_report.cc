@@ -8,7 +8,6 @@
 
 #include "base/text.h"
 #include "cli/text_table.h"
-#include "policy/spelling.h"
 
 namespace stockade {
 namespace {

@@ -37,6 +37,7 @@ constexpr auto kMeanings = std::to_array<Entry>({
     {"private_proc", "/proc shows only its own processes"},
     {"empty_proc", "/proc is empty"},
     {"cgroup_memory", "limits.memory is measured and bounded by a cgroup"},
+    {"polled_mount_disk", "Writable mounts are measured now and then, against limits.disk"},
     {"approximate_memory", "limits.memory is only approximated, by polling"},
     {"cgroup_cpus", "limits.cpus is a cgroup's quota"},
     {"approximate_cpus", "limits.cpus is only approximated, by an affinity mask"},

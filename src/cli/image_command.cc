@@ -20,7 +20,6 @@
 #include "environment/view.h"
 #include "policy/policy.h"
 #include "policy/requirement.h"
-#include "policy/spelling.h"
 
 namespace stockade {
 namespace {
@@ -55,7 +54,7 @@ std::vector<Stored> Everything() {
   return all;
 }
 
-// An image has a set's fields too, for callers that know only of sets.
+// Every kind has the same keys.
 Json Describe(const Stored& stored) {
   Json described = Json::Object{{"id", stored.id()}, {"path", stored.folder}};
   for (const char* key : {"packages", "installed", "python", "version", "created", "size"}) {

@@ -29,9 +29,9 @@ Stored PartOf(const vm::Entry& entry) {
 Result<std::vector<Stored>> BuildVmParts(const Policy& policy, const Environment& environment,
                                          const std::string& runtime_folder) {
   const std::vector<Copy> no_copies;  // They are on no disk that is kept.
-  STOCKADE_TRY(std::vector<jail::Step> steps,
-               PlanRoot(policy, environment, GuestNetwork::Plan(policy), runtime_folder,
-                        {.copies = &no_copies}));
+  STOCKADE_TRY(
+      std::vector<jail::Step> steps,
+      PlanRoot({policy, environment, GuestNetwork::Plan(policy), &no_copies}, runtime_folder));
   STOCKADE_TRY(const vm::Store store,
                vm::Store::Open({.progress = environment::ShowProgress, .thorough = true}));
   STOCKADE_TRY(const vm::Kernel kernel, vm::ObtainKernel(store, runtime_folder + "/stockade-init"));

@@ -5,6 +5,7 @@
 #include <system_error>
 
 #include "base/fd.h"
+#include "base/random_name.h"
 #include "base/text.h"
 #include "client/session.h"
 #include "client/value_codec.h"
@@ -35,8 +36,10 @@ Json AtPath(std::string_view path) {
 // Reads or writes a guest's file from its start.
 class GuestFile {
  public:
-  GuestFile(Session& session, std::string_view path, bool write) : session_(session) {
+  GuestFile(Session& session, std::string_view path, bool write, bool executable = false)
+      : session_(session) {
     Json fields = AtPath(path);
+    fields.Set("executable", executable);
     fields.Set("write", write);
     handle_ = Ask(session_, "open", std::move(fields)).head["result"];
   }
@@ -130,7 +133,9 @@ void Remove(Session& session, const std::string& path) {
 void UploadFile(Session& session, const fs::path& host, const std::string& path) {
   const Fd source(open(host.c_str(), O_RDONLY | O_CLOEXEC));
   if (!source.valid()) ThrowErrno(errno, host.native());
-  GuestFile target(session, path, true);
+  const bool executable =
+      (fs::status(host).permissions() & fs::perms::owner_exec) != fs::perms::none;
+  GuestFile target(session, path, true, executable);
   std::string chunk(kChunkSize, '\0');
   while (const ssize_t count = TEMP_FAILURE_RETRY(::read(source.get(), chunk.data(), kChunkSize))) {
     if (count < 0) ThrowErrno(errno, host.native());
@@ -148,13 +153,34 @@ void UploadFolder(Session& session, const fs::path& host, const std::string& pat
   }
 }
 
+// Into a new file, which is renamed at the end: a failure keeps the old one, and no hard link is
+// followed.
 void DownloadFile(Session& session, const std::string& path, const fs::path& host) {
   GuestFile source(session, path, false);
-  const Fd target(open(host.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  if (!target.valid()) ThrowErrno(errno, host.native());
-  source.ReadAll([&](std::string_view chunk) {
-    if (!WriteAll(target.get(), chunk).ok()) ThrowErrno(errno, host.native());
-  });
+  const auto copy_to = [&](const Fd& target) {
+    if (!target.valid()) ThrowErrno(errno, host.native());
+    source.ReadAll([&](std::string_view chunk) {
+      if (!WriteAll(target.get(), chunk).ok()) ThrowErrno(errno, host.native());
+    });
+  };
+  const fs::file_status old = fs::status(host);
+  if (fs::exists(old) && !fs::is_regular_file(old)) {  // Such as /dev/stdout.
+    return copy_to(Fd(open(host.c_str(), O_WRONLY | O_CLOEXEC)));
+  }
+  const bool executable = Ask(session, "stat", AtPath(path)).head["result"]["executable"].IsTrue();
+  mode_t mode = executable ? 0777 : 0666;
+  if (fs::exists(old)) mode = static_cast<mode_t>(old.permissions() & fs::perms::all);
+  const Result<std::string> name = RandomName(16);
+  if (!name.ok()) ThrowErrno(EIO, host.native());
+  const fs::path real = fs::weakly_canonical(fs::absolute(host));
+  const fs::path partial = real.parent_path() / (".stockade-" + *name);
+  try {
+    copy_to(Fd(open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode)));
+    fs::rename(partial, real);
+  } catch (...) {
+    unlink(partial.c_str());
+    throw;
+  }
 }
 
 void DownloadFolder(Session& session, const std::string& path, const fs::path& host) {

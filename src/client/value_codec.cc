@@ -10,8 +10,6 @@
 namespace stockade::v1::detail {
 namespace {
 
-constexpr int64_t kMaxPlainInteger = (int64_t{1} << 53U) - 1;
-
 Json Tagged(const char* type, std::string text) {
   return Json::Object{{"$type", type}, {"value", std::move(text)}};
 }
@@ -27,7 +25,7 @@ struct Encoder {
   Json operator()(const std::string& text) const { return CheckedText(text); }
 
   Json operator()(int64_t number) const {
-    if (-kMaxPlainInteger <= number && number <= kMaxPlainInteger) return number;
+    if (-Json::kMaxPlainInteger <= number && number <= Json::kMaxPlainInteger) return number;
     return Tagged("int", std::to_string(number));
   }
 

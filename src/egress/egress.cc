@@ -33,8 +33,8 @@ Endpoint AsRulesKnowIt(const NetworkPolicy& policy, const Endpoint& reached) {
   const Endpoint named = Endpoint::Localhost(reached.port);
   if (!policy.Grants(reached)) return policy.Grants(named) ? named : reached;
   const auto has_rule = [&policy](const Endpoint& endpoint) {
-    return std::ranges::any_of(policy.rules, [&endpoint](const NetworkRule& rule) {
-      return !rule.host.is_wildcard() && rule.host.Grants(endpoint);
+    return std::ranges::any_of(policy.AllRules(), [&endpoint](const NetworkRule* rule) {
+      return !rule->host.is_wildcard() && rule->host.Grants(endpoint);
     });
   };
   const bool has_login = std::ranges::count(policy.logins, named, &MirrorLogin::server) > 0;

@@ -335,9 +335,4 @@ std::string Explain(NetworkGate& gate, std::string_view target, const Failure& f
   return Concat(target, ": ", gate.NewRedactor().Redact(failure.message));
 }
 
-Task<Status> Forever() {
-  co_await std::suspend_always();
-  co_return Status();
-}
-
 }  // namespace stockade

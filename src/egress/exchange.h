@@ -40,9 +40,6 @@ Task<Status> Exchange(EgressContext& context, Route& route, HttpUrl url, HttpHea
 // What a guest is told. A denial's message is complete; others get the target, and are redacted.
 std::string Explain(NetworkGate& gate, std::string_view target, const Failure& failure);
 
-// Never ends.
-Task<Status> Forever();
-
 }  // namespace stockade
 
 #endif  // STOCKADE_EGRESS_EXCHANGE_H_

@@ -57,10 +57,10 @@ Failure Route::Deny(std::string_view rule, std::string_view reason) {
 }
 
 std::optional<std::string> Route::NarrowingRule() const {
-  for (const NetworkRule& rule : gate_.policy().rules) {
-    if (!rule.Restricts(endpoint())) continue;
-    if (!rule.methods.empty()) return rule.allowance.rule + ".methods";
-    if (!rule.paths.empty()) return rule.allowance.rule + ".paths";
+  for (const NetworkRule* rule : gate_.policy().AllRules()) {
+    if (!rule->Restricts(endpoint())) continue;
+    if (!rule->methods.empty()) return rule->allowance.rule + ".methods";
+    if (!rule->paths.empty()) return rule->allowance.rule + ".paths";
   }
   return std::nullopt;
 }

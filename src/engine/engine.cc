@@ -5,7 +5,6 @@
 #include <chrono>
 
 #include "base/text.h"
-#include "engine/find_socket.h"
 
 namespace stockade::engine {
 namespace {
@@ -87,11 +86,6 @@ std::string Escape(std::string_view text) {
   return escaped;
 }
 
-Result<Engine> Engine::Find() {
-  STOCKADE_TRY(std::string socket, FindSocket());
-  return Engine({std::move(socket)});
-}
-
 Result<Answer> Engine::Call(std::string_view method, std::string_view target,
                             const Json& body) const {
   const std::string text = body.is_null() ? "" : body.Dump();
@@ -110,8 +104,9 @@ Result<Json> Engine::Require(std::string_view what, std::string_view method,
 }
 
 Result<std::pair<Fd, std::string>> Engine::Attach(std::string_view container) const {
+  // Podman would look for Ctrl-P, Ctrl-Q in the channel's bytes.
   const std::string target =
-      Concat("/containers/", container, "/attach?stream=1&stdin=1&stdout=1&stderr=1");
+      Concat("/containers/", container, "/attach?stream=1&stdin=1&stdout=1&stderr=1&detachKeys=");
   const std::string headers = Concat(kNoBody, "Connection: Upgrade\r\nUpgrade: tcp\r\n");
   STOCKADE_TRY(Exchange exchange, Exchange::Open(address_, "POST", target, headers, kCallLimit));
   STOCKADE_CHECK(ExpectStream(exchange, "attach to the container"));

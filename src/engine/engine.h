@@ -31,8 +31,6 @@ class Engine {
  public:
   using Sink = std::function<Status(std::string_view)>;
 
-  // See find_socket.h.
-  static Result<Engine> Find();
   explicit Engine(Address address) : address_(std::move(address)) {}
 
   const Address& address() const { return address_; }

@@ -20,6 +20,7 @@ class HostEnvironments : public Environments {
   void Resolve(const Policy& policy, Done done) override {
     Request request = Request::Of(policy);
     request.exact_stamp = exact_stamps_;
+    if (entries_.size() > kMaxIdle) ForgetIdle();
     Entry& entry = entries_[{request.image, request.packages}];
     if (entry.answer && entry.answer->IsCurrent()) {
       return Deliver(std::move(done), entry.answer->environment);
@@ -51,6 +52,16 @@ class HostEnvironments : public Environments {
     std::unique_ptr<Job> job;
     std::vector<Done> waiting;
   };
+
+  static constexpr size_t kMaxIdle = 16;
+
+  // Each holds descriptors, and keeps its image from being removed.
+  void ForgetIdle() {
+    std::erase_if(entries_, [](const auto& named) {
+      const Entry& entry = named.second;
+      return !entry.job && (!entry.answer || entry.answer->environment.use_count() == 1);
+    });
+  }
 
   // A failure is not remembered: the index may be back for the next sandbox.
   void Finish(Entry& entry) {

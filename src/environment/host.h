@@ -30,29 +30,15 @@ void ShowProgress(std::string_view line);
 
 // Empty if it is not set.
 std::string Variable(const char* name);
-// Without empty parts.
-Strings PartsOf(std::string_view text, char separator);
 std::string FolderOf(std::string_view path);
 std::string NameIn(std::string_view path);
 // Empty if there is no such file.
 std::string RealPath(const std::string& path);
 bool Exists(const std::string& path);
 Strings NamesIn(const std::string& folder);
-bool IsInside(std::string_view path, std::string_view folder);
 
 // A program on the PATH, or empty. Relative entries, which lead to the current folder, are skipped.
 std::string FindProgram(const std::string& name);
-
-struct Command {
-  Strings arguments;
-  Strings variables;     // NAME=VALUE, on top of the host's.
-  bool patient = false;  // Whether it may take more than a minute.
-  OnLine on_line;        // For its standard output, if that is not to be returned.
-};
-
-// Runs it in `/`, with a standard input that ends when we do. It fails with kInvalid, and the end
-// of its stderr, if the program is at fault; any other failure may pass.
-Result<std::string> Run(const Command& command, const Context& context);
 
 }  // namespace stockade::environment
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "engine/engine.h"
 #include "engine/find_socket.h"
+#include "environment/command.h"
 
 namespace stockade::environment {
 namespace {

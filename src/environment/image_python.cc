@@ -117,7 +117,7 @@ std::optional<ImagePython> Examine(const RootFolder& root, const std::string& pr
   ImagePython python{.program = program, .base = Resolved(root, program)};
   const std::string outer = FolderOf(FolderOf(program));
   const std::string virtualenv = root.Read(outer + "/pyvenv.cfg", kMaxText);
-  if (!virtualenv.empty() && IsInside(python.base, Resolved(root, outer))) {  // It has a copy.
+  if (!virtualenv.empty() && IsWithin(python.base, Resolved(root, outer))) {  // It has a copy.
     python.base = Resolved(root, SettingIn(virtualenv, "home") + "/python3");
   }
   python.library = LibraryOf(root, python.base);

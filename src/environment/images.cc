@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "environment/cache.h"
+#include "environment/command.h"
 #include "environment/image_names.h"
 #include "environment/survey.h"
 #include "environment/view.h"
@@ -138,7 +139,7 @@ Result<Image> Import(const std::string& source, const std::string& scratch,
 // All of it is shown to the guest, so a slip such as "." or "~" must not pass.
 Result<Image> UseInPlace(const std::string& source, const RootFolder& folder) {
   const std::string root = RealPath(source);
-  if (root == "/" || IsInside(RealPath(Variable("HOME")), root)) {
+  if (root == "/" || IsWithin(RealPath(Variable("HOME")), root)) {
     return Failure{ErrorCode::kInvalid, "it would show the guest your own files"};
   }
   if (folder.KindOf("/bin") != image::FileKind::kFolder &&

@@ -1,6 +1,7 @@
 #include "environment/package_sets.h"
 
 #include "base/text.h"
+#include "environment/command.h"
 #include "environment/view.h"
 
 namespace stockade::environment {

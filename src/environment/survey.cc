@@ -46,7 +46,6 @@ Survey Read(const Json& record) {
   return {.whole = FromJson(record["whole"]),
           .bare = FromJson(record["bare"]),
           .identity = std::string(record["identity"].StringOr("")),
-          .version = std::string(record["version"].StringOr("")),
           .sources = StringsOf(record["sources"]),
           .stamp = std::string(record["stamp"].StringOr(""))};
 }
@@ -55,7 +54,6 @@ Json Written(const Survey& survey) {
   return Json::Object{{"whole", ToJson(survey.whole)},
                       {"bare", ToJson(survey.bare)},
                       {"identity", survey.identity},
-                      {"version", survey.version},
                       {"sources", Json::Array(survey.sources.begin(), survey.sources.end())},
                       {"stamp", survey.stamp}};
 }

@@ -15,7 +15,6 @@ struct Survey {
   Environment whole;     // With its packages. Empty if the host has no such interpreter.
   Environment bare;      // Python without them.
   std::string identity;  // Equal for Pythons that can share a set of packages.
-  std::string version;
 
   Strings sources;    // The files and folders from which all this was learnt,
   std::string stamp;  // and their state then.

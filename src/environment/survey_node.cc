@@ -5,6 +5,7 @@
 
 #include "base/fd.h"
 #include "base/text.h"
+#include "environment/command.h"
 #include "environment/survey.h"
 #include "environment/view.h"
 
@@ -44,7 +45,7 @@ Result<Survey> Probe(const std::string& program, const Context& context) {
     const std::string real_packages = RealPath(packages);
     for (const std::string& name : real_packages.empty() ? Strings() : NamesIn(commands)) {
       const std::string command = Concat(commands, '/', name);
-      if (IsInside(RealPath(command), real_packages)) Show(view, command);
+      if (IsWithin(RealPath(command), real_packages)) Show(view, command);
     }
   }
   for (const std::string& path : {packages + "/npm/npmrc", prefix + "/etc/npmrc"}) {

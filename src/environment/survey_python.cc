@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "environment/command.h"
 #include "environment/survey.h"
 #include "environment/view.h"
 
@@ -35,9 +36,7 @@ Result<Survey> Probe(const std::string& program, const Context& context) {
   const Json& facts = *answer;
   const Json& own = facts["own"];
 
-  Survey survey{.identity = facts["identity"].Dump(),
-                .version = std::string(facts["version"].StringOr("")),
-                .sources = StringsOf(facts["sources"])};
+  Survey survey{.identity = facts["identity"].Dump(), .sources = StringsOf(facts["sources"])};
   survey.sources.insert(survey.sources.end(), {script, context.scripts + "/sites.py"});
   survey.bare.trusted = StringsOf(facts["trusted"]);
   survey.bare.trusted.push_back(program);

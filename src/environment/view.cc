@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "environment/command.h"
 
 namespace stockade::environment {
 namespace {
@@ -30,7 +31,7 @@ void AddLink(Environment& view, const Environment::Link& link) {
 
 void AddBind(Environment& view, const Environment::Bind& bind) {
   if (IsShown(view, bind.guest)) return;
-  const auto covered = [&bind](const auto& other) { return IsInside(other.guest, bind.guest); };
+  const auto covered = [&bind](const auto& other) { return IsWithin(other.guest, bind.guest); };
   std::erase_if(view.binds, covered);
   std::erase_if(view.links, covered);
   view.binds.push_back(bind);
@@ -75,20 +76,20 @@ bool IsKeptFromImage(std::string_view name) {
 
 bool IsSystemPath(std::string_view path) {
   constexpr std::array kFolders = {"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"};
-  const auto holds = [path](const char* folder) { return IsInside(path, folder); };
-  return std::ranges::any_of(kFolders, holds) && !IsInside(path, "/usr/src") &&
-         !IsInside(path, "/usr/local/src");
+  const auto holds = [path](const char* folder) { return IsWithin(path, folder); };
+  return std::ranges::any_of(kFolders, holds) && !IsWithin(path, "/usr/src") &&
+         !IsWithin(path, "/usr/local/src");
 }
 
 bool IsShown(const Environment& view, std::string_view path) {
-  const auto holds = [path](const Environment::Bind& bind) { return IsInside(path, bind.guest); };
+  const auto holds = [path](const Environment::Bind& bind) { return IsWithin(path, bind.guest); };
   return IsSystemPath(path) || std::ranges::any_of(view.binds, holds);
 }
 
 void Show(Environment& view, const std::string& path) {
   const std::string real = RealPath(path);
   // Whatever an interpreter says of itself, it does not get a whole home folder.
-  if (!path.starts_with('/') || real.size() <= 1 || IsInside(RealPath(Variable("HOME")), real))
+  if (!path.starts_with('/') || real.size() <= 1 || IsWithin(RealPath(Variable("HOME")), real))
     return;
 
   Strings ahead = PartsOf(path, '/');
@@ -148,7 +149,7 @@ void Hide(Environment& view, const std::string& path) {
   if (real.empty()) return;
   if (IsSystemPath(real)) return AddOnce(view.hidden, real);
   for (const Environment::Bind& bind : view.binds) {
-    if (IsInside(real, bind.host)) AddOnce(view.hidden, bind.guest + real.substr(bind.host.size()));
+    if (IsWithin(real, bind.host)) AddOnce(view.hidden, bind.guest + real.substr(bind.host.size()));
   }
 }
 

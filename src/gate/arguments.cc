@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "gate/guest_names.h"
 #include "gate/value_form.h"
+#include "policy/spelling.h"
 #include "policy/value.h"
 
 namespace stockade {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "policy/spelling.h"
 
 namespace stockade {
 namespace {

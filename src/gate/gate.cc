@@ -8,7 +8,6 @@
 #include "gate/ledger.h"
 #include "gate/network_gate.h"
 #include "gate/sha256.h"
-#include "policy/spelling.h"
 #include "policy/value.h"
 
 namespace stockade {

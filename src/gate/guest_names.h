@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "base/result.h"
-#include "policy/spelling.h"
+#include "base/text.h"
 
 namespace stockade {
 

@@ -42,7 +42,7 @@ Task<Result<std::string>> Capture(EventLoop& loop, ChildProcess::Options options
       co_await Within(loop, kMaxWait, "asking it", ReadToEnd(loop, sockets.first.get()));
   if (!text.ok()) co_return text;
   const std::string end = child.Reap();
-  if (end == "exited with code 0") co_return text;
+  if (end == ChildProcess::kEndedWell) co_return text;
   co_return Failure{ErrorCode::kPolicy,
                     Concat(program, ' ', end == "exited with code 127" ? "was not found" : end)};
 }

@@ -1,7 +1,6 @@
 #include "gate/marks.h"
 
 #include "base/text.h"
-#include "policy/spelling.h"
 
 namespace stockade {
 

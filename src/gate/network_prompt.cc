@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "policy/network.h"
-#include "policy/spelling.h"
 
 namespace stockade {
 namespace {

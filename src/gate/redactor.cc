@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <set>
 #include <utility>
 
 namespace stockade {
@@ -66,14 +67,22 @@ Json Redactor::RedactJson(Json value) const {
   if (Json::Array* items = value.array()) {
     for (Json& item : *items) item = RedactJson(std::move(item));
   } else if (Json::Object* members = value.object()) {
-    for (auto& [key, member] : *members) {
-      key = Redact(std::move(key));
-      member = RedactJson(std::move(member));
-    }
+    RedactKeys(*members);
+    for (auto& [key, member] : *members) member = RedactJson(std::move(member));
   } else if (!value.is_null() && value.boolean() == nullptr) {
     return RedactRaw(std::move(value));
   }
   return value;
+}
+
+// Two keys may be masked alike, and no reader of ours takes an object with a key twice.
+void Redactor::RedactKeys(Json::Object& members) const {
+  std::set<std::string> taken;
+  size_t number = 1;
+  for (auto& [key, member] : members) {
+    const std::string masked = Redact(std::move(key));
+    for (key = masked; !taken.insert(key).second;) key = masked + std::to_string(++number);
+  }
 }
 
 // For a raw part or a number. Nearly always it holds no secret, and need not be parsed.

@@ -40,6 +40,7 @@ class Redactor {
   Json RedactJson(Json value) const;
 
  private:
+  void RedactKeys(Json::Object& members) const;
   Json RedactRaw(Json value) const;
 
   std::span<const std::string> secrets_;

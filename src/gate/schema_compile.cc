@@ -62,14 +62,6 @@ std::string Unescape(std::string_view text) {
   return name;
 }
 
-const Json* Child(const Json& parent, const std::string& name) {
-  const Json::Array* items = parent.array();
-  if (items == nullptr) return parent.Find(name);
-  size_t index = SIZE_MAX;
-  std::from_chars(name.data(), name.data() + name.size(), index);
-  return index < items->size() ? &(*items)[index] : nullptr;
-}
-
 SchemaNode::Size ReadSize(const Json& least, const Json& most) {
   const auto read = [](const Json& value, size_t otherwise) {
     const double size =
@@ -153,6 +145,21 @@ class Compiler {
     if (sources->array() == nullptr) return Malformed(Concat(Quoted(keyword), " must be an array"));
     for (const Json& source : *sources->array()) list.push_back(NodeFor(source));
     return {};
+  }
+
+  const Json* Child(const Json& parent, const std::string& name) {
+    if (const Json::Array* items = parent.array()) {
+      size_t index = SIZE_MAX;
+      std::from_chars(name.data(), name.data() + name.size(), index);
+      return index < items->size() ? &(*items)[index] : nullptr;
+    }
+    // A schema may have a hundred thousand references, and as many definitions.
+    const auto [members, is_new] = members_.try_emplace(&parent);
+    if (is_new && parent.object() != nullptr) {
+      for (const auto& [key, member] : *parent.object()) members->second[key] = &member;
+    }
+    const auto found = members->second.find(name);
+    return found != members->second.end() ? found->second : nullptr;
   }
 
   Status Follow(std::string_view reference, SchemaNode& node) {
@@ -243,6 +250,7 @@ class Compiler {
   }
 
   const Json& document_;
+  std::map<const Json*, std::map<std::string_view, const Json*>> members_;
   std::vector<std::unique_ptr<SchemaNode>>& nodes_;
   std::vector<const Json*> sources_;  // In step with nodes_.
   std::map<const Json*, SchemaNode*> known_;

@@ -6,6 +6,7 @@
 #include <openssl/sha.h>
 
 #include <array>
+#include "base/text.h"
 
 namespace stockade {
 
@@ -26,14 +27,7 @@ void Sha256Stream::Add(std::string_view bytes) {
 std::string Sha256Stream::Finish() {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256_Final(digest.data(), state_.get());
-
-  constexpr std::string_view kHex = "0123456789abcdef";
-  std::string text(2 * digest.size(), '0');
-  for (size_t i = 0; i < digest.size(); ++i) {
-    text[2 * i] = kHex[digest[i] >> 4U];
-    text[(2 * i) + 1] = kHex[digest[i] & 15U];
-  }
-  return text;
+  return Hex({reinterpret_cast<const char*>(digest.data()), digest.size()});
 }
 
 }  // namespace stockade

@@ -8,6 +8,7 @@
 #include "gate/guest_names.h"
 #include "gate/tool.h"
 #include "gate/tool_search.h"
+#include "policy/spelling.h"
 
 namespace stockade {
 namespace {

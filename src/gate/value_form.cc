@@ -5,7 +5,6 @@
 #include "base/base64.h"
 #include "base/text.h"
 #include "policy/number.h"
-#include "policy/spelling.h"
 #include "policy/value.h"
 
 namespace stockade {

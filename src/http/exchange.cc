@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "egress/exchange.h"
-#include "policy/spelling.h"
 #include "policy/url.h"
 
 namespace stockade::http {

@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "base/text.h"
-#include "policy/spelling.h"
 
 namespace stockade::http {
 namespace {

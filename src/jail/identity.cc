@@ -19,8 +19,6 @@
 namespace stockade::jail {
 namespace {
 
-constexpr unsigned kNobody = 65534;
-
 std::string LinkTarget(const char* path) {
   std::array<char, PATH_MAX> target{};
   return readlink(path, target.data(), target.size() - 1) < 0 ? "" : target.data();

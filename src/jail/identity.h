@@ -9,6 +9,8 @@
 
 namespace stockade::jail {
 
+inline constexpr unsigned kNobody = 65534;
+
 class Identity {
  public:
   // `inner` is its user and group within the sandbox.

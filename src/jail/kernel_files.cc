@@ -46,16 +46,6 @@ bool WriteText(const std::string& path, std::string_view text, int from) {
   return file.valid() && write(file.get(), text.data(), text.size()) == std::ssize(text);
 }
 
-std::vector<std::string_view> Split(std::string_view text, char separator) {
-  std::vector<std::string_view> parts;
-  while (!text.empty()) {
-    const std::string_view part = text.substr(0, text.find(separator));
-    if (!part.empty()) parts.push_back(part);
-    text.remove_prefix(std::min(part.size() + 1, text.size()));
-  }
-  return parts;
-}
-
 std::optional<uint64_t> LeadingNumber(std::string_view text) {
   text = Trim(text);
   uint64_t number = 0;
@@ -64,7 +54,7 @@ std::optional<uint64_t> LeadingNumber(std::string_view text) {
 }
 
 std::optional<uint64_t> Field(std::string_view text, std::string_view key) {
-  for (std::string_view line : Split(text, '\n')) {
+  for (std::string_view line : PartsOf(text, '\n')) {
     if (!line.starts_with(key)) continue;
     line.remove_prefix(key.size());
     if (line.starts_with(' ') || line.starts_with('\t')) return LeadingNumber(line);

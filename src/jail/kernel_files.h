@@ -27,8 +27,6 @@ std::string ReadText(const std::string& path, int from = AT_FDCWD);
 // In one write, to a file that exists. Sets errno on failure.
 bool WriteText(const std::string& path, std::string_view text, int from = AT_FDCWD);
 
-// The parts between separators, without the empty ones.
-std::vector<std::string_view> Split(std::string_view text, char separator);
 // The number at the start of `text`, after any blanks.
 std::optional<uint64_t> LeadingNumber(std::string_view text);
 // The number on the line that starts with `key` and a blank.

@@ -21,7 +21,7 @@ namespace {
 Status CheckKernel() {
   utsname system{};
   uname(&system);
-  const std::vector<std::string_view> numbers = Split(system.release, '.');
+  const std::vector<std::string> numbers = PartsOf(system.release, '.');
   if (numbers.size() >= 2 &&
       std::pair(LeadingNumber(numbers[0]).value_or(0), LeadingNumber(numbers[1]).value_or(0)) >=
           std::pair<uint64_t, uint64_t>(5, 14)) {

@@ -4,11 +4,15 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <chrono>
 #include <string_view>
 
+#include "base/fd.h"
+#include "base/text.h"
 #include "jail/report.h"
 
 namespace stockade::jail {
@@ -32,6 +36,30 @@ bool IsBornAfter(const struct statx& status, WallTime time) {
   const auto birth = std::chrono::seconds(status.stx_btime.tv_sec) +
                      std::chrono::nanoseconds(status.stx_btime.tv_nsec);
   return (status.stx_mask & STATX_BTIME) != 0 && birth > time.time_since_epoch();
+}
+
+// Then a guest may have made it, and can change who may read it.
+bool IsOurs(int folder) {
+  struct stat status{};
+  return fstat(folder, &status) == 0 && status.st_uid == geteuid();
+}
+
+// Null if it cannot be read. One that is ours and locked is unlocked for as long as it is open.
+std::shared_ptr<DIR> Enter(const Fd& place) {
+  constexpr mode_t kNeeded = S_IRUSR | S_IXUSR;
+  struct stat status{};
+  if (fstat(place.get(), &status) != 0) return nullptr;
+  const bool unlocked =
+      (status.st_mode & kNeeded) != kNeeded && status.st_uid == geteuid() &&
+      faccessat(place.get(), ".", R_OK | X_OK, AT_EACCESS) != 0 &&
+      chmod(Concat("/proc/self/fd/", place.get()).c_str(), status.st_mode | kNeeded) == 0;
+  const int opened = openat(place.get(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  DIR* folder = opened >= 0 ? fdopendir(opened) : nullptr;
+  if (folder == nullptr) return nullptr;
+  return {folder, [unlocked, mode = status.st_mode](DIR* done) {
+            if (unlocked) fchmod(dirfd(done), mode);
+            closedir(done);
+          }};
 }
 
 }  // namespace
@@ -97,6 +125,7 @@ void MountGuard::Continue() {
 void MountGuard::Count(int folder, const char* name) {
   struct statx status{};
   if (statx(folder, name, AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS | STATX_BTIME, &status) != 0) {
+    if (errno == EACCES && IsOurs(folder)) size_ += limit_;  // It was locked while we were in it.
     return;
   }
   const bool is_folder = S_ISDIR(status.stx_mode);
@@ -107,11 +136,12 @@ void MountGuard::Count(int folder, const char* name) {
   size_ += size;
   if (!IsBornAfter(status, started_)) old_size_ += size;
   if (!is_folder) return;
-  if (open_.size() >= kMaxDepth + mounts_.size()) {
+  const Fd place(openat(folder, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  const bool too_deep = open_.size() >= kMaxDepth + mounts_.size();
+  if (std::shared_ptr<DIR> inner = too_deep ? nullptr : Enter(place)) {
+    open_.push_back(std::move(inner));
+  } else if (too_deep || (errno == EACCES && IsOurs(place.get()))) {
     size_ += limit_;  // It could hold anything.
-  } else if (DIR* inner =
-                 fdopendir(openat(folder, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC))) {
-    open_.emplace_back(inner, closedir);
   }
 }
 

@@ -45,7 +45,7 @@ class MountGuard {
   std::vector<Mount> mounts_;
 
   // The measure that is under way, or else the last one.
-  std::vector<std::unique_ptr<DIR, int (*)(DIR*)>> open_;
+  std::vector<std::shared_ptr<DIR>> open_;
   std::set<std::pair<uint64_t, uint64_t>> seen_;  // Folders, and files with several names.
   uint64_t size_ = 0;
   uint64_t old_size_ = 0;  // The part of it that is in files from before the start.

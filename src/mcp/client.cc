@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "mcp/protocol.h"
-#include "policy/spelling.h"
 
 namespace stockade::mcp {
 namespace {

@@ -4,13 +4,11 @@
 
 #include "base/base64.h"
 #include "base/text.h"
-#include "policy/spelling.h"
 #include "policy/value.h"
 
 namespace stockade::mcp {
 namespace {
 
-constexpr int64_t kMaxPlainInteger = (int64_t{1} << 53U) - 1;
 constexpr size_t kMaxErrorSize = 64 << 10;
 
 Json Tagged(std::string_view tag, Json value) {
@@ -92,7 +90,7 @@ Result<Json> ToPlain(Json value) {
 
 Json FromPlain(Json value) {
   if (const int64_t* whole = value.integer()) {
-    const bool plain = *whole >= -kMaxPlainInteger && *whole <= kMaxPlainInteger;
+    const bool plain = *whole >= -Json::kMaxPlainInteger && *whole <= Json::kMaxPlainInteger;
     return plain ? value : Tagged("int", Concat(*whole));
   }
   if (Json::Array* items = value.array()) {

@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "policy/constraint.h"
 #include "policy/constraint_examples.h"
-#include "policy/spelling.h"
 #include "policy/value.h"
 
 namespace stockade::constraint {

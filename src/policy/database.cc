@@ -5,7 +5,6 @@
 #include <map>
 
 #include "base/text.h"
-#include "policy/spelling.h"
 #include "policy/url.h"
 
 namespace stockade {
@@ -63,15 +62,17 @@ Status ReadServer(Parameters& given, DatabaseUrl& url) {
 Status ReadSecurity(Parameters& given, DatabaseUrl& url) {
   const bool system = given["sslrootcert"] == "system";
   std::string mode = given["sslmode"];
-  if (mode.empty() && system) mode = "verify-full";
   if (mode.empty() || mode == "allow") mode = "prefer";
   const auto* found = std::ranges::find(kSslModes, mode);
   if (found == kSslModes.end()) return Invalid(Concat("sslmode must be one of ", Join(kSslModes)));
   url.ssl_mode = static_cast<SslMode>(found - kSslModes.begin());
   if (!system) url.ssl_root_cert = given["sslrootcert"];
+  // Public authorities sign for anyone, so naming them means nothing unless the name is checked.
+  if (system && url.ssl_mode != SslMode::kDisable) url.ssl_mode = SslMode::kVerifyFull;
 
   const std::string& binding = given["channel_binding"];
   url.require_channel_binding = binding == "require";
+  url.allow_channel_binding = binding != "disable";
   if (binding.empty() || binding == "require" || binding == "prefer" || binding == "disable") {
     return {};
   }

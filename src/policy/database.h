@@ -30,6 +30,7 @@ struct DatabaseUrl {
   std::string database;
   SslMode ssl_mode = SslMode::kPrefer;
   std::string ssl_root_cert;  // A file; empty for the usual authorities.
+  bool allow_channel_binding = true;
   bool require_channel_binding = false;
   std::string options;  // For the start-up message.
   std::string application_name;

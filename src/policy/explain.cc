@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "policy/explain_network.h"
 #include "policy/mcp_server.h"
-#include "policy/spelling.h"
 #include "policy/tool_rule.h"
 
 namespace stockade {

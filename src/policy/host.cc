@@ -5,7 +5,6 @@
 #include <charconv>
 
 #include "base/text.h"
-#include "policy/spelling.h"
 
 namespace stockade {
 namespace {

@@ -3,7 +3,6 @@
 #include <climits>
 
 #include "base/text.h"
-#include "policy/spelling.h"
 
 namespace stockade {
 

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "policy/node.h"
+#include "policy/spelling.h"
 
 namespace stockade {
 namespace {

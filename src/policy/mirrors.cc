@@ -6,7 +6,6 @@
 #include "base/base64.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "policy/spelling.h"
 
 namespace stockade {
 namespace {

@@ -5,6 +5,7 @@
 #include "base/encoding.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "policy/spelling.h"
 
 namespace stockade {
 namespace {

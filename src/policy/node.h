@@ -12,9 +12,9 @@
 
 #include "base/clock.h"
 #include "base/result.h"
+#include "base/text.h"
 #include "policy/number.h"
 #include "policy/source.h"
-#include "policy/spelling.h"
 
 namespace stockade {
 

@@ -10,7 +10,6 @@ namespace stockade {
 namespace {
 
 constexpr size_t kMaxExponentDigits = 18;
-constexpr int64_t kMaxPlainInteger = (int64_t{1} << 53U) - 1;
 
 bool TakeSign(std::string_view& text) {
   const bool negative = text.starts_with('-');
@@ -117,8 +116,8 @@ std::string Number::ToString() const {
 Json Number::ToJson() const {
   const std::string text = ToString();
   Result<Json> plain = Json::Parse(text);
-  if (plain.ok() && Of(*plain) == *this && plain->IntegerOr(0) <= kMaxPlainInteger &&
-      plain->IntegerOr(0) >= -kMaxPlainInteger) {
+  if (plain.ok() && Of(*plain) == *this && plain->IntegerOr(0) <= Json::kMaxPlainInteger &&
+      plain->IntegerOr(0) >= -Json::kMaxPlainInteger) {
     return *std::move(plain);
   }
   return Json::Object{{"$type", IsInteger() ? "int" : "decimal"}, {"value", text}};

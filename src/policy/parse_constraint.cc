@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "policy/spelling.h"
 
 namespace stockade {
 namespace {

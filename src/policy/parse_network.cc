@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "policy/network_draft.h"
+#include "policy/spelling.h"
 
 namespace stockade {
 namespace {

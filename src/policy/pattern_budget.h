@@ -17,10 +17,9 @@ class PatternBudget {
  public:
   Status SpendOnPolicy(const Node& node);
   Status SpendOnSchemas(const Json& value);
-
- private:
   Status Spend(std::string_view expression);
 
+ private:
   size_t text_ = 0;
   size_t steps_ = 0;
 };

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "policy/spelling.h"
 #include "policy/url.h"
 
 namespace stockade {

@@ -6,7 +6,6 @@
 #include <string_view>
 
 #include "base/text.h"
-#include "policy/spelling.h"
 
 namespace stockade {
 namespace {

@@ -21,14 +21,6 @@ locale_t Unicode() {
   return kUnicode;
 }
 
-uint32_t CodePoint(std::string_view character) {
-  uint32_t point = static_cast<uint8_t>(character[0]);
-  if (character.size() > 1) point &= 0x7FU >> character.size();
-  for (const char byte : character.substr(1))
-    point = (point << 6U) | (static_cast<uint8_t>(byte) & 0x3FU);
-  return point;
-}
-
 // Going through the capital joins forms such as "ſ", "ı" and "ς" to their letters. Without tables,
 // all that is not ASCII folds together, which errs towards denying.
 uint32_t FoldLetter(uint32_t point) {
@@ -122,20 +114,6 @@ std::string Suggest(std::string_view unknown, const Names& valid) {
     return Concat("; did you mean ", Quoted(nearest), '?');
   }
   return Concat("; the valid names are: ", EscapeForTerminal(Abbreviate(Join(valid), 1000)));
-}
-
-std::string Quoted(std::string_view text) {
-  return Concat('"', EscapeForTerminal(Abbreviate(text, 200)), '"');
-}
-
-Names Split(std::string_view text, char separator) {
-  Names pieces;
-  for (size_t end = 0; (end = text.find(separator)) != std::string_view::npos;) {
-    pieces.push_back(text.substr(0, end));
-    text.remove_prefix(end + 1);
-  }
-  pieces.push_back(text);
-  return pieces;
 }
 
 }  // namespace stockade

@@ -1,15 +1,14 @@
-// Names as they are compared, and as messages show them.
+// Names as they are compared, and the nearest one to a slip.
 #ifndef STOCKADE_POLICY_SPELLING_H_
 #define STOCKADE_POLICY_SPELLING_H_
 
 #include <cstddef>
 #include <string>
 #include <string_view>
-#include <vector>
+
+#include "base/text.h"
 
 namespace stockade {
-
-using Names = std::vector<std::string_view>;
 
 // A key that is equal for texts that differ only in letter case, in any script. It is not text.
 std::string FoldCase(std::string_view utf8);
@@ -25,25 +24,6 @@ size_t SpellingDistance(std::string_view left, std::string_view right);
 
 // The end of a message about an unknown name: `; did you mean "x"?`, or else the valid names.
 std::string Suggest(std::string_view unknown, const Names& valid);
-
-// In double quotes, shortened, and safe for a terminal.
-std::string Quoted(std::string_view text);
-
-// "a, b, c", or what `separator` makes of it.
-template <typename Texts>
-std::string Join(const Texts& texts, std::string_view separator = ", ") {
-  std::string joined;
-  std::string_view before;
-  for (const auto& text : texts) {
-    joined += before;
-    joined += text;
-    before = separator;
-  }
-  return joined;
-}
-
-// Always gives at least one piece.
-Names Split(std::string_view text, char separator);
 
 }  // namespace stockade
 

@@ -8,6 +8,7 @@
 #include "policy/marks.h"
 #include "policy/node.h"
 #include "policy/parse_constraint.h"
+#include "policy/spelling.h"
 
 namespace stockade {
 namespace {

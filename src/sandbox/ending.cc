@@ -29,7 +29,7 @@ bool Quotes(const RunError& error, const Denial& denial) {
   if (denial.kind != DenialKind::kNetwork && denial.kind != DenialKind::kDatabase) return false;
   // Node's fetch gives its reason as a cause, which only the traceback shows.
   const std::string& text = error.message == "fetch failed" ? error.traceback : error.message;
-  const auto has = [&text](std::string_view part) { return text.find(part) != std::string::npos; };
+  const auto has = [&text](std::string_view part) { return Contains(text, part); };
   return has(Concat(denial.target, " was denied: ")) || has("tlsv1 alert access denied") ||
          has("CONNECT tunnel failed, response 403") || has(Concat("ENOTFOUND ", denial.target));
 }

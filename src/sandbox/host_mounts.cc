@@ -18,7 +18,6 @@ HostMounts::HostMounts(std::shared_ptr<const MountTable> table, uint64_t quota,
 
 FileReply HostMounts::Handle(const FileRequest& request) {
   if (request.offset > kMaxFileSize || request.size > kMaxFileSize) return FileError(EINVAL);
-  const std::scoped_lock lock(mutex_);
   if (request.UsesHandle()) return HandleOpenFile(request);
   switch (request.op) {
     case FileOp::kMkdir:
@@ -39,12 +38,10 @@ FileReply HostMounts::Handle(const FileRequest& request) {
 }
 
 void HostMounts::CloseAll() {
-  const std::scoped_lock lock(mutex_);
   while (!open_files_.empty()) Close(open_files_.begin()->first);
 }
 
 Status HostMounts::InheritHandles(HostMounts& parent) {
-  const std::scoped_lock lock(mutex_, parent.mutex_);
   for (const auto& [handle, file] : parent.open_files_) {
     Fd copy(fcntl(file.fd.get(), F_DUPFD_CLOEXEC, 0));
     if (!copy.valid()) return ErrnoFailure(ErrorCode::kInternal, "cannot copy an open file");
@@ -55,7 +52,6 @@ Status HostMounts::InheritHandles(HostMounts& parent) {
 }
 
 void HostMounts::AskAgain() {
-  const std::scoped_lock lock(mutex_);
   for (auto& [handle, file] : open_files_) file.admitted = false;
 }
 

@@ -8,7 +8,6 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 
@@ -42,7 +41,6 @@ struct MountCallbacks {
   std::function<bool(const HostChange&)> admit;
 };
 
-// Safe for several threads.
 class HostMounts final : public FileSystem {
  public:
   static constexpr size_t kMaxHandles = 256;
@@ -114,7 +112,6 @@ class HostMounts final : public FileSystem {
   const std::shared_ptr<const MountTable> table_;
   const MountCallbacks callbacks_;
 
-  std::mutex mutex_;  // Guards the rest.
   MountQuota quota_;
   std::map<uint64_t, OpenFile> open_files_;
   uint64_t next_handle_ = 1;

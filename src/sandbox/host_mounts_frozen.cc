@@ -4,7 +4,7 @@
 
 namespace stockade {
 
-FrozenPaths::FrozenPaths(const std::vector<std::string>& paths) {
+FrozenPaths::FrozenPaths(const std::vector<std::string>& paths) : paths_(paths) {
   for (const std::string& path : paths) {
     ways_.emplace_back(path);
     if (struct stat status{}; stat(path.c_str(), &status) == 0) ids_.insert(HostId::Of(status));

@@ -19,7 +19,10 @@ class FrozenPaths {
   // Whether the place is one of them, leads to one, or lies in one that lies in the folder `mount`.
   bool Holds(const HostPlace& place, HostId mount) const;
 
+  const std::vector<std::string>& paths() const { return paths_; }
+
  private:
+  std::vector<std::string> paths_;
   std::vector<HostWay> ways_;
   std::set<HostId> ids_;
 };

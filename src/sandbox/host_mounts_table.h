@@ -47,6 +47,8 @@ class MountTable {
   const std::vector<MountPoint>& points() const { return points_; }
   const std::vector<MountSpec>& specs() const { return specs_; }
 
+  const FrozenPaths& frozen() const { return frozen_; }
+
   // Whether `path` lies in a mount, so that the supervisor serves it rather than the worker.
   bool Covers(const GuestPath& path) const { return FindMountPoint(points_, path).has_value(); }
 

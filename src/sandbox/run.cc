@@ -177,7 +177,7 @@ void Run::ApplyHostUsage(const HostUsage& now) {
 // A limit that the guest met and got over does not change the status.
 void Run::ApplyLimits(const HostUsage& now) {
   if (report_.status == RunStatus::kOk || report_.status == RunStatus::kCancelled) return;
-  if (cause_ && (cause_->rule == "operator" || cause_->rule.starts_with("monitor."))) return;
+  if (report_.was_runaway || (cause_ && cause_->rule == "operator")) return;
 
   const std::string traceback = report_.error ? report_.error->traceback : "";
   if (now.memory_kills > usage_before_.memory_kills) {
@@ -216,6 +216,7 @@ Result<RunReport> Run::Finish(std::map<int64_t, CallId>& unanswered) {
   output_.MoveInto(report_);
   report_.usage.wall_ms = Milliseconds(std::chrono::steady_clock::now() - started_);
   if (cause_) {
+    report_.was_runaway = cause_->rule.starts_with("monitor.");
     // The guest's traceback shows where it was.
     std::string traceback = report_.error ? report_.error->traceback : "";
     report_.Fail(cause_->status,

@@ -81,6 +81,7 @@ struct RunReport {
   Tier tier = Tier::kWasm;
   Usage usage;
   bool state_lost = false;
+  bool was_runaway = false;    // The monitor killed it. Not in the JSON.
   bool never_started = false;  // No guest has had a say in it. Not in the JSON.
 
   // Sets the status with its error and its usual exit code.

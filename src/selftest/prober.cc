@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "base/text.h"
-#include "policy/spelling.h"
 
 namespace stockade::selftest {
 namespace {

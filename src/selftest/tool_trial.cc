@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "policy/constraint_examples.h"
-#include "policy/spelling.h"
 #include "policy/value.h"
 #include "selftest/stand_in.h"
 

@@ -5,7 +5,6 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "policy/spelling.h"
 
 namespace stockade {
 namespace {

@@ -182,10 +182,15 @@ Task<Status> WriteGuestFile(Sandbox& sandbox, GuestPath path, std::string_view b
   co_return co_await file->Close();
 }
 
-Task<Result<FileStat>> StatGuestPath(Sandbox& sandbox, GuestPath path) {
-  STOCKADE_CO_TRY(const FileReply reply,
-                  co_await RequestAt(sandbox, FileOp::kStat, path, FileRequest::kNoFollow));
+Task<Result<FileStat>> StatGuestPath(Sandbox& sandbox, GuestPath path, bool follow) {
+  const uint32_t flags = follow ? 0 : FileRequest::kNoFollow;
+  STOCKADE_CO_TRY(const FileReply reply, co_await RequestAt(sandbox, FileOp::kStat, path, flags));
   co_return reply.stat;
+}
+
+Task<Result<std::string>> ReadGuestLink(Sandbox& sandbox, GuestPath path) {
+  STOCKADE_CO_TRY(FileReply reply, co_await RequestAt(sandbox, FileOp::kReadLink, path));
+  co_return std::move(reply.data);
 }
 
 Task<Result<FileReply>> ListGuestFolder(Sandbox& sandbox, GuestPath path, size_t most) {

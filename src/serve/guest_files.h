@@ -55,8 +55,9 @@ class GuestFile {
 Task<Result<std::string>> ReadGuestFile(Sandbox& sandbox, GuestPath path, size_t limit);
 Task<Status> WriteGuestFile(Sandbox& sandbox, GuestPath path, std::string_view bytes);
 
-// Of a link, the link's own.
-Task<Result<FileStat>> StatGuestPath(Sandbox& sandbox, GuestPath path);
+// Of a link, the link's own, unless it is to `follow`.
+Task<Result<FileStat>> StatGuestPath(Sandbox& sandbox, GuestPath path, bool follow = false);
+Task<Result<std::string>> ReadGuestLink(Sandbox& sandbox, GuestPath path);
 // The first entries. The reply's `more` says whether there are others.
 Task<Result<FileReply>> ListGuestFolder(Sandbox& sandbox, GuestPath path, size_t most);
 // With the folders above it.

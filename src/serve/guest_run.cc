@@ -31,7 +31,7 @@ std::string FailureText(const RunReport& report) {
   if (!report.error) return "";
   const auto& [type, message, traceback] = *report.error;
   const std::string summary = Concat(type, message.empty() ? "" : ": ", message);
-  if (traceback.find(summary) != std::string::npos) return traceback;
+  if (Contains(traceback, summary)) return traceback;
   return Concat(traceback, traceback.empty() || traceback.ends_with('\n') ? "" : "\n", summary);
 }
 

@@ -1,5 +1,6 @@
 #include "serve/mcp_content.h"
 
+#include <ranges>
 #include <set>
 #include <utility>
 #include <vector>
@@ -8,7 +9,6 @@
 #include "base/text.h"
 #include "gate/value_form.h"
 #include "mcp/tool_values.h"
-#include "policy/spelling.h"
 #include "policy/value.h"
 #include "serve/guest_run.h"
 
@@ -57,8 +57,10 @@ std::string ValueText(const Json& raw) {
 std::string RunText(const RunReport& report, size_t limit, const Names& unshown) {
   const std::string failure = FailureText(report);
   std::set<std::string_view> denials;
-  for (const Denial& denial : report.denials) {
-    if (failure.find(denial.message) == std::string::npos) denials.insert(denial.message);
+  for (const Denial& denial : report.denials) denials.insert(denial.message);
+  // The one that ended the run is among the last few, and each costs a search.
+  for (const Denial& denial : report.denials | std::views::reverse | std::views::take(32)) {
+    if (Contains(failure, denial.message)) denials.erase(denial.message);
   }
   std::set<std::string_view> unfinished;
   for (const ToolCallSummary& call : report.tool_calls) {

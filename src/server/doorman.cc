@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "gate/sha256.h"
-#include "policy/spelling.h"
 
 namespace stockade::server {
 

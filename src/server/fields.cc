@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "policy/spelling.h"
 #include "serve/request_fields.h"
 
 namespace stockade::server {

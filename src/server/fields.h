@@ -9,7 +9,7 @@
 
 #include "base/clock.h"
 #include "base/json.h"
-#include "policy/spelling.h"
+#include "base/text.h"
 
 namespace stockade::server {
 

@@ -47,6 +47,8 @@ std::optional<std::string_view> FindMismatch(const http::Exchange& exchange, con
   return std::nullopt;
 }
 
+constexpr Duration kMaxSilence = std::chrono::seconds(15);
+
 int StatelessStatus(const Json& response) {
   const int64_t code = response["error"]["code"].IntegerOr(0);
   if (code == static_cast<int>(kNoSuchMethod)) return 404;
@@ -56,7 +58,13 @@ int StatelessStatus(const Json& response) {
 Answer Ask(Call& call, Lease& lease, Json message, bool stateless) {
   const std::shared_ptr<McpBox::Post> post = lease.state<McpBox>().Request(std::move(message));
   call.exchange.Hold(post);
-  STOCKADE_CO_CHECK(co_await post->feed->Begun());
+  // Clients give up on a silent reply. Some also refuse large events, so none is made unasked.
+  const Status begun = co_await Within(call.site.loop, kMaxSilence, "", post->feed->Begun());
+  if (!begun.ok() && !post->response && !post->is_streaming) {
+    post->is_padded = post->progress_token.is_null();
+    post->is_streaming = !post->is_padded;
+  }
+  if (post->is_padded) co_return http::Streamed(post->feed, "application/json");
   if (!post->response) co_return http::Streamed(post->feed, "text/event-stream");
   co_return JsonReply(*post->response, stateless ? StatelessStatus(*post->response) : 200);
 }

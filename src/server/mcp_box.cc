@@ -27,7 +27,7 @@ std::shared_ptr<McpBox::Post> McpBox::Request(Json message) {
   });
   post->progress_token = message["params"]["_meta"]["progressToken"];
   post->runs_code = message["params"]["name"].StringOr("") == "run_code";
-  post->feed = std::make_shared<http::Feed>(loop_, ":\n\n");
+  post->feed = std::make_shared<http::Feed>(loop_, post->progress_token.is_null() ? "\n" : ":\n\n");
   posts_[serial] = post.get();
   message.Set("id", serial);
   if (!post->progress_token.is_null())
@@ -65,7 +65,9 @@ void McpBox::Deliver(Json message) {
   if (is_progress) message.Find("params")->Set("progressToken", post.progress_token);
   if (method.empty()) message.Set("id", post.id);
   post.is_streaming = post.is_streaming || !method.empty();
-  if (post.is_streaming) {
+  if (post.is_padded) {
+    if (method.empty()) post.feed->Push(message.Dump());
+  } else if (post.is_streaming) {
     post.feed->Push(Concat("event: message\ndata: ", message.Dump(), "\n\n"));
   } else {
     post.response = std::move(message);

@@ -21,6 +21,7 @@ class McpBox final : public Lease::State {
     Json progress_token;
     bool runs_code = false;
     bool is_streaming = false;
+    bool is_padded = false;  // Its reply has begun as JSON, with blank lines for heartbeats.
     // The response, if nothing came before it. Otherwise all is in the feed, as events.
     std::optional<Json> response;
     std::shared_ptr<http::Feed> feed;

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "policy/node.h"
+#include "policy/spelling.h"
 #include "wire/packet.h"
 
 namespace stockade::server {

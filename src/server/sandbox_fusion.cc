@@ -110,6 +110,10 @@ Result<Job> ReadJob(const Json& body, const Tenant& tenant) {
   const int64_t mebibytes = fields.Whole("memory_limit_MB").value_or(-1);
   STOCKADE_CHECK(ReadFiles(fields.Object("files"), job));
   STOCKADE_CHECK(fields.Check());
+  if (job.wanted_files.size() > RunReport::kMaxListed) {
+    return Failure{ErrorCode::kTooLarge,
+                   Concat("fetch_files has more than ", RunReport::kMaxListed, " names")};
+  }
   const Result<Language> known = ParseLanguage(language);
   if (!known.ok()) {
     return Failure{ErrorCode::kUnsupported, Concat("Stockade does not run ", Quoted(language),
@@ -144,7 +148,7 @@ Task<Result<Json>> FetchFiles(Sandbox& sandbox, const Job& job, size_t room) {
 
 // A trainer must not take these for a wrong answer.
 bool IsOurFault(const RunReport& report) {
-  if (report.status == RunStatus::kKilled) return !report.error->message.starts_with("the monitor");
+  if (report.status == RunStatus::kKilled) return !report.was_runaway;
   return report.status == RunStatus::kCancelled || report.never_started;
 }
 

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "base/text.h"
-#include "policy/spelling.h"
 
 namespace stockade::server {
 namespace {

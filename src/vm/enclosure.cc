@@ -11,6 +11,7 @@
 #include "base/sys_jail.h"
 #include "base/text.h"
 #include "environment/view.h"
+#include "jail/identity.h"
 #include "jail/kernel_files.h"
 
 namespace stockade::vm {
@@ -19,8 +20,6 @@ namespace {
 using jail::Cannot;
 using jail::Step;
 using enum Step::Kind;
-
-constexpr uid_t kNobody = 65534;
 
 // Firecracker is static. QEMU needs its libraries and its firmware.
 void ShowProgram(const Hypervisor& hypervisor, std::vector<Step>& steps) {
@@ -72,7 +71,8 @@ Result<Enclosed> StartEnclosed(const Enclosure& enclosure, Program program) {
   spec.steps.push_back({kScratch, "/run"});
   ShowProgram(hypervisor, spec.steps);
   for (const SharedFile& file : enclosure.files) {
-    if (file.write && identity.replaces_root() && chown(file.path.c_str(), kNobody, kNobody) != 0) {
+    if (file.write && identity.replaces_root() &&
+        chown(file.path.c_str(), jail::kNobody, jail::kNobody) != 0) {
       return Cannot("give the hypervisor " + file.path);
     }
     spec.steps.push_back({kBind, Concat(kFileFolder, file.name), file.path, file.write});

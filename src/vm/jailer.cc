@@ -100,7 +100,11 @@ Result<Enclosed> StartUnderJailer(const Enclosure& enclosure, Program program) {
   const std::string path = Concat(name, '/', kId, "/root");
   for (const std::string& folder :
        {name, Concat(name, '/', kId), path, Concat(path, kFileFolder)}) {
-    if (mkdirat(base.get(), folder.c_str(), 0755) != 0) return Cannot("make the jailer's folder");
+    // Whatever the umask, since Firecracker runs as another user.
+    if (mkdirat(base.get(), folder.c_str(), 0755) != 0 ||
+        fchmodat(base.get(), folder.c_str(), 0755, 0) != 0) {
+      return Cannot("make the jailer's folder");
+    }
   }
   Fd root = jail::OpenFolder(path, base.get());
 

@@ -6,12 +6,12 @@
 #include <string_view>
 
 #include "base/result.h"
+#include "vm/initramfs.h"
 #include "vm/store.h"
 
 namespace stockade::vm {
 
 inline constexpr std::string_view kKernelFile = "vmlinux";
-inline constexpr std::string_view kInitramfsFile = "initramfs";
 
 struct Kernel {
   Entry image;

@@ -18,7 +18,6 @@
 namespace stockade::vm {
 namespace {
 
-using environment::IsInside;
 using jail::Step;
 
 // Each start looks at this many names in a tree, which covers a small project completely. What only
@@ -36,10 +35,10 @@ constexpr std::string_view kPackageDatabases =
 std::string_view DiskFor(const Step& step, const std::string& cache, const std::string& image) {
   const std::string& guest = step.guest;
   if (guest.rfind('/') == 0 && environment::IsSystemPath(guest)) return kSystemDisk;
-  if (IsInside(guest, environment::kGuestFolder)) return kPackagesDisk;
+  if (IsWithin(guest, environment::kGuestFolder)) return kPackagesDisk;
   // The folders of commands, which change more often than the interpreters that they belong to.
-  if (image.empty() && IsInside(step.source, cache)) return kRuntimeDisk;
-  return IsInside(guest, "/.stockade") || IsInside(guest, "/etc") ? kRuntimeDisk : kProgramsDisk;
+  if (image.empty() && IsWithin(step.source, cache)) return kRuntimeDisk;
+  return IsWithin(guest, "/.stockade") || IsWithin(guest, "/etc") ? kRuntimeDisk : kProgramsDisk;
 }
 
 std::string StampsOf(const std::string& tree, std::string_view pattern) {
@@ -61,11 +60,11 @@ class Disk {
   std::string Add(const Step& tree, const std::vector<Step>& steps) {
     const std::string real = environment::RealPath(tree.source);
     for (const Step& step : steps) {
-      if (step.kind != Step::Kind::kHide || !IsInside(step.guest, tree.guest)) continue;
+      if (step.kind != Step::Kind::kHide || !IsWithin(step.guest, tree.guest)) continue;
       sight_.hidden.insert(real + step.guest.substr(tree.guest.size()));
     }
     const std::string disks = environment::RealPath(store_.folder());
-    if (IsInside(disks, real)) sight_.hidden.insert(disks);
+    if (IsWithin(disks, real)) sight_.hidden.insert(disks);
     trees_.push_back(real.empty() ? tree.source : real);
     return Concat(kDiskFolder, name_, '/', trees_.size() - 1);
   }
@@ -79,9 +78,9 @@ class Disk {
       std::string witnesses = StampsOf(tree, kPackageFolders);
       if (name_ == kSystemDisk) witnesses += StampsOf(tree, kPackageDatabases);
       const bool installed = !witnesses.empty() || name_ == kSystemDisk || name_ == kPackagesDisk ||
-                             IsInside(tree, "/etc") || tree.ends_with("/site-packages");
+                             IsWithin(tree, "/etc") || tree.ends_with("/site-packages");
       size_t budget = installed ? kInstalledBudget : kBudget;
-      if (!edited.empty() && IsInside(tree, edited)) budget = kWhole;
+      if (!edited.empty() && IsWithin(tree, edited)) budget = kWhole;
       STOCKADE_TRY(const Node top, Scan(tree, sight_, budget));
       recipe.stamp += Fingerprint(top) + witnesses;
       recipe.key += Concat('\0', tree);
@@ -125,7 +124,7 @@ Result<std::vector<Entry>> ObtainRootDisks(const Store& store, const std::string
   // An image that was unpacked into the cache never changes. A folder of the user's is read
   // through.
   std::string edited = environment::RealPath(image);
-  if (IsInside(edited, environment::RealPath(cache))) edited.clear();
+  if (IsWithin(edited, environment::RealPath(cache))) edited.clear();
   std::vector<Entry> entries;
   const std::vector<Step> planned = steps;
   for (const std::string_view name : kRootDisks) {

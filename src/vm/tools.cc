@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "environment/command.h"
 
 namespace stockade::vm {
 

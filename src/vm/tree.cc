@@ -14,12 +14,11 @@
 #include "base/text.h"
 #include "environment/host.h"
 #include "gate/sha256.h"
+#include "jail/identity.h"
 #include "jail/kernel_files.h"
 
 namespace stockade::vm {
 namespace {
-
-constexpr uid_t kNobody = 65534;
 
 mode_t Needed(const struct stat& status) {
   return S_ISDIR(status.st_mode) ? S_IROTH | S_IXOTH : S_IROTH;
@@ -35,8 +34,8 @@ class Scanner {
     }
     // As on the process tier, root's guests have the owner's rights to a tree that is private.
     const bool is_public = (top.st_mode & Needed(top)) == Needed(top);
-    if (sight.as_nobody) user_ = is_public ? kNobody : top.st_uid;
-    if (sight.as_nobody) group_ = is_public ? kNobody : top.st_gid;
+    if (sight.as_nobody) user_ = is_public ? jail::kNobody : top.st_uid;
+    if (sight.as_nobody) group_ = is_public ? jail::kNobody : top.st_gid;
   }
 
   Node Describe(std::string name, const std::string& path, const struct stat& status) const {

@@ -11,6 +11,7 @@
 #include <tuple>
 
 #include "base/text.h"
+#include "jail/identity.h"
 #include "jail/kernel_files.h"
 #include "vm/link.h"
 
@@ -19,8 +20,6 @@ namespace {
 
 using jail::Cannot;
 using jail::Step;
-
-constexpr uid_t kNobody = 65534;  // Who root's guest is outside its namespace.
 
 Status MountDisk(const std::string& device) {
   std::array<char, 16> label{};
@@ -49,7 +48,7 @@ bool IsOnBlankDisk(const Step& step) {
 bool MakeFolders(const std::string& path) {
   return access(path.c_str(), F_OK) == 0 ||
          (MakeFolders(path.substr(0, path.rfind('/'))) && mkdir(path.c_str(), 0755) == 0 &&
-          chown(path.c_str(), kNobody, kNobody) == 0);
+          chown(path.c_str(), jail::kNobody, jail::kNobody) == 0);
 }
 
 // The jail takes the blank disks for the host's, where it makes no link and no mount point.
@@ -64,7 +63,7 @@ Status MakePlace(const Step& step, std::span<const Step> earlier) {
   // If one of these fails, the jail says what is missing.
   if (struct stat status{}; step.kind == Step::Kind::kLink) {
     if (symlink(step.source.c_str(), path.c_str()) == 0)
-      std::ignore = lchown(path.c_str(), kNobody, kNobody);
+      std::ignore = lchown(path.c_str(), jail::kNobody, jail::kNobody);
   } else if (stat(step.source.c_str(), &status) == 0 && S_ISDIR(status.st_mode)) {
     MakeFolders(path);
   } else {

@@ -19,9 +19,6 @@ inline constexpr size_t kMaxFileData = size_t{1} << 20;
 inline constexpr size_t kMaxListEntries = 50'000;
 // No offset or size is larger, so that their sums cannot overflow.
 inline constexpr uint64_t kMaxFileSize = uint64_t{1} << 60;
-// Bounds on the encoded forms. Only a listing makes a reply larger than a request can be.
-inline constexpr size_t kMaxFileRequestSize = kMaxFileData + (size_t{16} << 10);
-inline constexpr size_t kMaxFileReplySize = size_t{16} << 20;
 
 enum class FileOp : uint8_t {
   // The request's fields, then the reply's.

@@ -267,3 +267,8 @@ def test_pandas_gives_plain_numbers_and_short_tracebacks(box):
     times = value_of(box, "pd.NaT, pd.Timestamp(1), pd.Timestamp(1000)")
     assert [type(time).__name__ for time in times] == ["Opaque", "Opaque", "datetime"]
     assert box.run("df['b']").error.traceback.count("File ") == 1
+
+
+def test_a_module_of_ones_own_may_be_named_like_a_library(box):
+    box.files.write("pandas.py", "bamboo = 7")
+    assert box.run("import pandas; pandas.bamboo").value == 7

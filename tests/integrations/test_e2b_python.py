@@ -163,10 +163,10 @@ def test_contexts_have_their_own_variables_and_folder(
 
     text(assign.format(1))
     context = box.create_code_context(cwd="/home/user/sub", language=language)
-    assert (text(read, context), text(folder, context)) == ("0", "'/workspace/sub'")
+    assert (text(read, context), text(folder, context)) == ("0", "/workspace/sub")
     text(assign.format(2), context)
-    assert (text(read), text(folder), text(read, context)) == ("1", "'/workspace'", "2")
-    assert (text(variable, envs={"V": "once"}), text(variable)) == ("'once'", "''")
+    assert (text(read), text(folder), text(read, context)) == ("1", "/workspace", "2")
+    assert (text(variable, envs={"V": "once"}), text(variable)) == ("once", "")
 
     assert context.id in [one.id for one in box.list_code_contexts()]
     box.restart_code_context(context)
@@ -236,7 +236,7 @@ def test_files_are_written_read_listed_moved_and_removed(box):
         == b"".join(files.read("a/packed.bin", "stream"))
         == data
     )
-    assert box.run_code("open('/home/user/a/text.txt').read()").text == "'é'"
+    assert box.run_code("open('/home/user/a/text.txt').read()").text == "é"
 
     assert (files.make_dir("c/d"), files.make_dir("c/d")) == (True, False)
     assert files.rename("a/text.txt", "c/d/moved").size == 2
@@ -249,6 +249,13 @@ def test_files_are_written_read_listed_moved_and_removed(box):
     for absent in (files.read, files.list, files.get_info):
         with pytest.raises(e2b.NotFoundException):
             absent("c")
+
+
+def test_a_link_has_its_targets_type(box):
+    box.commands.run("mkdir real && ln -s real near && ln -s /nowhere broken")
+    near, broken = box.files.get_info("near"), box.files.get_info("broken")
+    assert (near.type.value, near.symlink_target) == ("dir", "/workspace/real")
+    assert (broken.symlink_target, box.files.get_info("real").symlink_target) == ("/nowhere", None)
 
 
 @pytest.mark.parametrize(

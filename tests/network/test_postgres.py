@@ -101,10 +101,11 @@ def test_a_query_can_be_cancelled(box):
     assert run_in(box, guest, ENDLESS).value.startswith("57014")
 
 
-def test_a_query_ends_with_its_sandbox(box, postgres):
+def test_a_query_ends_with_its_sandbox_even_after_a_reset(box, postgres):
     def guest(sql):
         global busy
-        busy = connect(application_name="abandoned")
+        busy = connect(application_name="abandoned", autocommit=True)
+        busy.execute("RESET ALL")
         busy.pgconn.send_query(sql.encode())
         with connect(autocommit=True) as watcher:
             running = f"SELECT state FROM pg_stat_activity WHERE pid = {busy.info.backend_pid}"

@@ -198,3 +198,15 @@ def test_every_run_of_a_statement_is_logged_and_counted(make_box, postgres, tmp_
     assert sent == ["PREPARE _pg3_0 AS SELECT 7", "EXECUTE _pg3_0", "EXECUTE _pg3_0"]
     assert [one["function"] for one in records if "function" in one] == ["public.purge"]
     assert PASSWORD not in log.read_text()
+
+
+def test_a_denied_parse_pays_for_no_run_of_an_older_statement(make_box, postgres):
+    def guest():
+        wire, sync = Wire(), frame(b"S")
+        parse = frame(b"P", b"s\0SELECT 7\0\0\0") + sync
+        run = frame(b"B", b"\0s\0" + bytes(6)) + frame(b"E", bytes(5)) + sync
+        return [wire.say(message) for message in (parse, run, parse, run)]
+
+    result = run_in(make_box(postgres.policy(max_requests=1)), guest)
+    assert result.value == ["1ZI", "2DCZI", "EZI", "EZI"]
+    assert [one.rule for one in result.denials] == ["databases.sales.max_requests"] * 2

@@ -51,10 +51,15 @@ def test_the_certificate_is_checked_as_sslmode_says(log_in, postgres, authority,
     stranger = servers.Authority(tmp_path)
     for query in ["", f"sslmode=verify-full&sslrootcert={authority.file}"]:
         assert log_in(postgres.url(query)) == ["by_scram", True]
-    for query in ["sslmode=verify-full", f"sslmode=require&sslrootcert={stranger.file}"]:
+    for query in [
+        "sslmode=verify-full",
+        "sslmode=require&sslrootcert=system",
+        f"sslmode=require&sslrootcert={stranger.file}",
+    ]:
         assert "certificate is not trusted" in log_in(postgres.url(query))
 
 
-def test_channel_binding_can_be_required(log_in, postgres):
+def test_channel_binding_can_be_required_or_left_out(log_in, postgres):
+    assert log_in(postgres.url("channel_binding=disable")) == ["by_scram", True]
     assert log_in(postgres.url("channel_binding=require")) == ["by_scram", True]
     assert "no channel binding" in log_in(postgres.url("channel_binding=require", "by_cleartext"))

@@ -153,24 +153,28 @@ def test_the_last_sandboxs_memory_limit_does_not_bind_a_fork(supervise):
             assert parent.fork().run("len(data)").value == 30 << 20
 
 
-@pytest.mark.parametrize("is_async", [False, True])
-def test_a_new_supervisor_takes_over_from_one_that_is_still_dying(is_async):
+@pytest.mark.parametrize("way", ["blocking", "awaited", "adapted"])
+def test_a_new_supervisor_takes_over_from_one_that_is_still_dying(way):
     script = """
         import asyncio, os, signal, stockade, sys
         from stockade._supervisor import current_supervisor
+        from stockade.integrations._core import run_awaited
         calls = []
         tools = [stockade.Tool(lambda: calls.append(1), name="note")]
         async def awaited():
             async with stockade.AsyncSandbox(tools=tools) as box:
                 return await box.run("note()")
+        async def adapted():
+            with stockade.Sandbox(tools=tools) as box:
+                return await run_awaited(box, "note()", "python")
         for _ in range(10):
             assert stockade.run("1", tools=tools).ok
             os.kill(current_supervisor().pid, signal.SIGKILL)
-            is_async = sys.argv[1] == "True"
-            assert (asyncio.run(awaited()) if is_async else stockade.run("note()", tools=tools)).ok
+            way = globals().get(sys.argv[1])
+            assert (asyncio.run(way()) if way else stockade.run("note()", tools=tools)).ok
         print(len(calls))
     """
-    assert run_script(script, is_async) == "10\n"
+    assert run_script(script, way) == "10\n"
 
 
 def test_an_open_that_was_not_waited_for_says_later_why_it_failed(supervise):

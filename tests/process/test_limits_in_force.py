@@ -118,6 +118,16 @@ def test_a_writable_mount_may_gain_only_the_disk_limit(caller):
     assert "limits.disk" in result["error"]["message"]
 
 
+def test_a_folder_that_cannot_be_read_hides_nothing_from_the_disk_limit(caller):
+    project = caller.write("project/old").parent
+    mounts = [{"host": str(project), "guest": "/data", "write": True}]
+    policy = caller.policy(mounts=mounts, limits={"disk": "2MiB"})
+    code = "mkdir -m 300 /data/{0}; head -c {1}M /dev/zero > /data/{0}/file; sleep {2}"
+    assert caller.run(code.format("small", 1, 0.3), policy, "shell")["ok"]
+    assert caller.run(code.format("large", 3, 20), policy, "shell")["status"] == "limit"
+    assert (project / "small").stat().st_mode & 0o777 == 0o300
+
+
 def test_without_cgroups_a_default_is_approximated_and_a_stated_limit_refused(caller):
     prefix = caller.unshared(NO_CGROUPS)
     result = caller.run(MEMORY_BOMB, caller.policy(audit={"path": "log"}), prefix=prefix)

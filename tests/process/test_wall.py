@@ -191,6 +191,15 @@ def test_a_mount_is_read_only_unless_stated_and_stays_its_owners(caller):
     }
 
 
+def test_another_tiers_runtime_in_a_writable_mount_cannot_be_replaced(caller):
+    caller.runsc = caller.write("project/runsc", "kept")
+    mounts = [{"host": str(caller.runsc.parent), "guest": "/data", "write": True}]
+    policy = caller.policy(tiers=["process", "gvisor"], mounts=mounts)
+    assert caller.run("echo new > /data/other", policy, "shell")["ok"]
+    assert not caller.run("echo new > /data/runsc || rm /data/runsc", policy, "shell")["ok"]
+    assert caller.runsc.read_text() == "kept"
+
+
 def test_a_read_only_mount_in_a_writable_one_stays_in_place(caller):
     inner = caller.write("project/deep/.git/config").parent
     mounts = [mount(inner, "/workspace/deep/.git"), mount("project", "/workspace", write=True)]

@@ -1,5 +1,6 @@
 """What the official client never sends. tests/integrations has that client."""
 
+import json
 from contextlib import closing
 
 import pytest
@@ -78,3 +79,15 @@ def test_closing_the_stream_cancels_the_run(serve):
             assert stream.headers["Content-Type"] == "text/event-stream"
             assert b'"progressToken":"mine"' in stream.readline() + stream.readline()
     wait_until(lambda: server.log()[-1].get("status") == "cancelled", 10)
+
+
+@pytest.mark.slow
+def test_a_long_runs_reply_begins_before_it_ends(serve):
+    server = serve()
+    with closing(server.connection()) as connection:
+        message = run_code("import time; time.sleep(25); 7")
+        server.send(connection, "POST", "/mcp", message, headers=HEADERS)
+        with connection.getresponse() as reply:
+            assert "run.end" not in [record["event"] for record in server.log()]
+            assert reply.headers["Content-Type"] == "application/json"
+            assert json.load(reply)["result"]["content"][0]["text"] == "7"

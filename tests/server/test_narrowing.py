@@ -169,6 +169,15 @@ def test_a_destination_must_pass_both_policies(server, sites):
         assert fetch(box, sites[0]) == "network.allow"
 
 
+def test_a_clients_own_rule_cannot_be_dodged_by_a_header(server, sites):
+    code = "import urllib.request as r; r.urlopen(r.Request(url, headers=headers)).status"
+    with server.sandbox({"network": {"rules": [{"host": sites[0], "methods": ["GET"]}]}}) as box:
+        given = {"url": f"http://{sites[0]}/", "headers": {"X-Other": "DELETE"}}
+        assert box.run(code, inputs=given).value == 200
+        result = box.run(code, inputs=given | {"headers": {"X-HTTP-Method-Override": "DELETE"}})
+        assert [one.rule for one in result.denials] == ["network.rules[0].methods"]
+
+
 @pytest.mark.parametrize(("asked", "allowed"), [(2, 2), (99, 5)])
 def test_the_lower_network_budget_holds(server, sites, asked, allowed):
     with server.sandbox({"network": {"max_requests": asked}}) as box:

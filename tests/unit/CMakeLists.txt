@@ -1,6 +1,7 @@
 # Each folder here tests the library of the same name, as NAME_test.
 find_package(GTest REQUIRED)
 include(GoogleTest)
+add_custom_target(stockade_unit_tests)
 
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
 foreach(name ${folders})
@@ -11,6 +12,7 @@ foreach(name ${folders})
     target_include_directories(${name}_test PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
     target_link_libraries(${name}_test stockade_${name} GTest::gmock GTest::gtest_main)
     gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST)
+    add_dependencies(stockade_unit_tests ${name}_test)
   endif()
 endforeach()
 target_link_libraries(jail_test stockade_filter_rules)

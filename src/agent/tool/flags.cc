@@ -12,8 +12,6 @@
 namespace stockade::agent {
 namespace {
 
-constexpr int64_t kMaxPlainInteger = (int64_t{1} << 53) - 1;
-
 Json Tagged(std::string_view type, Json value) {
   return Json::Object{{"$type", type}, {"value", std::move(value)}};
 }
@@ -31,8 +29,8 @@ std::optional<Json> NumberIn(std::string_view word) {
   if (text.empty()) text = "0";
   const Result<Json> number = Json::Parse(sign + text);
   if (text.find_first_not_of("0123456789") == std::string::npos &&
-      (!number.ok() || number->IntegerOr(0) > kMaxPlainInteger ||
-       number->IntegerOr(0) < -kMaxPlainInteger)) {
+      (!number.ok() || number->IntegerOr(0) > Json::kMaxPlainInteger ||
+       number->IntegerOr(0) < -Json::kMaxPlainInteger)) {
     return Tagged("int", sign + text);
   }
   return number.ok() ? std::optional(*number) : std::nullopt;

@@ -99,6 +99,7 @@ Task<Result<Link>> Dial(Context& context, const SessionGrant& grant) {
       co_return Failed("the server has no TLS, which sslmode requires");
     }
   }
+  if (!url.allow_channel_binding) link.end_point.clear();
   link.server = std::make_unique<BufferedStream>(std::move(server));
   co_return link;
 }

@@ -14,7 +14,8 @@ constexpr size_t kMaxRows = 100'000;
 constexpr size_t kMaxWelcome = 64 << 10;
 
 // So that a query stops when its guest is gone. Old servers lack it, and some systems refuse it.
-constexpr std::string_view kWatchClient = "SET client_connection_check_interval = 1000";
+constexpr std::string_view kWatchClient = "client_connection_check_interval";
+constexpr std::string_view kWatchEvery = "1000";
 
 // Of two values for a setting, the server takes the later; and any of them over one in `options`.
 std::string StartupMessage(const DatabaseUrl& url, std::string_view settings) {
@@ -101,9 +102,7 @@ Task<Status> ReadVocabulary(Login& login, const Database& database) {
   co_return Status();
 }
 
-}  // namespace
-
-Task<Result<Login>> LogIn(Context& context, const SessionGrant& grant, std::string_view settings) {
+Task<Result<Login>> LogInWith(Context& context, const SessionGrant& grant, std::string settings) {
   const Database& database = grant.database();
   STOCKADE_CO_TRY(Link link, co_await Dial(context, grant));
   const std::string startup = StartupMessage(database.url, settings);
@@ -112,10 +111,21 @@ Task<Result<Login>> LogIn(Context& context, const SessionGrant& grant, std::stri
 
   Login login{.server = std::move(link.server)};
   STOCKADE_CO_CHECK(co_await ReadWelcome(login));
-  (void)co_await Ask(*login.server, kWatchClient);
+  const std::string watch = Concat("SET ", kWatchClient, " = ", kWatchEvery);
+  (void)co_await Ask(*login.server, watch);
   STOCKADE_CO_CHECK(co_await ConfirmPinned(*login.server));
   STOCKADE_CO_CHECK(co_await ReadVocabulary(login, database));
   co_return login;
+}
+
+}  // namespace
+
+// Only a setting of the start-up message outlasts RESET ALL. A pooler may take it by SET alone.
+Task<Result<Login>> LogIn(Context& context, const SessionGrant& grant, std::string_view settings) {
+  Result<Login> login = co_await LogInWith(
+      context, grant, Concat(settings, Terminated(kWatchClient), Terminated(kWatchEvery)));
+  if (login.ok() || !Contains(login.failure().message, kWatchClient)) co_return login;
+  co_return co_await LogInWith(context, grant, std::string(settings));
 }
 
 Task<Status> SendCancel(Context& context, const SessionGrant& grant, std::string_view key) {

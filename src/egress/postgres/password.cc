@@ -9,7 +9,6 @@
 #include "base/base64.h"
 #include "base/text.h"
 #include "egress/postgres/message.h"
-#include "policy/spelling.h"
 
 namespace stockade::postgres {
 namespace {
@@ -28,14 +27,7 @@ std::string Digest(const EVP_MD* kind, std::string_view text) {
   return digest;
 }
 
-std::string Md5Hex(std::string_view text) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string hex;
-  for (const char byte : Digest(EVP_md5(), text)) {
-    hex += {kDigits[static_cast<uint8_t>(byte) >> 4], kDigits[byte & 15]};
-  }
-  return hex;
-}
+std::string Md5Hex(std::string_view text) { return Hex(Digest(EVP_md5(), text)); }
 
 // Empty if it fails, which no proof survives.
 std::string Hmac(std::string_view key, std::string_view text) {

@@ -133,10 +133,15 @@ Task<Requests::Ruling> Requests::Judge(Head head, std::string_view start) {
   if (!name || !sql || name->size() > kMaxNames || (head.kind == kQuery && has_more)) {
     co_return Malformed("a statement's message is not valid");
   }
-  if (head.kind == kParse) just_parsed_ = *name;
+  const std::string statement(*name);
   std::string text(*sql);
   std::string logged = name->empty() ? text : Concat("PREPARE ", *name, " AS ", text);
-  co_return co_await JudgeSql(std::move(text), std::move(logged), head.size);
+  Ruling ruling = co_await JudgeSql(std::move(text), std::move(logged), head.size);
+  // One that was denied has paid for no run, and an older statement may have its name.
+  if (head.kind == kParse) {
+    just_parsed_ = ruling.ok() && !*ruling ? std::optional(statement) : std::nullopt;
+  }
+  co_return ruling;
 }
 
 Task<Requests::Ruling> Requests::JudgeSql(std::string sql, std::string logged, size_t upload) {

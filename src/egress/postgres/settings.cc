@@ -19,8 +19,9 @@ constexpr auto kHarmless = std::to_array<std::string_view>(
      "enable_indexonlyscan", "enable_indexscan", "enable_mergejoin", "enable_nestloop",
      "enable_seqscan", "enable_sort", "jit", "plan_cache_mode"});
 
-constexpr auto kTimeouts = std::to_array<std::string_view>(
-    {"idle_in_transaction_session_timeout", "lock_timeout", "statement_timeout"});
+constexpr auto kTimeouts =
+    std::to_array<std::string_view>({"idle_in_transaction_session_timeout", "idle_session_timeout",
+                                     "lock_timeout", "statement_timeout", "transaction_timeout"});
 
 }  // namespace
 

@@ -1,7 +1,6 @@
 #include "egress/postgres/vocabulary.h"
 
 #include "base/text.h"
-#include "policy/spelling.h"
 
 namespace stockade::postgres {
 namespace {

@@ -129,7 +129,6 @@ def describe() -> dict[str, object]:
     prefixes = sorted({sys.prefix, sys.base_prefix})  # The same facts must give the same stamp.
     return {
         "identity": [base, sys.implementation.cache_tag, sysconfig.get_platform()],
-        "version": "{}.{}.{}".format(*sys.version_info),
         "base": {
             "program": base,
             "paths": [

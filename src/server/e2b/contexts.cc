@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "base/text.h"
-#include "policy/spelling.h"
 #include "serve/guest_files.h"
 #include "serve/guest_run.h"
 #include "server/assets.h"

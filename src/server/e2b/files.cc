@@ -30,7 +30,15 @@ Result<GuestPath> PathInQuery(const Call& call) {
 
 // The sandbox tells only whether a file is executable, so the rest of the mode is the usual one.
 Task<Result<Json>> EntryFor(Sandbox& sandbox, GuestPath path) {
-  STOCKADE_CO_TRY(const FileStat stat, co_await StatGuestPath(sandbox, path));
+  STOCKADE_CO_TRY(FileStat stat, co_await StatGuestPath(sandbox, path));
+  Json target;
+  if (stat.type == FileType::kLink) {  // It has the type of what it leads to, if anything.
+    STOCKADE_CO_TRY(const std::string text, co_await ReadGuestLink(sandbox, path));
+    const Result<GuestPath> whole = path.Resolve(text.starts_with('/') ? text : "../" + text);
+    target = whole.ok() ? whole->text() : text;
+    const Result<FileStat> behind = co_await StatGuestPath(sandbox, path, /*follow=*/true);
+    if (behind.ok()) stat = *behind;
+  }
   const bool is_folder = stat.type == FileType::kDirectory;
   const bool runs = is_folder || stat.executable;
   const char* kind = stat.type == FileType::kLink ? "FILE_TYPE_SYMLINK" : "FILE_TYPE_FILE";
@@ -42,6 +50,7 @@ Task<Result<Json>> EntryFor(Sandbox& sandbox, GuestPath path) {
       {"size", std::to_string(stat.size)},
       {"mode", runs ? 0755 : 0644},
       {"permissions", Concat(is_folder ? 'd' : '-', runs ? "rwxr-xr-x" : "rw-r--r--")},
+      {"symlinkTarget", std::move(target)},
       {"owner", "user"},
       {"group", "user"},
       {"modifiedTime", FormatTime(modified)}};

@@ -9,9 +9,9 @@
 #include "base/text.h"
 #include "gate/value_form.h"
 #include "mcp/tool_values.h"
-#include "policy/spelling.h"
 #include "policy/value.h"
 #include "serve/guest_run.h"
+#include "server/e2b/python_text.h"
 
 namespace stockade::server::e2b {
 namespace {
@@ -41,50 +41,6 @@ std::string OutputLine(OutputStream stream, std::string_view text) {
                            {"timestamp", now.count()}});
 }
 
-std::string QuoteForPython(std::string_view text, bool is_bytes) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  constexpr std::string_view kEscaped = "\\\n\r\t";
-  const bool has_single = text.find('\'') != std::string_view::npos;
-  const char quote = has_single && text.find('"') == std::string_view::npos ? '"' : '\'';
-  std::string quoted = Concat(is_bytes ? "b" : "", quote);
-  for (const char letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    if (const size_t index = kEscaped.find(letter); index != std::string_view::npos) {
-      quoted += Concat('\\', "\\nrt"[index]);
-    } else if (byte < ' ' || byte == 0x7f || (is_bytes && byte > 0x7f)) {
-      quoted += Concat("\\x", kDigits[byte / 16], kDigits[byte % 16]);
-    } else {
-      quoted += letter == quote ? Concat('\\', letter) : Concat(letter);
-    }
-  }
-  return quoted + quote;
-}
-
-std::string JoinItems(const Json::Array& items, bool are_pairs) {
-  std::vector<std::string> texts;
-  for (const Json& item : items) {
-    const Json::Array* pair = are_pairs ? item.array() : nullptr;
-    texts.push_back(pair != nullptr && pair->size() == 2
-                        ? Concat(PythonText(pair->front()), ": ", PythonText(pair->back()))
-                        : PythonText(item));
-  }
-  return Join(texts);
-}
-
-std::string TaggedText(std::string_view tag, const Json& inner) {
-  if (const Json::Array* items = inner.array()) {
-    const std::string text = JoinItems(*items, tag == "dict");
-    if (tag == "tuple") return Concat('(', text, items->size() == 1 ? ",)" : ")");
-    if (tag == "dict" || (tag == "set" && !items->empty())) return Concat('{', text, '}');
-    if (tag == "frozenset" && !items->empty()) return Concat("frozenset({", text, "})");
-    return Concat(tag, '(', text, ')');
-  }
-  const std::string_view text = inner.StringOr("");
-  if (tag == "bytes" || tag == "str")
-    return QuoteForPython(DecodeBase64(text).value_or(""), tag == "bytes");
-  return tag == "decimal" ? Concat("Decimal('", text, "')") : std::string(text);
-}
-
 void AddDisplay(const Display& display, Json& result) {
   constexpr auto kNames =
       std::to_array<std::pair<std::string_view, std::string_view>>({{"image/png", "png"},
@@ -111,7 +67,10 @@ void AddValue(const Json& raw, Language language, Json& result) {
   result.Set("is_main_result", true);
   if (!value.ok()) return result.Set("text", text);
   const bool is_simple = value->string() != nullptr || !TagOf(*value).empty();
-  result.Set("text", language == Language::kPython || is_simple ? PythonText(*value) : text);
+  std::string shown = language == Language::kPython || is_simple ? PythonText(*value) : text;
+  // E2B takes a string's quotes off, and leaves its escapes.
+  if (value->string() != nullptr) shown = shown.substr(1, shown.size() - 2);
+  result.Set("text", std::move(shown));
   if ((value->array() == nullptr && FieldsOf(*value) == nullptr) || !CheckValueForm(*value).ok())
     return;
   if (Result<Json> plain = mcp::ToPlain(*std::move(value)); plain.ok())
@@ -119,21 +78,6 @@ void AddValue(const Json& raw, Language language, Json& result) {
 }
 
 }  // namespace
-
-std::string PythonText(const Json& value) {
-  if (const std::string_view tag = TagOf(value); !tag.empty())
-    return TaggedText(tag, value["value"]);
-  if (const std::string* text = value.string()) return QuoteForPython(*text, /*is_bytes=*/false);
-  if (const Json::Array* items = value.array()) return Concat('[', JoinItems(*items, false), ']');
-  if (const Json::Object* members = value.object()) {
-    std::vector<std::string> texts;
-    for (const auto& [key, inner] : *members)
-      texts.push_back(Concat(PythonText(key), ": ", PythonText(inner)));
-    return Concat('{', Join(texts), '}');
-  }
-  if (value.boolean() != nullptr) return value.IsTrue() ? "True" : "False";
-  return value.is_null() ? "None" : value.Dump();
-}
 
 std::string ResultLines::Start(int64_t count) {
   return Line(Json::Object{{"type", "number_of_executions"}, {"execution_count", count}});

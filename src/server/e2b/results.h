@@ -27,9 +27,6 @@ class ResultLines {
   std::array<std::string, 2> cut_;
 };
 
-// A value of docs/values.md, much as Python's repr writes it.
-std::string PythonText(const Json& value);
-
 }  // namespace stockade::server::e2b
 
 #endif  // STOCKADE_SERVER_E2B_RESULTS_H_

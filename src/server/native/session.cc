@@ -34,7 +34,7 @@ class Session final : public Venue {
       : site_(site),
         tenant_(tenant),
         packets_(MaxBody(tenant)),
-        feed_(site.loop, http::WriteFrame(http::Opcode::kPing, "")),
+        feed_(site.loop),
         unread_(tenant.bytes),
         unsent_(tenant.bytes),
         owner_(site.loop, *this,
@@ -43,6 +43,7 @@ class Session final : public Venue {
   Task<Status> Serve(Stream& stream) {
     TaskSet reading(site_.loop);
     reading.Start(ReadToEnd(stream));
+    reading.Start(Ping());
     while (true) {
       STOCKADE_CO_TRY(const std::string bytes, co_await feed_.Next());
       if (bytes.empty()) co_return Status();
@@ -91,6 +92,15 @@ class Session final : public Venue {
     const Status read = co_await Read(stream);
     End(read.ok() ? "" : read.failure().message);
     co_return Status();
+  }
+
+  // Also while we send other things, since a client that only listens says nothing.
+  Task<Status> Ping() {
+    Timer timer(site_.loop);
+    while (true) {
+      co_await Sleep(timer, std::chrono::seconds(20));
+      Push(http::WriteFrame(http::Opcode::kPing, ""));
+    }
   }
 
   // A live client answers the pings, so that only a dead one is silent.

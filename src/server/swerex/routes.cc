@@ -233,7 +233,6 @@ Answer Execute(Call& call) {
 
 // As Python's Path.read_text does. Nothing for a byte that `errors` gives no way past.
 std::optional<std::string> Decode(std::string_view bytes, bool is_latin, std::string_view errors) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
   std::string text;
   for (size_t size = 0; !bytes.empty(); bytes.remove_prefix(std::max<size_t>(size, 1))) {
     const auto byte = static_cast<unsigned char>(bytes.front());
@@ -247,7 +246,7 @@ std::optional<std::string> Decode(std::string_view bytes, bool is_latin, std::st
     } else if (errors == "replace") {
       text += "\xef\xbf\xbd";
     } else if (errors == "backslashreplace") {
-      text += Concat("\\x", kDigits[byte / 16], kDigits[byte % 16]);
+      text += "\\x" + Hex(bytes.substr(0, 1));
     } else if (errors != "ignore") {
       return std::nullopt;
     }

@@ -8,6 +8,7 @@
 
 #include "base/random_name.h"
 #include "base/text.h"
+#include "policy/pattern_budget.h"
 #include "serve/guest_files.h"
 
 namespace stockade::server::swerex {
@@ -35,7 +36,9 @@ Result<std::vector<Pattern>> Compile(const std::vector<std::string>& expected) {
   if (expected.size() > kMaxExpected)
     return Failure{ErrorCode::kInvalid, "there are too many expected texts"};
   std::vector<Pattern> patterns;
+  PatternBudget budget;
   for (const std::string& text : expected) {
+    STOCKADE_CHECK(budget.Spend(text));
     STOCKADE_TRY(Pattern pattern, Pattern::Compile(text));
     patterns.push_back(std::move(pattern));
   }

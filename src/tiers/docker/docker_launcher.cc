@@ -20,13 +20,6 @@ namespace {
 constexpr uint64_t kGuardsLead = Mebibytes(64).bytes;
 constexpr uint64_t kKernelBytesPerName = 1536;
 
-// gVisor's kernel and file server share the container's cgroups, and on the host each thread of
-// the guest can take several.
-constexpr uint64_t kGvisorMemory = Mebibytes(128).bytes;
-constexpr uint64_t kGvisorMemoryPerTask = Mebibytes(1).bytes;
-constexpr uint64_t kGvisorTasks = 256;
-constexpr uint64_t kGvisorTasksPerTask = 4;
-
 bool IsGvisor(const std::string& runtime) {
   return runtime.find("runsc") != std::string::npos || runtime.find("gvisor") != std::string::npos;
 }
@@ -62,18 +55,14 @@ class DockerLauncher final : public AgentLauncher {
     }
 
     jail::Spec spec{.patient = true, .cpus = limits.cpus.value, .disk = limits.disk.value.bytes};
-    spec.memory = MemoryWithRunners(limits) + kGuardsLead + MemoryForFiles(spec, site.copies);
+    spec.memory = MemoryWithRunners(limits) + kGuardsLead + MemoryForFiles(spec, *site.copies);
     spec.tasks = TasksWithRunners(limits);
-    if (gvisor) {
-      spec.memory += kGvisorMemory + (spec.tasks * kGvisorMemoryPerTask);
-      spec.tasks = (spec.tasks * kGvisorTasksPerTask) + kGvisorTasks;
-    }
+    if (gvisor) AddRoomForGvisor(spec);
 
-    STOCKADE_TRY(spec.steps, PlanRoot(site.policy, site.environment, site.network, runtime_folder(),
-                                      {.copies = &site.copies}));
+    STOCKADE_TRY(spec.steps, PlanRoot(site, runtime_folder()));
     spec.steps.push_back({jail::Step::Kind::kBind, std::string(docker::kEntryPath),
                           runtime_folder() + "/stockade-entry"});
-    STOCKADE_CHECK(docker::PlanPlaces(site.copies, spec, order));
+    STOCKADE_CHECK(docker::PlanPlaces(*site.copies, spec, order));
     spec.arguments.insert(spec.arguments.end(), {std::string(kAgentPath), "--stdio"});
     spec.variables = {order.Dump()};
 

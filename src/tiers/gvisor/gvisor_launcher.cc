@@ -16,13 +16,6 @@
 namespace stockade {
 namespace {
 
-// What gVisor itself needs is no part of the guest's budget. For each of the guest's tasks it may
-// have a process and threads on the host, with their stacks and page tables.
-constexpr uint64_t kOwnMemory = Mebibytes(128).bytes;
-constexpr uint64_t kOwnMemoryPerTask = Mebibytes(1).bytes;
-constexpr uint64_t kOwnTasks = 256;
-constexpr uint64_t kOwnTasksPerTask = 4;
-
 // As it is named, and so perhaps a link. Empty if there is none.
 std::string FindRunsc() {
   std::string chosen = environment::Variable("STOCKADE_RUNSC");
@@ -61,16 +54,13 @@ class GvisorLauncher final : public AgentLauncher {
         Concat("The gvisor tier needs ", named, " to be a static runsc of July 2024 or later");
     jail::Spec& spec = plan.spec;
     STOCKADE_TRY(plan.controls, PlanLimits(tier(), site.policy, cgroups(), spec));
-    spec.memory += kOwnMemory + spec.tasks * kOwnMemoryPerTask;
-    spec.tasks = kOwnTasks + spec.tasks * kOwnTasksPerTask;
+    AddRoomForGvisor(spec);
     std::ranges::replace(plan.controls, "cgroup_processes", "rlimit_processes");
     plan.controls.insert(plan.controls.begin(), {"gvisor", "namespaces", "read_only_root",
                                                  "no_capabilities", "no_new_privs", "seccomp"});
     if (site.network.redirect_port != 0) plan.controls.emplace_back("no_packet_filter");
 
-    Environment environment = site.environment;
-    environment.trusted.push_back(named);
-    STOCKADE_TRY(auto root, PlanRoot(site.policy, environment, site.network, runtime_folder()));
+    STOCKADE_TRY(auto root, PlanRoot(site, runtime_folder()));
     PlanBundle(runsc, std::move(root), site.policy.monitor.trace, spec);
     return plan;
   }

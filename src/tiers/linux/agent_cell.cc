@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "base/text.h"
+#include "sandbox/host_mounts_table.h"
+#include "tiers/linux/agent_configuration.h"
 #include "tiers/linux/guest_view.h"
 #include "tiers/linux/limits.h"
 #include "wire/byte_stream.h"
@@ -71,7 +73,9 @@ Status AgentCell::Raise() {
   if (links_.copies && !policy().mounts.empty()) {
     STOCKADE_TRY(copies, PlanCopies(*order_.mounts));
   }
-  STOCKADE_TRY(Blueprint plan, links_.plan({policy(), *environment_, network, copies}));
+  Site site{policy(), *environment_, network, links_.copies ? &copies : nullptr};
+  if (!policy().mounts.empty()) site.host_programs = order_.mounts->frozen().paths();
+  STOCKADE_TRY(Blueprint plan, links_.plan(site));
   plan.spec.counting = CountingFor(policy().monitor);
   STOCKADE_TRY(jail_, links_.jails.Start(std::move(plan.spec)));
   controls_ = std::move(plan.controls);

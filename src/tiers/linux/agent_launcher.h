@@ -13,17 +13,11 @@
 #include "sandbox/guest_network.h"
 #include "sandbox/launcher.h"
 #include "tiers/linux/copies.h"
+#include "tiers/linux/guest_view.h"
 #include "tiers/linux/jails.h"
 #include "tiers/linux/turns.h"
 
 namespace stockade {
-
-struct Site {
-  const Policy& policy;
-  const Environment& environment;
-  const GuestNetwork& network;
-  const std::vector<Copy>& copies;  // One for each mount, on a tier that copies them.
-};
 
 // The limits that the agent keeps, where nothing outside can tell the guest's processes apart. It
 // is not trusted: the wall must have a hard bound around each.

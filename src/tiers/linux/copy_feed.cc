@@ -44,6 +44,18 @@ bool IsAnswer(MessageKind kind) {
 
 Failure Stalled() { return {ErrorCode::kInternal, "the container or VM has not answered for 60s"}; }
 
+Failure CannotRead(const FileReply& reply, const GuestPath& path) {
+  errno = reply.error;
+  return ErrnoFailure(ErrorCode::kInternal, EscapeForTerminal("cannot read " + path.text()));
+}
+
+// What is gone or forbidden is left out of the copy. What we merely failed to read must not be.
+Status FailIfOurs(const FileReply& reply, const GuestPath& path) {
+  const int error = reply.error;
+  if (error != EMFILE && error != ENFILE && error != ENOMEM && error != EIO) return {};
+  return CannotRead(reply, path);
+}
+
 }  // namespace
 
 CopyFeed::CopyFeed(EventLoop& loop, std::shared_ptr<const MountTable> table, Cell& agent)
@@ -128,7 +140,7 @@ Task<Status> CopyFeed::Update() {
 Task<Status> CopyFeed::Visit(GuestPath path) {
   if (++visited_ % kNamesInATurn == 0) co_await Yield(loop_);
   const FileReply now = Look(path);
-  if (now.error != 0) co_return Status();
+  if (now.error != 0) co_return FailIfOurs(now, path);
   const FileType type = now.stat.type;
   const auto [place, is_new] = known_.try_emplace(path.text());
   const bool changed = is_new || !IsSame(place->second.stat, now.stat);
@@ -138,6 +150,7 @@ Task<Status> CopyFeed::Visit(GuestPath path) {
     CopyEntry entry{Kind::kFolder, path.text(), now.stat.modified, RightsOf(now.stat)};
     if (type == FileType::kFile) co_return co_await SendFile(path, entry, now.stat.size);
     const FileReply link = host_.Handle({.op = FileOp::kReadLink, .path = path});
+    STOCKADE_CO_CHECK(FailIfOurs(link, path));
     if (type != FileType::kDirectory) entry.kind = link.error == 0 ? Kind::kLink : Kind::kNothing;
     entry.data = link.data;
     STOCKADE_CO_CHECK(co_await Add(entry));
@@ -145,6 +158,7 @@ Task<Status> CopyFeed::Visit(GuestPath path) {
   FileRequest list{.op = FileOp::kList, .path = path};
   for (bool more = type == FileType::kDirectory; more;) {
     const FileReply page = host_.Handle(list);
+    STOCKADE_CO_CHECK(FailIfOurs(page, path));
     for (const FileEntry& entry : page.entries) {
       const Result<GuestPath> inner = path.Resolve(entry.name);
       if (inner.ok()) STOCKADE_CO_CHECK(co_await Visit(*inner));
@@ -159,6 +173,7 @@ Task<Status> CopyFeed::Visit(GuestPath path) {
 Task<Status> CopyFeed::SendFile(GuestPath path, CopyEntry entry, uint64_t size) {
   const FileReply opened = host_.Handle(
       {.op = FileOp::kOpen, .path = path, .flags = FileRequest::kRead | FileRequest::kNoFollow});
+  STOCKADE_CO_CHECK(FailIfOurs(opened, path));
   entry.kind = opened.handle != 0 ? Kind::kFile : Kind::kNothing;
   if (opened.handle == 0) co_return co_await Add(entry);
 
@@ -167,10 +182,7 @@ Task<Status> CopyFeed::SendFile(GuestPath path, CopyEntry entry, uint64_t size) 
   for (; entry.kind == Kind::kFile || read.offset < size; entry.kind = Kind::kMore) {
     read.size = std::min<uint64_t>(kBatchSize, size - read.offset);
     const FileReply chunk = host_.Handle(read);
-    if (chunk.error != 0) {
-      errno = chunk.error;
-      co_return ErrnoFailure(ErrorCode::kInternal, EscapeForTerminal("cannot read " + path.text()));
-    }
+    if (chunk.error != 0) co_return CannotRead(chunk, path);
     entry.data = chunk.data;
     STOCKADE_CO_CHECK(co_await Add(entry));
     read.offset += read.size;

@@ -24,8 +24,6 @@ using jail::Step;
 using Steps = std::vector<Step>;
 using enum Step::Kind;
 
-constexpr const char* kHome = "/home/sandbox";
-
 void AddHostSystem(const GuestNetwork& network, Steps& steps) {
   std::error_code error;
   for (const char* path : {"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"}) {
@@ -59,8 +57,8 @@ Status AddImage(const Policy& policy, const std::string& image_root, Steps& step
   return {};
 }
 
-void AddSettings(unsigned guest_id, const std::string& shell, Steps& steps) {
-  const std::string id = Concat(guest_id);
+void AddSettings(const std::string& shell, Steps& steps) {
+  const std::string id = Concat(jail::kGuestId);
   steps.insert(
       steps.end(),
       {{kFile, "/etc/passwd",
@@ -99,7 +97,7 @@ void AddKernelFolders(const Limits& limits, Steps& steps) {
 void AddWorkspaceAlias(const Policy& policy, Steps& steps) {
   const std::string& alias = policy.workspace_alias;
   const auto meets = [&alias](const std::string& path) {
-    return environment::IsInside(path, alias) || environment::IsInside(alias, path);
+    return IsWithin(path, alias) || IsWithin(alias, path);
   };
   const auto meets_mount = [&meets](const Mount& mount) { return meets(mount.guest.text()); };
   if (!alias.empty() && std::ranges::none_of(steps, meets, &Step::guest) &&
@@ -108,45 +106,14 @@ void AddWorkspaceAlias(const Policy& policy, Steps& steps) {
   }
 }
 
-Json Variables(const Policy& policy, const Environment& environment, const GuestNetwork& network) {
-  std::string path;
-  for (const std::string& folder : environment.path) path += folder + ':';
-  path += "/.stockade/bin";
-  if (environment.image_root.empty()) path += Concat(':', environment::kSystemPath);
-  Json variables = Json::Object{{"PATH", path},
-                                {"HOME", kHome},
-                                {"USER", "sandbox"},
-                                {"LOGNAME", "sandbox"},
-                                {"SHELL", environment.shell},
-                                {"LANG", "C.UTF-8"},
-                                // Without it, glibc looks for /etc/localtime at each mktime.
-                                {"TZ", "UTC"}};
-  // These libraries would start a thread for each of the host's CPUs.
-  const std::string threads = Concat(GuestCpuCount(policy.limits));
-  for (const char* name : {"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS",
-                           "NUMEXPR_NUM_THREADS", "NUMBA_NUM_THREADS", "POLARS_MAX_THREADS",
-                           "RAYON_NUM_THREADS", "GOMAXPROCS", "PYTHON_CPU_COUNT"}) {
-    variables.Set(name, threads);
-  }
-  // An import must leave no __pycache__ in a mounted project.
-  if (std::ranges::any_of(policy.mounts, &Mount::write)) {
-    variables.Set("PYTHONDONTWRITEBYTECODE", "1");
-  }
-  for (const auto& [name, value] : environment.variables) variables.Set(name, value);
-  for (const auto& [name, value] : network.variables) variables.Set(name, value);
-  for (const auto& [name, value] : policy.variables) variables.Set(name, value);
-  return variables;
-}
-
 }  // namespace
 
-Result<Steps> PlanRoot(const Policy& policy, const Environment& environment,
-                       const GuestNetwork& network, const std::string& runtime_folder,
-                       const RootOptions& options) {
+Result<Steps> PlanRoot(const Site& site, const std::string& runtime_folder) {
+  const auto& [policy, environment, network, copies, host_programs] = site;
   Steps steps;
   const bool has_image = !environment.image_root.empty();
   if (!has_image) AddHostSystem(network, steps);
-  AddSettings(options.guest_id, environment.shell, steps);
+  AddSettings(environment.shell, steps);
   for (const auto& [path, text] : network.files) steps.push_back({kFile, path, text});
   AddKernelFolders(policy.limits, steps);
   for (const char* path : {"/workspace", "/tmp", "/var/tmp", "/dev/shm", kHome}) {
@@ -158,20 +125,20 @@ Result<Steps> PlanRoot(const Policy& policy, const Environment& environment,
   for (const std::string& guest : environment.hidden) steps.push_back({kHide, guest});
   AddWorkspaceAlias(policy, steps);
   if (has_image) STOCKADE_CHECK(AddImage(policy, environment.image_root, steps));
-  if (options.copies == nullptr) {
+  if (copies == nullptr) {
     for (const Mount& mount : policy.mounts) {
       STOCKADE_TRY(Step step, PlanMount(mount));
       steps.push_back(std::move(step));
     }
   } else {
-    for (const Copy& copy : *options.copies) {
+    for (const Copy& copy : *copies) {
       if (copy.is_file) steps.push_back({kLink, copy.guest, copy.store + "/file"});
     }
   }
   // A folder comes before what lies in it, and at the same path the later step covers the earlier.
   std::ranges::stable_sort(steps, {}, &Step::guest);
   std::vector<std::string> trusted = environment.trusted;
-  trusted.insert(trusted.end(), {runtime_folder, "/proc/self/exe"});
+  trusted.insert(trusted.end(), host_programs.begin(), host_programs.end());
   if (std::ranges::any_of(policy.mounts, &Mount::write)) {
     std::ranges::move(environment::MakeCaches(), std::back_inserter(trusted));
   }
@@ -183,24 +150,6 @@ Result<Steps> PlanRoot(const Policy& policy, const Environment& environment,
 Steps Beneath(std::string_view folder, Steps steps) {
   for (Step& step : steps) step.guest.insert(0, folder);
   return steps;
-}
-
-Json AgentConfiguration(const Policy& policy, const Environment& environment,
-                        const GuestNetwork& network) {
-  const auto or_null = [](const std::string& path) { return path.empty() ? Json() : Json(path); };
-  Json::Array writable;
-  for (const Mount& mount : policy.mounts) {
-    if (mount.write) writable.emplace_back(mount.guest.text());
-  }
-  return Json::Object{{"python", or_null(environment.python)},
-                      {"node", or_null(environment.node)},
-                      {"preload", Json::Array(policy.preload.begin(), policy.preload.end())},
-                      {"snapshot", or_null(environment.snapshot)},
-                      {"variables", Variables(policy, environment, network)},
-                      {"network", network.settings},
-                      {"output", policy.limits.output.value.bytes},
-                      {"cpus", policy.limits.cpus.value},
-                      {"watch", std::move(writable)}};
 }
 
 }  // namespace stockade

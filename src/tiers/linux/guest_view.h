@@ -1,5 +1,4 @@
-// All that a guest finds when it starts: its root, and its environment variables.
-// docs/process-tier.md lists the same.
+// The root that a guest finds when it starts. docs/process-tier.md lists the same.
 #ifndef STOCKADE_TIERS_LINUX_GUEST_VIEW_H_
 #define STOCKADE_TIERS_LINUX_GUEST_VIEW_H_
 
@@ -7,7 +6,6 @@
 #include <string_view>
 #include <vector>
 
-#include "base/json.h"
 #include "base/result.h"
 #include "environment/environment.h"
 #include "jail/spec.h"
@@ -18,24 +16,22 @@
 namespace stockade {
 
 inline constexpr std::string_view kAgentPath = "/.stockade/bin/stockade-agent";
+inline constexpr const char* kHome = "/home/sandbox";
 
-struct RootOptions {
-  // With these, the root shows no mount: see copies.h.
-  const std::vector<Copy>* copies = nullptr;
-  unsigned guest_id = jail::kGuestId;  // Of its user and group.
+struct Site {
+  const Policy& policy;
+  const Environment& environment;
+  const GuestNetwork& network;
+  // One for each mount, on a tier that copies them. Null where the root shows the mounts.
+  const std::vector<Copy>* copies;
+  // What the host runs for any of the policy's tiers, and no mount may let a guest change.
+  std::vector<std::string> host_programs;
 };
 
-Result<std::vector<jail::Step>> PlanRoot(const Policy& policy, const Environment& environment,
-                                         const GuestNetwork& network,
-                                         const std::string& runtime_folder,
-                                         const RootOptions& options = {});
+Result<std::vector<jail::Step>> PlanRoot(const Site& site, const std::string& runtime_folder);
 
 // Steps that build the same root in a folder of another.
 std::vector<jail::Step> Beneath(std::string_view folder, std::vector<jail::Step> steps);
-
-// The head of the agent's Configure message.
-Json AgentConfiguration(const Policy& policy, const Environment& environment,
-                        const GuestNetwork& network);
 
 }  // namespace stockade
 

@@ -15,7 +15,6 @@
 namespace stockade {
 namespace {
 
-using environment::IsInside;
 using image::FileKind;
 using jail::Step;
 using Steps = std::vector<Step>;
@@ -30,7 +29,7 @@ class Planner {
       : path_(path), root_(std::move(root)) {
     for (const Step& step : own) {
       const auto holds = [&step](const Step& other) {
-        return other.guest != step.guest && IsInside(step.guest, other.guest);
+        return other.guest != step.guest && IsWithin(step.guest, other.guest);
       };
       if (std::ranges::none_of(own, holds)) outermost_.push_back(&step);
     }
@@ -65,7 +64,7 @@ class Planner {
     bool whole = true;
     for (const Step* step : outermost_) {
       if (step->guest == guest) return {};
-      if (!IsInside(step->guest, guest)) continue;
+      if (!IsWithin(step->guest, guest)) continue;
       if (kind != FileKind::kFolder && step->kind == kMount) {
         return Failure{ErrorCode::kPolicy,
                        EscapeForTerminal(Concat("cannot mount ", step->source, " at ", step->guest,

@@ -55,6 +55,13 @@ uint64_t TasksWithRunners(const Limits& limits) {
   return static_cast<uint64_t>(limits.processes.value) + kRuntimeTasks;
 }
 
+// For each of the guest's tasks it may have a process and threads on the host, with their stacks
+// and page tables.
+void AddRoomForGvisor(jail::Spec& spec) {
+  spec.memory += Mebibytes(128 + spec.tasks).bytes;
+  spec.tasks = 256 + (4 * spec.tasks);
+}
+
 int64_t GuestCpuCount(const Limits& limits) {
   cpu_set_t set;
   const int available = sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : CPU_SETSIZE;

@@ -22,6 +22,9 @@ Result<std::vector<std::string>> PlanLimits(Tier tier, const Policy& policy,
 uint64_t MemoryWithRunners(const Limits& limits);
 uint64_t TasksWithRunners(const Limits& limits);
 
+// What gVisor itself needs is no part of the guest's budget.
+void AddRoomForGvisor(jail::Spec& spec);
+
 // How many CPUs a guest is told that it has.
 int64_t GuestCpuCount(const Limits& limits);
 

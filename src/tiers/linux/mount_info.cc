@@ -26,19 +26,14 @@ std::string Unescape(std::string_view field) {
 
 std::vector<MountInfo> ParseMountInfo(std::string_view text) {
   std::vector<MountInfo> mounts;
-  for (const std::string_view line : jail::Split(text, '\n')) {
-    const std::vector<std::string_view> fields = jail::Split(line, ' ');
+  for (const std::string_view line : PartsOf(text, '\n')) {
+    const std::vector<std::string> fields = PartsOf(line, ' ');
     const auto dash = std::ranges::find(fields, "-");
     if (dash - fields.begin() < 6 || fields.end() - dash < 3) continue;
     mounts.push_back({Unescape(fields[3]), Unescape(fields[4]), std::string(dash[1]),
                       std::string(fields.back())});
   }
   return mounts;
-}
-
-bool IsWithin(std::string_view path, std::string_view folder) {
-  return folder == "/" ||
-         (path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/'));
 }
 
 std::string Rebase(std::string_view path, std::string_view folder, std::string_view other) {

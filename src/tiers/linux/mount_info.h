@@ -17,8 +17,6 @@ struct MountInfo {
 
 std::vector<MountInfo> ParseMountInfo(std::string_view text);
 
-// Whether a normalised, absolute `path` is `folder` or lies beneath it.
-bool IsWithin(std::string_view path, std::string_view folder);
 // What `path` is called where `folder`, which it is within, is called `other`.
 std::string Rebase(std::string_view path, std::string_view folder, std::string_view other);
 

@@ -19,13 +19,12 @@ namespace {
 
 using jail::CgroupPaths;
 using jail::ReadText;
-using jail::Split;
 
 // In version 2 a cgroup that limits its children may hold no process itself. Ours go here.
 constexpr std::string_view kOwnersLeaf = "/stockade-owners";
 
 bool Lists(std::string_view list, char separator, std::string_view name) {
-  return std::ranges::count(Split(Trim(list), separator), name) != 0;
+  return std::ranges::count(PartsOf(Trim(list), separator), name) != 0;
 }
 
 bool Exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
@@ -42,7 +41,7 @@ std::array<std::string*, 4> FoldersIn(CgroupPaths& paths) {
 std::string Locate(std::string_view controller, std::string_view membership,
                    const std::vector<MountInfo>& mounts) {
   std::string folder;
-  for (std::string_view line : Split(membership, '\n')) {
+  for (std::string_view line : PartsOf(membership, '\n')) {
     line.remove_prefix(line.find(':') + 1);
     const std::string_view controllers = line.substr(0, line.find(':'));
     const std::string_view path = line.substr(line.find(':') + 1);
@@ -80,7 +79,7 @@ bool MoveProcessesToLeaf(const std::string& folder) {
     const std::string processes = ReadText(folder + "/cgroup.procs");
     if (processes.empty()) return true;
     if (mkdir(leaf.c_str(), 0755) != 0 && errno != EEXIST) break;
-    for (const std::string_view process : Split(processes, '\n')) {
+    for (const std::string_view process : PartsOf(processes, '\n')) {
       jail::WriteText(leaf + "/cgroup.procs", process);
     }
   }

@@ -11,6 +11,7 @@
 #include "environment/job.h"
 #include "environment/snapshots.h"
 #include "environment/survey.h"
+#include "tiers/linux/agent_configuration.h"
 #include "tiers/linux/guest_view.h"
 
 namespace stockade {

@@ -54,7 +54,7 @@ uint64_t PlaceCopies(const Site& site, std::vector<Step>& steps) {
     steps.insert(next, std::move(step));
   };
   uint64_t room = 0;
-  for (const Copy& copy : site.copies) {
+  for (const Copy& copy : *site.copies) {
     const std::string name = environment::NameIn(copy.store);
     place({Step::Kind::kMount, copy.store, name, true});
     if (!copy.is_file) place({Step::Kind::kMount, copy.guest, name, copy.write});
@@ -73,7 +73,7 @@ class MicrovmLauncher final : public AgentLauncher {
   std::vector<std::string> HostPrograms() const override {
     std::vector<std::string> paths = AgentLauncher::HostPrograms();
     // Whether or not they exist, since one that a guest made might be found first.
-    for (const std::string& folder : environment::PartsOf(Variable("PATH"), ':')) {
+    for (const std::string& folder : PartsOf(Variable("PATH"), ':')) {
       if (!folder.starts_with('/')) continue;
       for (const char* name : kPrograms) paths.push_back(Concat(folder, '/', name));
     }
@@ -110,8 +110,7 @@ class MicrovmLauncher final : public AgentLauncher {
                             .redirect_port = site.network.redirect_port},
                    .controls = {has.cpu.empty() ? "vm_cpus" : "cgroup_cpus"},
                    .guards = {.memory = true, .processes = true}};
-    STOCKADE_TRY(plan.spec.steps, PlanRoot(site.policy, site.environment, site.network,
-                                           runtime_folder(), {.copies = &site.copies}));
+    STOCKADE_TRY(plan.spec.steps, PlanRoot(site, runtime_folder()));
     const vm::Order order{.emulate = site.policy.emulate,
                           .cpus = std::min(GuestCpuCount(limits), kMaxCpus),
                           .copies = PlaceCopies(site, plan.spec.steps),

@@ -21,8 +21,7 @@ class ProcessLauncher final : public AgentLauncher {
     Blueprint plan{
         .spec = {.program = std::string(kAgentPath), .redirect_port = site.network.redirect_port}};
     STOCKADE_TRY(plan.controls, PlanLimits(tier(), site.policy, cgroups(), plan.spec));
-    STOCKADE_TRY(plan.spec.steps,
-                 PlanRoot(site.policy, site.environment, site.network, runtime_folder()));
+    STOCKADE_TRY(plan.spec.steps, PlanRoot(site, runtime_folder()));
     return plan;
   }
 };

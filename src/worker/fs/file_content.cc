@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <utility>
 
 namespace stockade {
 
@@ -38,7 +39,7 @@ void FileContent::Write(uint64_t offset, std::string_view bytes) {
 }
 
 void FileContent::Resize(uint64_t size) {
-  size_ = size;
+  if (size >= std::exchange(size_, size)) return;
   const uint64_t needed = (size + kChunkSize - 1) / kChunkSize;
   if (needed > chunks_.size()) return;
   chunks_.resize(needed);

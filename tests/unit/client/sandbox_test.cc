@@ -243,6 +243,12 @@ TEST_F(WithFolder, FoldersMoveInAndOutWithoutFollowingLinks) {
   EXPECT_EQ(fs::file_size(folder / "out/a.txt"), 4);
   EXPECT_TRUE(fs::is_directory(folder / "out/empty"));
 
+  fs::create_hard_link(folder / "out/a.txt", folder / "twin");
+  box.files().write("project/a.txt", "longer");
+  box.files().download("project/a.txt", folder / "out/a.txt");
+  EXPECT_EQ(fs::file_size(folder / "out/a.txt"), 6);
+  EXPECT_EQ(fs::file_size(folder / "twin"), 4);
+
   box.files().write("project/link", "overwritten");
   EXPECT_THAT([&] { box.files().download("project", folder / "in"); },
               ThrowsMessage<std::system_error>(HasSubstr("symbolic links")));

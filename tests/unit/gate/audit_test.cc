@@ -10,10 +10,10 @@
 #include <cstdio>
 
 #include "base/fd.h"
+#include "base/text.h"
 #include "gate/audit_reader.h"
 #include "gate/gate_fixture.h"
 #include "gate/sha256.h"
-#include "policy/spelling.h"
 
 namespace stockade {
 namespace {

@@ -384,5 +384,11 @@ TEST(Suggester, NoTextInTheLogWidensOrBreaksTheProposal) {
   for (const std::string& note : suggestion.notes) EXPECT_EQ(EscapeForTerminal(note), note);
 }
 
+TEST(Redactor, KeepsKeysApartThatItMasksAlike) {
+  const std::vector<std::string> secrets = {"canary"};
+  EXPECT_EQ(Redactor(secrets).RedactJson(Value(R"({"canary": 1, "******": 2})")).Dump(),
+            R"({"******":1,"******2":2})");
+}
+
 }  // namespace
 }  // namespace stockade

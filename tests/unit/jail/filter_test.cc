@@ -17,6 +17,7 @@
 #include <string>
 #include <vector>
 
+#include "base/text.h"
 #include "jail/filter/program.h"
 #include "jail/filter/rules.h"
 #include "jail/kernel_files.h"
@@ -69,7 +70,7 @@ constexpr uint32_t Error(uint32_t number) { return SECCOMP_RET_ERRNO | number; }
 TEST(Filter, AllowsExactlyTheListedCalls) {
   std::set<int> listed;
   for (const Allowance& rule : Allowances()) {
-    for (const std::string_view name : Split(rule.calls, ' ')) {
+    for (const std::string_view name : PartsOf(rule.calls, ' ')) {
       listed.insert(seccomp_syscall_resolve_name(std::string(name).c_str()));
     }
   }

@@ -6,7 +6,6 @@
 #include "policy/explain.h"
 #include "policy/made_up_host.h"
 #include "policy/parsing.h"
-#include "policy/spelling.h"
 
 namespace stockade {
 namespace {

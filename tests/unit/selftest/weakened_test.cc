@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "cli/selftest_guest.h"
+#include "environment/command.h"
 #include "environment/host.h"
 #include "policy/network.h"
 #include "policy/parsing.h"
@@ -21,7 +22,7 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::IsEmpty;
 using ::testing::Values;
-using Names = std::vector<std::string>;
+using Texts = std::vector<std::string>;
 using Change = std::function<void(Policy&)>;
 
 constexpr std::string_view kPolicy = R"(
@@ -81,8 +82,8 @@ class Idle final : public Guest {
   double share_;
 };
 
-Names Graded(const Findings& findings, Grade grade) {
-  Names names;
+Texts Graded(const Findings& findings, Grade grade) {
+  Texts names;
   for (const auto& [boundary, judgement] : findings) {
     if (judgement.grade == grade) names.push_back(boundary);
   }
@@ -125,7 +126,7 @@ class Weakened : public ::testing::TestWithParam<Tier> {
     });
   }
 
-  Names FailedWalls(const Change& change) const {
+  Texts FailedWalls(const Change& change) const {
     return Graded(CheckWalls(Changed(change), *canaries_), Grade::kFail);
   }
 
@@ -136,7 +137,7 @@ class Weakened : public ::testing::TestWithParam<Tier> {
     return CheckLimits(Changed(change));
   }
 
-  Names FailedTools(const std::string& pattern, const std::function<void(ToolRule&)>& change) {
+  Texts FailedTools(const std::string& pattern, const std::function<void(ToolRule&)>& change) {
     const auto change_rule = [&](Policy& policy) {
       for (auto& rule : policy.tools.value) {
         ToolRule copy = *rule;
@@ -221,7 +222,7 @@ TEST_P(Weakened, RaisedCpusFail) {
 
 TEST_P(Weakened, RaisedProcessesFail) {
   const Findings findings = Limits([](Policy& policy) { policy.limits.processes.value += 20; });
-  const Names expected = GetParam() == Tier::kWasm ? Names() : Names{"limits.processes"};
+  const Texts expected = GetParam() == Tier::kWasm ? Texts() : Texts{"limits.processes"};
   EXPECT_EQ(Graded(findings, Grade::kFail), expected);
 }
 

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "file_testing.h"
+#include "wire/message.h"
 
 namespace stockade {
 namespace {
@@ -90,7 +91,7 @@ TEST(FileProtocol, TheLargestListingFitsTheStatedSize) {
   for (size_t i = 0; i < kMaxListEntries; ++i) {
     reply.entries.push_back({Concat(std::string(249, 'n'), 100'000 + i)});
   }
-  EXPECT_LE(Encode(reply).size(), kMaxFileReplySize);
+  EXPECT_LE(Encode(reply).size(), kMaxMessageFromGuest);
   EXPECT_EQ(Refusal(reply), "");
   reply.entries.push_back({"z"});
   EXPECT_THAT(Refusal(reply), HasSubstr("too many"));

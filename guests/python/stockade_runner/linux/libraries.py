@@ -50,4 +50,7 @@ _ADAPTERS: dict[str, Callable[[Any], object]] = {
 
 
 def adapt(library: Any) -> None:
-    _ADAPTERS[library.__name__](library)
+    try:
+        _ADAPTERS[library.__name__](library)
+    except AttributeError:
+        return  # It is the guest's own module of that name.

@@ -38,13 +38,13 @@ std::string StartTime(pid_t process) {
   std::error_code error;
   if (fs::read_symlink("/proc/self", error) != Concat(getpid())) return "";
   const std::string text = jail::ReadText(Concat("/proc/", process, "/stat"));
-  const std::vector fields = jail::Split(std::string_view(text).substr(text.rfind(')') + 1), ' ');
+  const std::vector fields = PartsOf(std::string_view(text).substr(text.rfind(')') + 1), ' ');
   if (fields.size() < 20) return "";
   return std::string(fields[0] == "Z" ? "ended" : fields[19]);
 }
 
 bool HasEnded(std::string_view owner) {
-  const std::vector parts = jail::Split(owner, ' ');
+  const std::vector parts = PartsOf(owner, ' ');
   const auto process = static_cast<pid_t>(jail::LeadingNumber(owner).value_or(0));
   if (process <= 0) return false;
   if (kill(process, 0) != 0 && errno == ESRCH) return true;

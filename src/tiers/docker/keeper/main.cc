@@ -2,6 +2,7 @@
 // of stockade-jail (jail/spec.h), and like that ends the sandbox when the lifeline closes.
 #include <unistd.h>
 
+#include <csignal>
 #include <random>
 #include <string>
 #include <utility>
@@ -88,6 +89,8 @@ Status Keep() {
   const std::string name = NewName();
   std::vector<std::string> volumes;
   while (volumes.size() < order.volumes.size()) volumes.push_back(VolumeName(name, volumes.size()));
+  // A signal to a whole service should end the supervisor, and leave us to clear up after it.
+  for (const int signal : {SIGHUP, SIGINT, SIGTERM}) (void)std::signal(signal, SIG_IGN);
   Janitor janitor(order.socket, std::move(volumes));
   STOCKADE_CHECK(janitor.Start());
   meter::Counters counters;

@@ -76,7 +76,7 @@ Array MaskedPaths(const jail::Spec& spec) {
 void SetNames(const jail::Spec& spec, Json& host) {
   for (const Step& step : spec.steps) {
     if (step.kind != Step::Kind::kFile || step.guest != "/etc/resolv.conf") continue;
-    host.Set("Dns", Array{jail::Split(Trim(step.source), ' ').back()});
+    host.Set("Dns", Array{PartsOf(Trim(step.source), ' ').back()});
   }
   host.Set("DnsSearch", Array{"."});
   host.Set("DnsOptions", Array{"ndots:1"});  // Any option keeps the host's out.
@@ -124,6 +124,8 @@ void AdaptToPodman(Json& host) {
   }
   host.Find("SecurityOpt")->array()->emplace_back(std::move(masks));
   host.Find("Tmpfs")->Set("/run", "ro");
+  // On Red Hat's systems, mounts.conf would put the host's subscription there.
+  host.Find("Tmpfs")->Set("/run/secrets", "ro,size=1,notmpcopyup");
 }
 
 Failure Unenforced(std::string_view key, std::string_view controller) {
@@ -131,7 +133,7 @@ Failure Unenforced(std::string_view key, std::string_view controller) {
           Concat("the container engine cannot enforce limits.", key,
                  ": it needs the cgroup controller `", controller,
                  "`. See the warnings of `docker info`; a rootless engine needs cgroup ",
-                 "v2, and `Delegate=cpu memory pids` for user@.service")};
+                 "v2, a systemd session, and `Delegate=cpu memory pids` for user@.service")};
 }
 
 }  // namespace
@@ -216,7 +218,10 @@ Status CheckCgroups(const Json& info) {
   const Json::Array* options = info["SecurityOptions"].array();
   const bool rootless =
       options != nullptr && std::ranges::count(*options, Json("name=rootless")) > 0;
-  if (info["CgroupDriver"] == Json("none") || (rootless && info["CgroupVersion"] == Json("1"))) {
+  // Without systemd, rootless Podman makes no cgroup, and still reports the limits as set.
+  const bool delegated =
+      info["CgroupDriver"] == Json("systemd") && info["CgroupVersion"] != Json("1");
+  if (info["CgroupDriver"] == Json("none") || (rootless && !delegated)) {
     return Unenforced("memory", "memory");
   }
   return {};
