@@ -169,6 +169,15 @@ def own_supervisor():
     return pid
 
 
+def cgroups_of(pid):
+    """The folders of those that the process does not share with this one."""
+    ours = Path("/proc/self/cgroup").read_text().splitlines()
+    theirs = set(Path(f"/proc/{pid}/cgroup").read_text().splitlines()) - set(ours)
+    named = [line.split(":", 2) for line in theirs]
+    folders = [Path("/sys/fs/cgroup", hierarchy, path[1:]) for _, hierarchy, path in named]
+    return [folder for folder in folders if folder.is_dir()]
+
+
 def memory_of(pid, field="VmRSS"):
     status = Path(f"/proc/{pid}/status").read_text()
     return int(status.partition(f"{field}:")[2].split()[0]) * 1024

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from support import (
+    cgroups_of,
     children,
     descendants,
     descriptors_of,
@@ -42,15 +43,6 @@ def test_killing_the_owner_ends_its_processes(tier):
         owner.kill()
     assert len(started) >= 2
     assert_all_end(started)
-
-
-def cgroups_of(pid):
-    """The folders of those that the process does not share with this one."""
-    ours = Path("/proc/self/cgroup").read_text().splitlines()
-    theirs = set(Path(f"/proc/{pid}/cgroup").read_text().splitlines()) - set(ours)
-    named = [line.split(":", 2) for line in theirs]
-    folders = [Path("/sys/fs/cgroup", hierarchy, path[1:]) for _, hierarchy, path in named]
-    return [folder for folder in folders if folder.is_dir()]
 
 
 @pytest.mark.tiers("linux", reason="WASM has no processes")

@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stockade import Opaque
+from stockade import Opaque, Sandbox
 from stockade._values import decode, encode
 
-examples = settings(deadline=None, database=None, max_examples=200)
+examples = settings(deadline=None, database=None, derandomize=True, max_examples=200)
 zones = st.sampled_from([None, timezone(timedelta(hours=-3, seconds=1)), ZoneInfo("Europe/Paris")])
 any_text = st.text(st.characters(exclude_categories=())) | st.just("$type")
 hashables = st.one_of(
@@ -66,6 +66,22 @@ def test_values_come_back_exactly_through_valid_json(value):
     text = encode(value).encode()
     json.loads(text, parse_constant=pytest.fail)
     assert exact(decode(text, strict=True)) == exact(value)
+
+
+@pytest.mark.tiers("wasm", "process", reason="the other tiers have the same runner")
+def test_values_come_back_exactly_from_a_guest_and_through_a_tool(tier):
+    def echo(value):
+        return value
+
+    with Sandbox(tools=[echo], tier=tier) as box:
+
+        @examples
+        @given(values)
+        def check(value):
+            result = box.run("given, echo(given)", inputs={"given": value})
+            assert exact(result.value) == exact((value, value)), str(result)
+
+        check()
 
 
 @examples

@@ -5,10 +5,10 @@
 
 #include <cerrno>
 #include <map>
-#include <random>
 
 #include "base/fd.h"
 #include "file_testing.h"
+#include "seeded.h"
 #include "worker/fs/memory_fs.h"
 
 namespace stockade {
@@ -18,10 +18,8 @@ constexpr uint64_t kQuota = 1 << 30;
 
 int ErrnoOf(int64_t result) { return result < 0 ? errno : 0; }
 
-class Comparison : public ::testing::TestWithParam<int> {
+class Comparison : public Seeded {
  protected:
-  size_t Below(size_t bound) { return random_() % bound; }
-
   std::string AnyPath() {
     std::string path;
     for (size_t depth = 1 + Below(3); depth > 0; --depth) path += Concat("/", "abc"[Below(3)]);
@@ -133,7 +131,6 @@ class Comparison : public ::testing::TestWithParam<int> {
   }
 
  private:
-  std::mt19937 random_{static_cast<uint32_t>(GetParam())};
   HostFolder host_;
   MemoryFs memory_{kQuota};
   FileClient files_{memory_};
