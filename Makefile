@@ -1,6 +1,8 @@
 # Every target first installs what it needs. docs/building.md describes them.
 
 export PYTHON ?= python3
+CLANG ?= clang++-19
+FUZZ_SECONDS ?= 600
 BIOME_VERSION := 2.6.11
 E2B_PACKAGES := e2b@2.52.0 @e2b/code-interpreter@2.8.0
 
@@ -17,6 +19,7 @@ sources = git ls-files -z --cached --others --exclude-standard $(foreach p,$(1),
 
 .PHONY: all demo test test-all lint format wheel bench clean
 .PHONY: system test-system lint-system unit-tests integration-tests
+.PHONY: lint-tools fuzzers fuzz sanitized-tests
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
 
@@ -27,11 +30,11 @@ all: system .venv/installed-build $(BIN)/stockade
 demo: all
 	$(BIN)/python examples/orchestrate_tools.py
 
-test: unit-tests integration-tests .venv/installed-test
+test: unit-tests integration-tests fuzzers .venv/installed-test
 	$(BIN)/pytest -m 'not slow'
 	$(REMOTELY) -m core
 
-test-all: unit-tests integration-tests .venv/installed-test
+test-all: unit-tests integration-tests fuzzers sanitized-tests .venv/installed-test
 	@$(PREREQUISITES) build make test test-all
 	$(BIN)/pytest
 	$(REMOTELY)
@@ -44,10 +47,29 @@ unit-tests: test-system all
 integration-tests: test-system all $(FRAMEWORKS)/installed $(FRAMEWORKS)/node_modules
 	$(FRAMEWORKS)/bin/pytest tests/integrations --tier wasm --tier process
 
+fuzzers: test-system all
+	@$(call configure_sanitized,address)
+	cmake --build build/address --target stockade_fuzzers
+
+fuzz: fuzzers .venv/installed-test
+	STOCKADE_FUZZ_SECONDS=$(FUZZ_SECONDS) $(BIN)/pytest -s tests/fuzz
+
+sanitized-tests: sanitized-tests-address sanitized-tests-thread
+
+# The supervisor is sanitized, and starts the ordinary build's worker, jail and guests.
+sanitized-tests-%: test-system all
+	@$(call configure_sanitized,$*)
+	cmake --build build/$* --target stockade stockade_unit_tests
+	cp -au build/lib/stockade build/$*/lib/
+	ctest --test-dir build/$* --output-on-failure --progress --parallel $$(nproc) --timeout 600
+
 # clang-tidy reads the generated headers and the tests' compile commands; mypy reads the packages
 # that the SDK can use.
-lint: lint-system all .venv/installed-test .venv/installed-lint $(FRAMEWORKS)/installed \
-      $(BIOME)-$(BIOME_VERSION)
+lint-tools: lint-system all .venv/installed-test .venv/installed-lint $(FRAMEWORKS)/installed \
+            $(BIOME)-$(BIOME_VERSION)
+	@$(call configure,-DSTOCKADE_TESTS=ON)
+
+lint: lint-tools
 	$(call sources,*.c *.cc *.h) | xargs -0 $(BIN)/clang-format --dry-run --Werror
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
@@ -55,9 +77,8 @@ lint: lint-system all .venv/installed-test .venv/installed-lint $(FRAMEWORKS)/in
 	$(BIN)/mypy --python-executable $(FRAMEWORKS)/bin/python --cache-dir $(FRAMEWORKS)/mypy \
 	  python/stockade/integrations/*.py
 	$(BIOME) ci --error-on-warnings
-	@$(call configure,-DSTOCKADE_TESTS=ON)
-	$(call sources,*.cc) | xargs -0 -n 1 -P $$(nproc) \
-	  $(BIN)/clang-tidy -p build --quiet --extra-arg=-I'$(CURDIR)/include'
+	$(call sources,*.cc) | xargs -0 -n 1 -P $$(nproc) $(BIN)/clang-tidy -p build --quiet \
+	  $(foreach folder,include src tests tests/unit,--extra-arg=-I'$(CURDIR)/$(folder)')
 
 format: lint-system system .venv/installed-lint $(BIOME)-$(BIOME_VERSION)
 	$(call sources,*.c *.cc *.h) | xargs -0 $(BIN)/clang-format -i
@@ -86,6 +107,9 @@ lint-system:
 # A new build folder leaves the tests out, so that `make demo` does not need GoogleTest.
 configure = cmake -S . -B build -G Ninja --log-level=WARNING \
   -DPython_EXECUTABLE='$(VENV)/bin/python' $(if $(wildcard build/build.ninja),,-DSTOCKADE_TESTS=OFF) $(1)
+
+configure_sanitized = cmake -S . -B build/$(1) -G Ninja --log-level=WARNING \
+  -DPython_EXECUTABLE='$(VENV)/bin/python' -DCMAKE_CXX_COMPILER=$(CLANG) -DSTOCKADE_SANITIZE=$(1)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -21,6 +21,6 @@ $venv/bin/amla-precompile >/dev/null
 # pip has compiled the peers' Python, as it would Stockade's.
 $venv/bin/python -m compileall -q python/stockade benchmarks
 export STOCKADE_EXECUTABLE="$PWD/build/bin/stockade" PYTHONPATH="$PWD/python:$PWD"
-for name in ${1:-compare scale fork pools linux network runtimes monitor server}; do
+for name in ${1:-compare scale growth fork pools linux network runtimes monitor server}; do
   $venv/bin/python -m "benchmarks.$name"
 done

@@ -25,6 +25,15 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
                     -ffunction-sections)
 add_link_options(-Wl,--gc-sections,-z,relro,-z,now)
 
+# Only for the tests and the supervisor: the static and the jailed programs cannot be sanitized.
+if(STOCKADE_SANITIZE)
+  set(sanitizers_address address,undefined,fuzzer-no-link)
+  set(sanitizers_thread thread)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only -fno-omit-frame-pointer")
+  add_compile_options(-fsanitize=${sanitizers_${STOCKADE_SANITIZE}} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${sanitizers_${STOCKADE_SANITIZE}})
+endif()
+
 find_package(Threads REQUIRED)
 
 # The build folder has the layout of an installation, so that programs find each other in both.

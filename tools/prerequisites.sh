@@ -77,6 +77,8 @@ find_missing() {
         header gmock/gmock.h libgmock-dev
         ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || need postgresql
         program chromium chromium
+        program clang++-19 clang-19
+        [ -d /usr/lib/llvm-19/lib/clang/19/lib/linux ] || need libclang-rt-19-dev
         program curl curl
         program skopeo skopeo
         program zstd zstd

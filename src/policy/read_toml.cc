@@ -1,19 +1,10 @@
-// toml++ asserts on some malformed text that it goes on to report properly, and with NDEBUG it
-// would turn those assertions into assumptions.
-#undef NDEBUG
-#define TOML_ASSERT(condition) static_cast<void>(0)
-#define TOML_HEADER_ONLY 1
-#define TOML_EXCEPTIONS 0
-#define TOML_ENABLE_FORMATTERS 0
-#define TOML_MAX_NESTED_VALUES 32
-#include <toml++/toml.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "base/json.h"
 #include "base/text.h"
 #include "policy/node.h"
+#include "policy/toml_library.h"
 
 namespace stockade {
 namespace {

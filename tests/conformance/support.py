@@ -174,7 +174,8 @@ def cgroups_of(pid):
     ours = Path("/proc/self/cgroup").read_text().splitlines()
     theirs = set(Path(f"/proc/{pid}/cgroup").read_text().splitlines()) - set(ours)
     named = [line.split(":", 2) for line in theirs]
-    folders = [Path("/sys/fs/cgroup", hierarchy, path[1:]) for _, hierarchy, path in named]
+    # On cgroup v1, a process that is exiting is said to be in the root.
+    folders = [Path("/sys/fs/cgroup", kind, path[1:]) for _, kind, path in named if path != "/"]
     return [folder for folder in folders if folder.is_dir()]
 
 

@@ -279,5 +279,13 @@ TEST(Overrides, NameTheOptionAtFault) {
   EXPECT_THAT(Problem(ParseFile("", {.mounts = {"/a:/b", "/c:/b"}})), HasSubstr("mounted twice"));
 }
 
+TEST(Policy, LettersOfAnyScriptAreNoSpaces) {
+  for (const std::string letter : {"é", "Ж", "あ"}) {
+    EXPECT_THAT(Problem(ParseFile(letter + " = 1")), HasSubstr("invalid TOML"));
+    const std::string text = "environment.variables.A = \"\"\"\\\n  " + letter + R"(""")";
+    EXPECT_EQ(Must(ParseFile(text)).variables.at(0).second, letter);
+  }
+}
+
 }  // namespace
 }  // namespace stockade
