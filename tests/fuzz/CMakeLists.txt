@@ -20,7 +20,7 @@ stockade_fuzzer(policy stockade_gate)
 stockade_fuzzer(postgres stockade_postgres)
 stockade_fuzzer(tls_hello stockade_egress)
 stockade_fuzzer(values stockade_gate)
-stockade_fuzzer(wasi stockade_fs)
+stockade_fuzzer(wasi stockade_fs GTest::gmock)
 
 # Their whole libraries would double the time of this build.
 set(src ${PROJECT_SOURCE_DIR}/src)

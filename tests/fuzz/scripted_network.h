@@ -49,6 +49,13 @@ class ScriptedNetwork {
     co_return co_await stream.Finish();
   }
 
+  // It hangs up only after a while, so that the guest's side is read too.
+  Task<Status> Answer(Stream& server) {
+    STOCKADE_CO_CHECK(co_await server.Write(script_));
+    for (int turn = 0; turn < 30; ++turn) co_await Yield(loop);
+    co_return co_await server.Finish();
+  }
+
   struct Ends : Resolver, Dialer {
     explicit Ends(ScriptedNetwork& whole) : owner(whole) {}
 
@@ -59,7 +66,7 @@ class ScriptedNetwork {
     Task<Result<std::unique_ptr<Stream>>> Dial(IpAddress /*address*/, uint16_t /*port*/) override {
       auto pair = MakeStreamPair(owner.loop, owner.piece_);
       Stream& server = *owner.servers_.emplace_back(std::move(pair.second));
-      STOCKADE_CO_CHECK(co_await SayAll(server, owner.script_));
+      owner.answering_.Start(owner.Answer(server));
       co_return std::move(pair.first);
     }
     Result<Addresses> OwnAddresses() override { return Addresses(); }
@@ -70,6 +77,7 @@ class ScriptedNetwork {
   std::string_view script_;
   size_t piece_;
   std::vector<std::unique_ptr<Stream>> servers_;
+  TaskSet answering_{loop};
   Clock clock_;
   Recorder recorder_{Must(AuditLog::Open("")), "box", clock_};
 

@@ -81,10 +81,11 @@ def policy():
 def wasi():
     """Each function, after a file has been opened as 4 and its folder as 5."""
     path_open = 31
-    for folder in (b"tmp", b"data"):
+    for folder in (b"tmp", b"data", b"usr/share/zoneinfo"):
         memory = struct.pack("<II", 100, 20).ljust(16, b"\0") + folder + b"/a/../b"
         size = len(memory) - 16
-        opening = bytes([path_open, 3, 1, 16, size, 1, 66, 0, 0, 8])
+        create, rights = (0, 2) if folder == b"usr/share/zoneinfo" else (1, 66)
+        opening = bytes([path_open, 3, 1, 16, size, create, rights, 0, 0, 8])
         opening += bytes([path_open, 3, 1, 16, size - 7, 2, 2, 0, 0, 8])
         for function in range(45):
             for rest in ([4, 0, 1, 8, 8], [5, 100, 90, 0, 8], [3, 16, size, 3, 16, size - 5]):

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "fs/vfs_testing.h"
 #include "fuzz/fuzzing.h"
 #include "wire/bytes.h"
 
@@ -50,7 +51,9 @@ void Try(std::string_view input) {
   Outside outside;
   const GuestPath mount = Must(GuestPath::Parse("/data"));
   outside.files.Provide(mount);
-  Vfs vfs(kQuota, Library(), {{mount}}, outside);
+  static const std::string kPack =
+      MakePack({{"/usr/share/zoneinfo/a/b", "text"}, {"/usr/share/zoneinfo/b", ""}});
+  Vfs vfs(kQuota, Must(Library::Open(kPack)), {{mount}}, outside);
   Wasi wasi(vfs, outside);
   for (ByteReader calls(script); calls.ok() && !calls.rest().empty();) {
     const WasiFunction& function = WasiFunctions()[calls.Get<uint8_t>() % WasiFunctions().size()];
