@@ -84,6 +84,7 @@ find_missing() {
         program zstd zstd
         program wget wget
         program git git
+        program jq jq
         program node nodejs
         program npm npm
         program openssl openssl

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -153,8 +154,15 @@ void UploadFolder(Session& session, const fs::path& host, const std::string& pat
   }
 }
 
-// Into a new file, which is renamed at the end: a failure keeps the old one, and no hard link is
-// followed.
+// Not a link, a device, a mounted file or another user's.
+bool CanBeReplaced(const fs::path& file, const struct statx& old) {
+  return S_ISREG(old.stx_mode) && old.stx_uid == geteuid() &&
+         (old.stx_attributes & STATX_ATTR_MOUNT_ROOT) == 0 && access(file.c_str(), W_OK) == 0 &&
+         access(fs::absolute(file).parent_path().c_str(), W_OK) == 0;
+}
+
+// Where it can, into a new file that is renamed at the end: a failure keeps the old one, and no
+// hard link is followed.
 void DownloadFile(Session& session, const std::string& path, const fs::path& host) {
   GuestFile source(session, path, false);
   const auto copy_to = [&](const Fd& target) {
@@ -163,20 +171,22 @@ void DownloadFile(Session& session, const std::string& path, const fs::path& hos
       if (!WriteAll(target.get(), chunk).ok()) ThrowErrno(errno, host.native());
     });
   };
-  const fs::file_status old = fs::status(host);
-  if (fs::exists(old) && !fs::is_regular_file(old)) {  // Such as /dev/stdout.
-    return copy_to(Fd(open(host.c_str(), O_WRONLY | O_CLOEXEC)));
-  }
+  constexpr int kMake = O_WRONLY | O_CREAT | O_CLOEXEC;
+  struct statx old{};
+  const bool exists =
+      statx(AT_FDCWD, host.c_str(), AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS, &old) == 0;
+  if (exists && !CanBeReplaced(host, old))
+    return copy_to(Fd(open(host.c_str(), kMake | O_TRUNC, 0666)));
+
   const bool executable = Ask(session, "stat", AtPath(path)).head["result"]["executable"].IsTrue();
-  mode_t mode = executable ? 0777 : 0666;
-  if (fs::exists(old)) mode = static_cast<mode_t>(old.permissions() & fs::perms::all);
   const Result<std::string> name = RandomName(16);
   if (!name.ok()) ThrowErrno(EIO, host.native());
-  const fs::path real = fs::weakly_canonical(fs::absolute(host));
-  const fs::path partial = real.parent_path() / (".stockade-" + *name);
+  const fs::path partial = host.parent_path() / (".stockade-" + *name);
   try {
-    copy_to(Fd(open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode)));
-    fs::rename(partial, real);
+    const Fd target(open(partial.c_str(), kMake | O_EXCL, executable ? 0777 : 0666));
+    if (exists && target.valid()) fchmod(target.get(), old.stx_mode & 0777U);
+    copy_to(target);
+    fs::rename(partial, host);
   } catch (...) {
     unlink(partial.c_str());
     throw;

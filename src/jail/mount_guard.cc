@@ -44,20 +44,32 @@ bool IsOurs(int folder) {
   return fstat(folder, &status) == 0 && status.st_uid == geteuid();
 }
 
-// Null if it cannot be read. One that is ours and locked is unlocked for as long as it is open.
-std::shared_ptr<DIR> Enter(const Fd& place) {
-  constexpr mode_t kNeeded = S_IRUSR | S_IXUSR;
+constexpr mode_t kReadable = S_IRUSR | S_IXUSR;
+
+// Makes a folder of ours readable if it is not, and then gives the mode that it had.
+std::optional<mode_t> Unlock(int folder) {
   struct stat status{};
-  if (fstat(place.get(), &status) != 0) return nullptr;
   const bool unlocked =
-      (status.st_mode & kNeeded) != kNeeded && status.st_uid == geteuid() &&
-      faccessat(place.get(), ".", R_OK | X_OK, AT_EACCESS) != 0 &&
-      chmod(Concat("/proc/self/fd/", place.get()).c_str(), status.st_mode | kNeeded) == 0;
+      fstat(folder, &status) == 0 && (status.st_mode & kReadable) != kReadable &&
+      status.st_uid == geteuid() && faccessat(folder, ".", R_OK | X_OK, AT_EACCESS) != 0 &&
+      chmod(Concat("/proc/self/fd/", folder).c_str(), status.st_mode | kReadable) == 0;
+  return unlocked ? std::optional(status.st_mode) : std::nullopt;
+}
+
+// Unless somebody has changed it meanwhile.
+void Relock(int folder, std::optional<mode_t> mode) {
+  struct stat now{};
+  if (mode && fstat(folder, &now) == 0 && now.st_mode == (*mode | kReadable)) fchmod(folder, *mode);
+}
+
+// Null if it cannot be read.
+std::shared_ptr<DIR> Enter(const Fd& place) {
+  const std::optional<mode_t> mode = Unlock(place.get());
   const int opened = openat(place.get(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   DIR* folder = opened >= 0 ? fdopendir(opened) : nullptr;
   if (folder == nullptr) return nullptr;
-  return {folder, [unlocked, mode = status.st_mode](DIR* done) {
-            if (unlocked) fchmod(dirfd(done), mode);
+  return {folder, [mode](DIR* done) {
+            Relock(dirfd(done), mode);
             closedir(done);
           }};
 }
@@ -122,11 +134,15 @@ void MountGuard::Continue() {
 }
 
 // Follows no link, since a guest may have made it.
-void MountGuard::Count(int folder, const char* name) {
+void MountGuard::Count(int folder, const char* name, bool may_unlock) {
   struct statx status{};
   if (statx(folder, name, AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS | STATX_BTIME, &status) != 0) {
-    if (errno == EACCES && IsOurs(folder)) size_ += limit_;  // It was locked while we were in it.
-    return;
+    if (errno != EACCES || !IsOurs(folder)) return;
+    // It was locked while we were in it. If that happens twice, it is done to hide something.
+    const std::optional<mode_t> mode = may_unlock ? Unlock(folder) : std::nullopt;
+    if (may_unlock) Count(folder, name, /*may_unlock=*/false);
+    if (!may_unlock) size_ += limit_;
+    return Relock(folder, mode);
   }
   const bool is_folder = S_ISDIR(status.stx_mode);
   const dev_t device = makedev(status.stx_dev_major, status.stx_dev_minor);

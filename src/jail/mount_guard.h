@@ -38,7 +38,7 @@ class MountGuard {
   void WatchFreeSpace();
   void Begin();
   void Continue();
-  void Count(int folder, const char* name);
+  void Count(int folder, const char* name, bool may_unlock = true);
 
   uint64_t limit_;
   WallTime started_;

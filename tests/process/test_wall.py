@@ -200,6 +200,13 @@ def test_another_tiers_runtime_in_a_writable_mount_cannot_be_replaced(caller):
     assert caller.runsc.read_text() == "kept"
 
 
+def test_a_project_beside_the_hypervisor_stays_writable(caller):
+    prefix = ["env", f"STOCKADE_HYPERVISOR={caller.write('firecracker')}"]
+    mounts = [{"host": str(caller.write("project/old").parent), "guest": "/data", "write": True}]
+    policy = caller.policy(tiers=["process", "microvm"], mounts=mounts)
+    assert caller.run("echo new > /data/old", policy, "shell", prefix)["ok"]
+
+
 def test_a_read_only_mount_in_a_writable_one_stays_in_place(caller):
     inner = caller.write("project/deep/.git/config").parent
     mounts = [mount(inner, "/workspace/deep/.git"), mount("project", "/workspace", write=True)]

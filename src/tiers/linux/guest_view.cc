@@ -106,6 +106,14 @@ void AddWorkspaceAlias(const Policy& policy, Steps& steps) {
   }
 }
 
+// The folder of another tier's runtime may be a home, with projects in it.
+bool HoldsMount(const std::string& path, const Steps& steps) {
+  const std::string folder = environment::RealPath(path + '/');
+  return !folder.empty() && std::ranges::any_of(steps, [&folder](const Step& step) {
+    return step.write && IsWithin(step.source, folder);
+  });
+}
+
 }  // namespace
 
 Result<Steps> PlanRoot(const Site& site, const std::string& runtime_folder) {
@@ -138,7 +146,9 @@ Result<Steps> PlanRoot(const Site& site, const std::string& runtime_folder) {
   // A folder comes before what lies in it, and at the same path the later step covers the earlier.
   std::ranges::stable_sort(steps, {}, &Step::guest);
   std::vector<std::string> trusted = environment.trusted;
-  trusted.insert(trusted.end(), host_programs.begin(), host_programs.end());
+  trusted.insert(trusted.end(), {runtime_folder, "/proc/self/exe"});
+  std::ranges::copy_if(host_programs, std::back_inserter(trusted),
+                       [&steps](const std::string& path) { return !HoldsMount(path, steps); });
   if (std::ranges::any_of(policy.mounts, &Mount::write)) {
     std::ranges::move(environment::MakeCaches(), std::back_inserter(trusted));
   }

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "jail/kernel_files.h"
 #include "sandbox/host_mounts_paths.h"
+#include "sandbox/server_programs.h"
 #include "tiers/linux/mount_info.h"
 
 namespace stockade {
@@ -193,6 +194,7 @@ Result<std::vector<Step>> PlanProtection(const Policy& policy, const std::vector
 
   if (std::ranges::any_of(policy.mounts, &Mount::write)) {
     for (const std::string& path : trusted) STOCKADE_CHECK(planner.Freeze(path));
+    for (const std::string& path : ServerPrograms(policy)) STOCKADE_CHECK(planner.Freeze(path));
   }
   // If a guest could put a link there, the next sandbox would mount whatever that leads to.
   for (const Mount& mount : policy.mounts) planner.PinWayTo(mount.host);

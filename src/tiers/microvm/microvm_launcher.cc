@@ -82,7 +82,7 @@ class MicrovmLauncher final : public AgentLauncher {
          {Variable("STOCKADE_HYPERVISOR"), environment::FindProgram("firecracker")}) {
       if (!named.starts_with('/')) continue;
       const std::string folder = environment::FolderOf(named);
-      paths.insert(paths.end(), {named, folder});
+      paths.insert(paths.end(), {named, folder + "/jailer", folder});
       if (folder.ends_with("/bin")) paths.push_back(environment::FolderOf(folder) + "/lib");
     }
     paths.push_back(Variable("STOCKADE_KERNEL"));

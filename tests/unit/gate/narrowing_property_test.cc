@@ -13,13 +13,13 @@ namespace {
 
 // From the narrowest to the widest.
 enum class Leave : uint8_t { kNone, kAskOperator, kFree };
-using Attempt = std::function<Leave(Gate&)>;
+using Attempt = std::function<Leave(Gate&, bool is_clients)>;
 
-Leave TryCall(Gate& gate, const std::string& tool, const std::string& arguments) {
+Leave TryCall(Gate& gate, bool is_clients, const std::string& tool, const std::string& arguments) {
   Decision decision = Must(gate.Admit(1, tool, R"({"args": [], "kwargs": )" + arguments + '}'));
   Leave leave = Leave::kFree;
   if (auto* call = std::get_if<PendingCall>(&decision)) {
-    if (call->askers().outer) leave = Leave::kAskOperator;
+    if (!is_clients || call->askers().outer) leave = Leave::kAskOperator;
     decision = Must(gate.Resolve(std::move(*call), Verdict::kApproved));
   }
   return std::holds_alternative<Grant>(decision) ? leave : Leave::kNone;
@@ -76,8 +76,9 @@ class Narrowing : public Seeded {
                        OneOf({"GET", "POST", "PUT"}), OneOf({"/x/1", "/y"}));
     }
     if (Below(4) == 0)
-      return std::bind(TryCall, std::placeholders::_1, OneOf({"mail.read", "mail.send"}), "{}");
-    return std::bind(TryCall, std::placeholders::_1, "pay",
+      return std::bind(TryCall, std::placeholders::_1, std::placeholders::_2,
+                       OneOf({"mail.read", "mail.send"}), "{}");
+    return std::bind(TryCall, std::placeholders::_1, std::placeholders::_2, "pay",
                      Concat(R"({"amount": )", Below(99), OneOf({"}", R"(, "currency": "EUR"})"})));
   }
 
@@ -103,8 +104,8 @@ class Narrowing : public Seeded {
     int allowed = 0;
     for (int step = 0; step < 40; ++step) {
       const Attempt attempt = AnyAttempt();
-      if (const Leave leave = attempt(client); leave != Leave::kNone) {
-        EXPECT_LE(leave, attempt(other)) << "at step " << step;
+      if (const Leave leave = attempt(client, true); leave != Leave::kNone) {
+        EXPECT_LE(leave, attempt(other, false)) << "at step " << step;
         ++allowed;
       }
     }
@@ -123,7 +124,7 @@ TEST_P(Narrowing, NeverAllowsMore) {
     const Result<Policy> inner = outer.Narrow({.data = clients});
     if (!inner.ok()) continue;
     ExpectWithin(*inner, *outer.policy);
-    allowed += CountAllowed(*inner, Must(outer.Narrow({})));
+    allowed += CountAllowed(*inner, *outer.policy);
   }
   EXPECT_GT(allowed, 100);
 }
