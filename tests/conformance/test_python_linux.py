@@ -269,6 +269,6 @@ def test_pandas_gives_plain_numbers_and_short_tracebacks(box):
     assert box.run("df['b']").error.traceback.count("File ") == 1
 
 
-def test_a_module_of_ones_own_may_be_named_like_a_library(box):
-    box.files.write("pandas.py", "bamboo = 7")
+def test_a_package_of_ones_own_may_be_named_like_a_library(box):
+    box.files.write("pandas/__init__.py", "bamboo = 7")
     assert box.run("import pandas; pandas.bamboo").value == 7
