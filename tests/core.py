@@ -30,6 +30,7 @@ CORE = {
     ],
     "test_mounts": [
         "a_mount_is_read_only_unless_stated",
+        "a_prompt_is_written_under_a_policy_with_mounts",
         "changes_reach_the_host_the_result_and_the_log",
         "the_guest_sees_what_the_host_changes",
         "a_mounted_policy_and_log_are_safe_from_the_guest",

@@ -1,13 +1,17 @@
 #include "agent/interpreter.h"
 
 #include <csignal>
+#include "agent/offspring.h"
 
 namespace stockade::agent {
 namespace {
 
 std::vector<std::string> PythonCommand(const Settings& settings) {
   std::vector<std::string> words;
-  if (!settings.snapshot.empty()) words = {"/.stockade/bin/stockade-thaw", settings.snapshot};
+  if (!settings.snapshot.empty()) {
+    SkipRuntimesNumbers();
+    words = {"/.stockade/bin/stockade-thaw", settings.snapshot};
+  }
   words.insert(words.end(), {settings.python, "/.stockade/python/main.py"});
   if (settings.zygote) words.emplace_back("--zygote");
   words.insert(words.end(), settings.preload.begin(), settings.preload.end());

@@ -34,6 +34,13 @@ ProcessTable ReadTable(std::optional<pid_t> last_earlier) {
 
 }  // namespace
 
+void SkipRuntimesNumbers() {
+  constexpr int64_t kUsedWithoutRuntime = 3;
+  constexpr int64_t kMostUsed = 32;
+  const int64_t last = LastProcessNumber();
+  for (int64_t next = last; last > kUsedWithoutRuntime && next < kMostUsed; ++next) TakeNumber();
+}
+
 Offspring Offspring::FromNow() {
   Offspring offspring{.earlier = ListProcesses()};
   if (offspring.earlier.empty()) offspring.last_earlier = TakeNumber();

@@ -13,6 +13,10 @@
 
 namespace stockade::agent {
 
+// runc's threads use up a few process numbers, and more on a busy host. A snapshot can be restored
+// only under a higher number than its zygote had, so this skips all that a runtime might have used.
+void SkipRuntimesNumbers();
+
 struct Offspring {
   // Notes which processes there are now.
   static Offspring FromNow();

@@ -281,3 +281,9 @@ def test_a_write_through_an_earlier_run_s_handle_is_reported(make_box, project):
     box.run("file = open('/m/new', 'w')")
     assert box.run("file.write('x'); file.flush()").files == ["/m/new"]
     assert [event["run"] for event in box.events() if event["event"] == "file"] == [1, 2]
+
+
+@pytest.mark.tiers("linux", reason="a prompt tries the tier that the sandbox may move to")
+def test_a_prompt_is_written_under_a_policy_with_mounts(make_box, tier, project):
+    policy = {"tiers": ["wasm", tier], "mounts": [{"host": project, "guest": "/data"}]}
+    assert "/data" in make_box(policy, tier=None).prompt("shell")

@@ -124,5 +124,5 @@ def test_memory_and_descriptors_stay_level(tier, tmp_path, executable):
         [statistics.median(column) for column in zip(*third, strict=True)]
         for third in (samples[10:20], samples[20:])
     )
-    assert last[0] <= middle[0] + 2
+    assert last[0] <= middle[0] + 5  # Idle workers come and go.
     assert last[1] <= middle[1] * 1.05

@@ -108,7 +108,7 @@ def test_code_gives_logs_results_and_errors(box):
     assert box.run_code("echo $((6 * 7))", language="bash").logs.stdout == ["42\n"]
 
 
-def test_a_values_text_is_its_repr(box):
+def test_a_values_text_is_its_repr_but_for_a_strings_quotes(box):
     values = [
         "it's\n\\",
         b"\0\xff'\"",
@@ -121,7 +121,8 @@ def test_a_values_text_is_its_repr(box):
         frozenset({"é"}),
         range(3),
     ]
-    assert [box.run_code(repr(value)).text for value in values] == list(map(repr, values))
+    texts = [repr(value)[1:-1] if isinstance(value, str) else repr(value) for value in values]
+    assert [box.run_code(repr(value)).text for value in values] == texts
 
 
 def test_rich_results_arrive_in_their_formats(box):

@@ -303,3 +303,9 @@ def test_a_sandbox_that_moves_from_wasm_finds_the_modules(tier):
         assert box.run("x = 2").tier == "wasm"
         result = box.run("import pandas, sys; x, 'wave' in sys.modules")
         assert (result.tier, result.value) == (tier, (2, True))
+
+
+@pytest.mark.tiers("docker", reason="runc's threads take a varying count of process numbers")
+def test_a_restored_process_has_a_higher_number_than_any_zygote(tier):
+    with restored(preloading("decimal"), tier) as box:
+        assert value_of(box, "os.getpid()") > 32

@@ -70,11 +70,13 @@ Status AgentCell::Raise() {
   if (killed_) return *killed_;
   const GuestNetwork network = GuestNetwork::Plan(policy());
   std::vector<stockade::Copy> copies;
-  if (links_.copies && !policy().mounts.empty()) {
+  // A trial, in which nothing runs, has no table.
+  const bool has_mounts = order_.mounts != nullptr && !policy().mounts.empty();
+  if (links_.copies && has_mounts) {
     STOCKADE_TRY(copies, PlanCopies(*order_.mounts));
   }
   Site site{policy(), *environment_, network, links_.copies ? &copies : nullptr};
-  if (!policy().mounts.empty()) site.host_programs = order_.mounts->frozen().paths();
+  if (has_mounts) site.host_programs = order_.mounts->frozen().paths();
   STOCKADE_TRY(Blueprint plan, links_.plan(site));
   plan.spec.counting = CountingFor(policy().monitor);
   STOCKADE_TRY(jail_, links_.jails.Start(std::move(plan.spec)));
