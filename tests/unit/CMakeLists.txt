@@ -19,3 +19,6 @@ target_link_libraries(jail_test stockade_filter_rules)
 target_compile_definitions(monitor_test PRIVATE
                            STOCKADE_TRACES="${CMAKE_CURRENT_SOURCE_DIR}/monitor/traces")
 target_link_libraries(selftest_test stockade_cli)
+if(STOCKADE_SANITIZE)
+  target_compile_definitions(worker_test PRIVATE STOCKADE_SANITIZED)
+endif()

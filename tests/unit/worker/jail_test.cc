@@ -34,6 +34,9 @@ bool Map(int protection) {
 }
 
 TEST(Jail, AllowsThreadsAndMemory) {
+#ifdef STOCKADE_SANITIZED
+  GTEST_SKIP() << "a sanitizer starts each thread with calls that the jail refuses";
+#endif
   const Probe probe = [] {
     bool mapped = false;
     std::thread([&mapped] { mapped = Map(PROT_READ | PROT_WRITE); }).join();
