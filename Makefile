@@ -56,12 +56,14 @@ fuzz: fuzzers .venv/installed-test
 
 sanitized-tests: sanitized-tests-address sanitized-tests-thread
 
-# The supervisor is sanitized, and starts the ordinary build's worker, jail and guests.
+# The supervisor is sanitized, and starts the ordinary build's worker, jail and guests. One test
+# starts threads after a fork.
 sanitized-tests-%: test-system all
 	@$(call configure_sanitized,$*)
 	cmake --build build/$* --target stockade stockade_unit_tests
 	cp -au build/lib/stockade build/$*/lib/
-	ctest --test-dir build/$* --output-on-failure --progress --parallel $$(nproc) --timeout 600
+	TSAN_OPTIONS=die_after_fork=0 \
+	  ctest --test-dir build/$* --output-on-failure --progress --parallel $$(nproc) --timeout 600
 
 # clang-tidy reads the generated headers and the tests' compile commands; mypy reads the packages
 # that the SDK can use.
