@@ -70,6 +70,7 @@ find_missing() {
       make)
         program ccache ccache
         program cmake cmake
+        program make make
         program ninja ninja-build
         "${PYTHON:-python3}" -c 'import ensurepip' 2>/dev/null || need python3-venv
         ;;

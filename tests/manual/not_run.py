@@ -6,11 +6,11 @@ IMAGE = (
 )
 
 NOT_RUN = {
-    ("README.md", "make demo"): (
+    ("README.md", "./make demo"): (
         "it builds the checkout",
         "tests/conformance/test_examples.py::test_orchestrating_tools",
     ),
-    ("README.md", "make test"): ("it is what runs these tests", None),
+    ("README.md", "./make test"): ("it is what runs these tests", None),
     ("cpp.md", "make"): ("it made the build under test", None),
     ("building.md", "pip install ."): ("a whole build, which needs PyPI", PIP),
     ("building.md", 'pip install ".[langchain]"'): ("the same, with a framework from PyPI", PIP),
