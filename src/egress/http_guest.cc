@@ -4,21 +4,13 @@
 #include <utility>
 
 #include "base/text.h"
+#include "egress/linger.h"
 
 namespace stockade {
 namespace {
 
 constexpr Duration kLinger = std::chrono::seconds(5);
 constexpr size_t kMaxReason = 400;
-
-Task<Status> SayAndDrain(Stream& guest, std::string words) {
-  if (!words.empty()) STOCKADE_CO_CHECK(co_await guest.Write(words));
-  STOCKADE_CO_CHECK(co_await guest.Finish());
-  while (true) {
-    STOCKADE_CO_TRY(const std::string bytes, co_await guest.Read());
-    if (bytes.empty()) co_return Status();
-  }
-}
 
 std::pair<int, std::string_view> StatusAndKind(const Failure& failure) {
   if (failure.code == ErrorCode::kDenied) return {403, "denied"};
@@ -140,7 +132,7 @@ Task<Status> HttpGuest::WriteReply(std::string_view bytes, bool last) {
 }
 
 Task<Status> CloseGently(EgressContext& context, Stream& guest, std::string last_words) {
-  return Within(context.loop, kLinger, "closing", SayAndDrain(guest, std::move(last_words)));
+  return Within(context.loop, kLinger, "closing", Linger(guest, std::move(last_words)));
 }
 
 }  // namespace stockade

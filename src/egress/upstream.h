@@ -6,19 +6,15 @@
 #include <optional>
 
 #include "base/event_loop.h"
-#include "egress/buffered_stream.h"
-#include "egress/network.h"
+#include "egress/connector.h"
 #include "gate/network_gate.h"
 
 namespace stockade {
 
-// Has a proxy connect `link` to `target`, a host and a port.
-Task<Status> AskForTunnel(BufferedStream& link, const UpstreamProxy& proxy, std::string target);
-
 // One sandbox's connections to servers: direct or through the upstream proxy, new or kept.
 class Upstream {
  public:
-  using Link = std::unique_ptr<BufferedStream>;
+  using Link = Connector::Link;
 
   Upstream(EventLoop& loop, Network& network, NetworkGate& gate)
       : loop_(loop), network_(network), gate_(gate) {}
@@ -48,14 +44,13 @@ class Upstream {
     std::optional<Task<Result<bool>>> disturbed;
   };
 
-  Task<Result<Link>> OpenProxy(ConnectionGrant& grant, const UpstreamProxy& proxy);
-  Task<Result<Link>> Secure(std::unique_ptr<Stream> stream, const Host& host);
+  Status CheckForProxy(ConnectionGrant& grant);
   void DropExpired();
 
   EventLoop& loop_;
   Network& network_;
   NetworkGate& gate_;
-  TlsContext trust_;
+  Connector connector_{loop_, network_, gate_.policy()};
   std::list<Idle> idle_;  // The oldest first.
   Timer expiry_{loop_};
 };

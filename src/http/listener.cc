@@ -11,6 +11,7 @@
 #include <memory>
 #include <utility>
 
+#include "egress/linger.h"
 #include "egress/openssl.h"
 #include "egress/socket_stream.h"
 
@@ -34,14 +35,6 @@ size_t MaxConnections() {
 }
 
 // It reads on, because a reset could overtake the last reply.
-Task<Status> FinishAndDrain(Stream& stream) {
-  STOCKADE_CO_CHECK(co_await stream.Finish());
-  while (true) {
-    STOCKADE_CO_TRY(const std::string bytes, co_await stream.Read());
-    if (bytes.empty()) co_return Status();
-  }
-}
-
 std::string WriteLastReply(const Failure& why) {
   const Reply reply = Refusal(why);
   const HttpHeaders headers = {{"Content-Type", reply.type},
@@ -149,7 +142,7 @@ Task<Status> Listener::Serve(Connection& connection, Fd socket) {
     // Requests that are already buffered would otherwise keep the loop to themselves.
     if (!stream.buffered().empty()) co_await Yield(loop_);
   }
-  co_return co_await Within(loop_, kLinger, "closing", FinishAndDrain(stream));
+  co_return co_await Within(loop_, kLinger, "closing", Linger(stream, ""));
 }
 
 Task<Result<bool>> Listener::ServeOne(Connection& connection, BufferedStream& stream,

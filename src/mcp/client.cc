@@ -13,6 +13,7 @@ namespace {
 
 // Some older servers never answer a method that they do not know.
 constexpr Duration kProbeLimit = std::chrono::seconds(5);
+constexpr Duration kPauseBetweenRounds = std::chrono::milliseconds(100);
 constexpr size_t kMaxErrorSize = 64 << 10;
 
 template <typename T>
@@ -31,6 +32,14 @@ Result<Json> ResultOf(Json response) {
   return Failure{ErrorCode::kNetwork, "asked for more input, which Stockade does not give it"};
 }
 
+// A server that has not finished, and needs nothing from us but to be asked again.
+bool WantsAnotherRound(const Json& result) {
+  const Json& wanted = result["inputRequests"];
+  return result["resultType"] == Json("input_required") &&
+         result["requestState"].string() != nullptr &&
+         (wanted.is_null() || wanted == Json(Json::Object()));
+}
+
 bool ListsStatelessVersion(const Json& versions) {
   return versions.array() != nullptr &&
          std::ranges::count(*versions.array(), Json(kStatelessVersion)) > 0;
@@ -41,9 +50,21 @@ bool ListsStatelessVersion(const Json& versions) {
 Task<Result<Json>> Client::Ask(std::string method, Json params, HttpHeaders headers,
                                Duration limit) {
   STOCKADE_CO_CHECK(co_await Reach());
-  STOCKADE_CO_TRY(Json response, co_await Exchange(link_, std::move(method), std::move(params),
-                                                   std::move(headers), limit));
-  co_return ResultOf(std::move(response));
+  const Link link = link_;
+  const Instant deadline = std::chrono::steady_clock::now() + limit;
+  Timer pause(loop_);
+  for (Duration left = limit;;) {
+    STOCKADE_CO_TRY(Json response, co_await Exchange(link, method, params, headers, left));
+    if (!WantsAnotherRound(response["result"])) co_return ResultOf(std::move(response));
+    params.Set("requestState", response["result"]["requestState"]);
+    co_await Sleep(pause, kPauseBetweenRounds);
+    left =
+        std::chrono::floor<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
+    if (left <= Duration::zero()) {
+      co_return Failure{ErrorCode::kNetwork,
+                        Concat("did not finish within ", FormatDuration(limit))};
+    }
+  }
 }
 
 Task<Status> Client::Reach() {
@@ -62,7 +83,7 @@ Task<Status> Client::Reconnect() {
 
 Status Client::OpenTransport() {
   if (server_.is_remote()) {
-    link_.transport = MakeHttpTransport(network_, policy_, server_);
+    link_.transport = MakeHttpTransport(loop_, network_, policy_, server_);
     return {};
   }
   STOCKADE_TRY(link_.transport, StartCommand(loop_, server_));

@@ -13,7 +13,8 @@
 namespace stockade::mcp {
 
 // Speaks to one server, in the protocol version that it has. It connects at the first request, and
-// anew at the first after the server has ended. No request is ever sent twice.
+// anew at the first after the server has ended. A request is sent again only to go on with it, when
+// the server asks for that.
 class Client {
  public:
   // All must outlive it, and it must outlive its tasks.

@@ -39,11 +39,12 @@ Failure Refused(int status) {
 
 class HttpTransport final : public Transport {
  public:
-  HttpTransport(Network& network, const NetworkPolicy& policy, const McpServer& server)
-      : network_(network), policy_(policy), server_(server) {}
+  HttpTransport(EventLoop& loop, Network& network, const NetworkPolicy& policy,
+                const McpServer& server)
+      : network_(network), policy_(policy), server_(server), connector_(loop, network, policy) {}
 
   Task<Result<Json>> Exchange(Json request, HttpHeaders headers) override {
-    STOCKADE_CO_TRY(Upstream::Link link, co_await Post(request, headers));
+    STOCKADE_CO_TRY(Connector::Link link, co_await Post(request, headers));
     HttpReader reader(*link);
     STOCKADE_CO_TRY(const HttpHead head, co_await ReadHead(reader));
     const auto types = head.Tokens("content-type");
@@ -59,7 +60,7 @@ class HttpTransport final : public Transport {
   }
 
   Task<Status> Notify(Json notification, HttpHeaders headers) override {
-    STOCKADE_CO_TRY(Upstream::Link link, co_await Post(notification, std::move(headers)));
+    STOCKADE_CO_TRY(Connector::Link link, co_await Post(notification, std::move(headers)));
     HttpReader reader(*link);
     STOCKADE_CO_TRY(const HttpHead head, co_await ReadHead(reader));
     Upstream::Retire(std::move(link));
@@ -90,30 +91,21 @@ class HttpTransport final : public Transport {
     }
   }
 
-  Task<Result<std::unique_ptr<Stream>>> Secure(std::unique_ptr<Stream> stream, const Host& host) {
-    STOCKADE_CO_TRY(TlsContext trust, network_.Trust(policy_));
-    co_return co_await ConnectTls(std::move(stream), std::move(trust), host.text());
-  }
-
-  Task<Result<std::unique_ptr<Stream>>> Tunnel(const UpstreamProxy& proxy) {
-    STOCKADE_CO_TRY(std::unique_ptr<Stream> stream, co_await network_.Connect(proxy));
-    if (proxy.tls) {
-      STOCKADE_CO_TRY(stream, co_await Secure(std::move(stream), proxy.server.host));
+  Task<Result<Connector::Link>> Dial() {
+    if (const UpstreamProxy* proxy = policy_.ProxyFor(server_.endpoint, !server_.tls)) {
+      co_return co_await connector_.OpenTunnel(*proxy, server_.endpoint);
     }
-    auto link = std::make_unique<BufferedStream>(std::move(stream));
-    STOCKADE_CO_CHECK(co_await AskForTunnel(*link, proxy, server_.endpoint.ToString()));
-    co_return std::move(link);
-  }
-
-  Task<Result<Upstream::Link>> Deliver(std::string bytes) {
-    const UpstreamProxy* proxy = policy_.ProxyFor(server_.endpoint, !server_.tls);
-    auto dialling = proxy != nullptr ? Tunnel(*proxy) : network_.Connect(server_);
-    STOCKADE_CO_TRY(std::unique_ptr<Stream> stream, co_await dialling);
-    if (server_.tls) {
-      STOCKADE_CO_TRY(stream, co_await Secure(std::move(stream), server_.endpoint.host));
-    }
-    STOCKADE_CO_CHECK(co_await stream->Write(bytes));
+    STOCKADE_CO_TRY(std::unique_ptr<Stream> stream, co_await network_.Connect(server_));
     co_return std::make_unique<BufferedStream>(std::move(stream));
+  }
+
+  Task<Result<Connector::Link>> Deliver(std::string bytes) {
+    STOCKADE_CO_TRY(Connector::Link link, co_await Dial());
+    if (server_.tls) {
+      STOCKADE_CO_TRY(link, co_await connector_.Secure(std::move(link), server_.endpoint.host));
+    }
+    STOCKADE_CO_CHECK(co_await link->Write(bytes));
+    co_return link;
   }
 
   std::string Write(const Json& message, HttpHeaders headers) const {
@@ -132,8 +124,8 @@ class HttpTransport final : public Transport {
     return WriteHead(Concat("POST ", server_.target, " HTTP/1.1"), headers) + body;
   }
 
-  Task<Result<Upstream::Link>> Post(const Json& message, HttpHeaders headers) {
-    Result<Upstream::Link> link = co_await Deliver(Write(message, std::move(headers)));
+  Task<Result<Connector::Link>> Post(const Json& message, HttpHeaders headers) {
+    Result<Connector::Link> link = co_await Deliver(Write(message, std::move(headers)));
     if (link.ok()) co_return link;
     co_return Failure{ErrorCode::kNetwork, "cannot be reached: " + link.failure().message};
   }
@@ -153,15 +145,16 @@ class HttpTransport final : public Transport {
   Network& network_;
   const NetworkPolicy& policy_;
   const McpServer& server_;
+  Connector connector_;
   std::string session_;
   bool ended_ = false;
 };
 
 }  // namespace
 
-std::shared_ptr<Transport> MakeHttpTransport(Network& network, const NetworkPolicy& policy,
-                                             const McpServer& server) {
-  return std::make_shared<HttpTransport>(network, policy, server);
+std::shared_ptr<Transport> MakeHttpTransport(EventLoop& loop, Network& network,
+                                             const NetworkPolicy& policy, const McpServer& server) {
+  return std::make_shared<HttpTransport>(loop, network, policy, server);
 }
 
 }  // namespace stockade::mcp

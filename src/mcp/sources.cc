@@ -35,6 +35,11 @@ Status Claim(const std::string& name, std::set<std::string>& taken) {
   return {};
 }
 
+bool IsNew(const Json& tools, const std::set<std::string>& names) {
+  return tools.array() != nullptr && !tools.array()->empty() &&
+         !names.contains(std::string(tools.array()->front()["name"].StringOr("")));
+}
+
 void RedactBase64(Json* holder, std::string_view key, const Redactor& redactor) {
   if (holder == nullptr || redactor.empty()) return;
   const std::optional<std::string> bytes = DecodeBase64((*holder)[key].StringOr("?"));
@@ -90,13 +95,20 @@ Task<Status> Sources::Load(Source& source) {
 
 Task<Status> Sources::LoadPages(Source& source) {
   Json params = Json::Object();
+  std::set<std::string> names;
   for (size_t count = 0; count < kMaxPages && tools_.size() <= Toolset::kMaxTools; ++count) {
-    STOCKADE_CO_TRY(const Json page,
-                    co_await source.client->Ask("tools/list", params, HttpHeaders(),
-                                                source.server->start_timeout));
+    Result<Json> reply = co_await source.client->Ask("tools/list", params, HttpHeaders(),
+                                                     source.server->start_timeout);
+    // An empty cursor is a cursor, but some servers end their list with one. Given it back, those
+    // refuse, or start again.
+    if (params["cursor"] == Json("") && !(reply.ok() && IsNew((*reply)["tools"], names))) {
+      co_return Status();
+    }
+    STOCKADE_CO_TRY(const Json page, std::move(reply));
     const Json::Array* tools = page["tools"].array();
     if (tools == nullptr) co_return Failure{ErrorCode::kNetwork, "gave no list of tools"};
     for (const Json& tool : *tools) {
+      names.emplace(tool["name"].StringOr(""));
       // One faulty tool must not cost the others.
       const Status adopted = Adopt(source, tool);
       if (adopted.ok()) continue;
@@ -106,7 +118,7 @@ Task<Status> Sources::LoadPages(Source& source) {
       (void)WriteAll(STDERR_FILENO,
                      Concat("stockade: ", EscapeForTerminal(redactor_.Redact(note)), '\n'));
     }
-    if (page["nextCursor"].StringOr("").empty()) co_return Status();
+    if (page["nextCursor"].string() == nullptr) co_return Status();
     params.Set("cursor", page["nextCursor"]);
   }
   co_return Failure{ErrorCode::kNetwork,

@@ -35,9 +35,9 @@ inline Failure Unreadable(const Failure& why) {
 }
 
 Result<std::shared_ptr<Transport>> StartCommand(EventLoop& loop, const McpServer& server);
-// All three must outlive it.
-std::shared_ptr<Transport> MakeHttpTransport(Network& network, const NetworkPolicy& policy,
-                                             const McpServer& server);
+// All must outlive it.
+std::shared_ptr<Transport> MakeHttpTransport(EventLoop& loop, Network& network,
+                                             const NetworkPolicy& policy, const McpServer& server);
 
 }  // namespace stockade::mcp
 

@@ -50,6 +50,25 @@ def call(number, name, arguments):
         send(id=number, result={"structuredContent": {"answers": answers}})
 
 
+def list_tools(number, cursor):
+    # The start of the page that each manner's empty cursor stands for.
+    empty = {"empty_cursor": 2, "empty_end": len(TOOLS), "empty_end_refused": len(TOOLS)}.get(
+        MANNER
+    )
+    if cursor == "" and MANNER == "empty_end_refused":
+        return send(id=number, error={"code": -32602, "message": "no such cursor"})
+    start = 2 if cursor == "" and MANNER == "empty_cursor" else int(cursor or 0)
+    end = min(start + 2, len(TOOLS))
+    page = {"tools": TOOLS[start:end]}
+    if MANNER == "endless":
+        page = {"tools": [], "nextCursor": "2"}
+    elif end == empty:
+        page["nextCursor"] = ""
+    elif end < len(TOOLS):
+        page["nextCursor"] = str(end)
+    return send(id=number, result=page)
+
+
 def answer(number, method, params):
     if method == "server/discover" and MANNER == "strict":
         sys.exit("expected initialize")
@@ -59,10 +78,12 @@ def answer(number, method, params):
         version = "1999-01-01" if MANNER == "ancient" else "2025-06-18"
         send(id=number, result={"protocolVersion": version, "capabilities": {"tools": {}}})
     elif method == "tools/list":
-        start = 0 if MANNER == "endless" else int(params.get("cursor", 0))
-        page = {"tools": [] if MANNER == "endless" else TOOLS[start : start + 2]}
-        more = {"nextCursor": str(start + 2)} if start + 2 < len(TOOLS) else {}
-        send(id=number, result=page | more)
+        list_tools(number, params.get("cursor"))
+    elif method == "tools/call" and "rounds" in params["arguments"]:
+        done = int(params.get("requestState", 0)) + 1
+        again = {"resultType": "input_required", "requestState": str(done)}
+        finished = done == params["arguments"]["rounds"]
+        send(id=number, result={"structuredContent": {"rounds": done}} if finished else again)
     elif method == "tools/call":
         call(number, params["name"], params["arguments"])
 

@@ -120,6 +120,26 @@ def test_content_becomes_a_value(box, content, value):
     assert (result.status, result.value) == ("ok", value)
 
 
+@pytest.mark.parametrize("manner", ["empty_cursor", "empty_end", "empty_end_refused"])
+def test_an_empty_cursor_is_followed_if_it_leads_to_more(manner):
+    assert stockade.run("len(list_tools())", policy=policy_for(manner)).value == 9
+    assert len(received("tools/list")) == (5 if manner == "empty_cursor" else 6)
+
+
+def test_a_call_takes_as_many_rounds_as_its_server_asks_for_in_its_time():
+    with stockade.Sandbox(policy_for(timeout="3s")) as box:
+        result = box.run("it.echo(rounds=3)")
+        assert (result.value, len(result.tool_calls)) == ({"rounds": 3}, 1)
+        assert len({call["id"] for call in received("tools/call")}) == 3
+        assert " within " in box.run("it.echo(rounds=1000)").error.message
+
+
+def test_a_call_that_needs_input_is_not_sent_again(box):
+    wanted = {"name": {"method": "elicitation/create"}}
+    result = give(box, resultType="input_required", requestState="1", inputRequests=wanted)
+    assert ("more input" in result.error.message, len(received("tools/call"))) == (True, 1)
+
+
 def test_errors_are_tool_errors(box):
     failed = give(box, isError=True, content=[{"type": "text", "text": "no such issue"}]).error
     assert (failed.type, "no such issue" in failed.message) == ("ToolError", True)
