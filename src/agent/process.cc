@@ -1,6 +1,7 @@
 #include "agent/process.h"
 
 #include <fcntl.h>
+#include <sys/wait.h>
 #include <termios.h>
 
 #include <algorithm>
@@ -89,8 +90,10 @@ void Process::Start(std::function<void(int exit_code)> on_exit) {
     return;
   }
   if (script_.valid()) command_.descriptors.emplace(3, script_.get());
-  const Result<pid_t> started =
-      commons_.children.Start(command_, [this](int status) { OnExit(ExitCodeOf(status)); });
+  const Result<pid_t> started = commons_.children.Start(command_, [this](int status) {
+    if (WIFSIGNALED(status)) signal_ = WTERMSIG(status);
+    OnExit(ExitCodeOf(status));
+  });
   if (!started.ok()) {
     const int exit_code = errno == ENOENT ? 127 : 126;
     Keep("stderr", started.failure().message + "\n");
@@ -192,13 +195,12 @@ void Process::AnswerReads() {
 
 void Process::Wait(uint32_t request) {
   if (exit_code_) {
+    const Json ending = Json::Object{{"exit_code", *exit_code_}, {"signal", signal_}};
     // Whoever has waited expects its files on the host.
-    commons_.write_back.Flush(
-        [&uplink = commons_.uplink, request, code = *exit_code_](const auto& refusal) {
-          if (refusal)
-            return Answer(uplink, request, Failure{ErrorCode::kInvalid, refusal->message});
-          Answer(uplink, request, Json::Object{{"exit_code", code}});
-        });
+    commons_.write_back.Flush([&uplink = commons_.uplink, request, ending](const auto& refusal) {
+      if (refusal) return Answer(uplink, request, Failure{ErrorCode::kInvalid, refusal->message});
+      Answer(uplink, request, ending);
+    });
   } else {
     waits_.push_back(request);
   }

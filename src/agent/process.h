@@ -81,6 +81,7 @@ class Process {
 
   pid_t pid_ = 0;
   std::optional<int> exit_code_;
+  int signal_ = 0;  // That ended it.
   std::function<void(int)> on_exit_;
 };
 

@@ -58,6 +58,7 @@ Task<Status> GuestProcess::Write(std::string_view bytes, bool end) {
 Task<Result<int64_t>> GuestProcess::Wait() {
   STOCKADE_CO_TRY(const Packet reply, co_await Ask("wait", Json(), ""));
   ended_ = true;
+  fatal_signal_ = reply.head["signal"].IntegerOr(0);
   co_return reply.head["exit_code"].IntegerOr(1);
 }
 

@@ -37,8 +37,9 @@ class GuestProcess {
   // To its whole group.
   void Signal(int number);
 
-  int64_t number() const { return number_; }  // In the audit log.
-  int64_t pid() const { return pid_; }        // 0 if its program could not be run.
+  int64_t number() const { return number_; }              // In the audit log.
+  int64_t pid() const { return pid_; }                    // 0 if its program could not be run.
+  int64_t fatal_signal() const { return fatal_signal_; }  // After Wait; 0 if it exited.
 
  private:
   Task<Result<Packet>> Ask(const char* action, Json head, std::string body);
@@ -47,6 +48,7 @@ class GuestProcess {
   std::weak_ptr<const void> alive_ = sandbox_.lifetime();
   int64_t number_ = 0;
   int64_t pid_ = 0;
+  int64_t fatal_signal_ = 0;
   bool ended_ = false;
 };
 

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import io
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import e2b
@@ -208,9 +209,33 @@ def test_a_background_command_takes_input_and_outlives_its_handle(box):
 
     sleeper = box.commands.run("sleep 100", background=True)
     assert sleeper.kill()
-    with pytest.raises(e2b.CommandExitException):
+    with pytest.raises(e2b.CommandExitException) as killed:
         sleeper.wait()
+    assert (killed.value.exit_code, killed.value.error) == (-1, "signal: killed")
     assert not sleeper.kill()
+
+
+def test_a_command_that_has_ended_still_gives_its_status(box):
+    handle = box.commands.run("exit 137", background=True)
+    handle.disconnect()
+    wait_until(lambda: not box.commands.list())
+    with pytest.raises(e2b.CommandExitException) as ended:
+        box.commands.connect(handle.pid).wait()
+    assert (ended.value.exit_code, ended.value.error) == (137, "exit status 137")
+    with pytest.raises(e2b.NotFoundException):
+        box.commands.connect(handle.pid + 1000)
+
+
+def test_a_create_that_is_repeated_with_its_key_makes_one_sandbox():
+    with ThreadPoolExecutor() as pool:
+        twins = list(pool.map(lambda _: Sandbox.create(idempotency_key="job-1"), range(4)))
+    with twins[0] as first, Sandbox.create(idempotency_key="job-1", api_key=B) as strangers:
+        twins.append(Sandbox.create(idempotency_key="job-1"))
+        assert {twin.sandbox_id for twin in twins} == {first.sandbox_id} != {strangers.sandbox_id}
+        assert [one.sandbox_id for one in Sandbox.list().next_items()] == [first.sandbox_id]
+        assert twins[-1].commands.run("echo hi").stdout == "hi\n"
+        with pytest.raises(e2b.SandboxException, match="another request"):
+            Sandbox.create(idempotency_key="job-1", metadata={"a": "b"})
 
 
 def test_a_terminal_is_typed_into_and_resized(box):

@@ -15,9 +15,16 @@ namespace stockade::server::e2b {
 inline constexpr std::string_view kProtocol = "e2b";
 
 struct Box final : Lease::State {
+  // The request that made it.
+  struct Origin {
+    std::string key;  // Its Idempotency-Key, if it had one.
+    std::string body_hash;
+  };
+
   Box(Site& site, Lease& lease) : contexts(site, lease), commands(site.loop, lease.sandbox()) {}
 
   std::string token;  // It stands for the key in requests to the sandbox itself.
+  Origin origin;
   std::string template_id;
   Json metadata;
   bool paused = false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <csignal>
+#include <cstring>
 #include <utility>
 
 #include "base/base64.h"
@@ -16,11 +17,22 @@ namespace {
 
 constexpr size_t kMaxBacklog = 256 << 10;
 constexpr size_t kMaxRunning = 1024;
+constexpr size_t kMaxEnded = 256;
 constexpr size_t kMaxListedConfig = 16 << 10;
 constexpr int64_t kAboveAllPids = int64_t{1} << 22;
 
 std::string Event(const char* kind, Json::Object fields) {
   return Envelope(Json::Object{{"event", Json::Object{{kind, std::move(fields)}}}});
+}
+
+// In the words of Go's os.ProcessState, which clients show.
+std::string EndEvent(int64_t code, int64_t signal) {
+  const char* name = signal > 0 && signal < NSIG ? sigdescr_np(static_cast<int>(signal)) : nullptr;
+  const bool exited = name == nullptr;
+  const std::string status = exited ? Concat("exit status ", code) : "signal: " + ToLower(name);
+  Json::Object end = {{"exitCode", exited ? code : -1}, {"exited", exited}, {"status", status}};
+  if (code != 0) end.emplace_back("error", status);
+  return Event("end", std::move(end));
 }
 
 void Tell(Commands::Command& command, const std::string& bytes) {
@@ -82,6 +94,18 @@ std::shared_ptr<http::Feed> Commands::Watch(Command& command) {
   return feed;
 }
 
+Result<std::shared_ptr<http::Feed>> Commands::Connect(const Json& selector) {
+  const Result<std::shared_ptr<Command>> running = Find(selector);
+  if (running.ok()) return Watch(**running);
+  const auto latest =
+      std::ranges::find(ended_.rbegin(), ended_.rend(), selector["pid"].IntegerOr(0), &Ended::pid);
+  if (latest == ended_.rend()) return running.failure();
+  auto feed = std::make_shared<http::Feed>(loop_);
+  feed->Push(Event("start", {{"pid", latest->pid}}) + latest->event + LastEnvelope(Status()));
+  feed->End();
+  return feed;
+}
+
 Task<Status> Commands::Pump(std::shared_ptr<Command> command, std::optional<Duration> limit) {
   const Failure late{ErrorCode::kTimeout, "the command was killed at its time-out"};
   auto relaying =
@@ -108,10 +132,9 @@ Task<Status> Commands::Relay(Command& command) {
       co_await Sleep(pause, std::chrono::milliseconds(5));
   }
   STOCKADE_CO_TRY(const int64_t code, co_await command.process->Wait());
-  const std::string status = Concat("exit status ", code);
-  Json::Object end = {{"exitCode", code}, {"exited", true}, {"status", status}};
-  if (code != 0) end.emplace_back("error", status);
-  Tell(command, Event("end", std::move(end)));
+  if (ended_.size() == kMaxEnded) ended_.pop_front();
+  ended_.push_back({command.pid, EndEvent(code, command.process->fatal_signal())});
+  Tell(command, ended_.back().event);
   co_return Status();
 }
 

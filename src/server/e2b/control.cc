@@ -9,6 +9,7 @@
 #include "base/random_name.h"
 #include "base/text.h"
 #include "gate/audit_format.h"
+#include "gate/sha256.h"
 #include "policy/url.h"
 #include "server/e2b/box.h"
 #include "server/fields.h"
@@ -68,6 +69,21 @@ Result<Json> ReadWishes(const Json& body, const Tenant& tenant, Fields& fields) 
   return policy;
 }
 
+// The sandbox that an earlier request with the same Idempotency-Key made, or null.
+Result<std::shared_ptr<Lease>> FindMadeBefore(const Call& call, const Box::Origin& origin) {
+  if (origin.key.empty()) return nullptr;
+  for (const std::shared_ptr<Lease>& lease : call.site.leases.List(call.tenant)) {
+    if (!FindBox(call.site, call.tenant, lease->sandbox().id())) continue;
+    const Box::Origin& earlier = lease->state<Box>().origin;
+    if (earlier.key != origin.key) continue;
+    if (earlier.body_hash == origin.body_hash) return lease;
+    return Failure{ErrorCode::kExists, "this Idempotency-Key was used for another request"};
+  }
+  return nullptr;
+}
+
+Reply Created(Lease& lease) { return JsonReply(Describe(lease, /*with_token=*/true), 201); }
+
 Answer Create(Call& call) {
   Fields fields(call.body);
   const std::string template_id = fields.Text("templateID", "base");
@@ -81,6 +97,10 @@ Answer Create(Call& call) {
   }
   if (metadata.Dump().size() > kMaxMetadata)
     co_return Failure{ErrorCode::kTooLarge, "metadata is limited to 64KiB"};
+  Box::Origin origin{std::string(call.exchange.Header("idempotency-key")),
+                     Sha256(call.body.Dump())};
+  STOCKADE_CO_TRY(std::shared_ptr<Lease> earlier, FindMadeBefore(call, origin));
+  if (earlier) co_return Created(*earlier);
   STOCKADE_CO_TRY(std::string token, RandomName(32));
   STOCKADE_CO_CHECK(call.site.admission.CheckOpen());
   auto opening = call.site.leases.Open(
@@ -88,13 +108,16 @@ Answer Create(Call& call) {
                      .description = DescribeSandbox(policy, {}, /*e2b_home=*/true),
                      .has_ticket = true});
   STOCKADE_CO_TRY(const std::shared_ptr<Lease> lease, co_await opening);
+  STOCKADE_CO_TRY(earlier, FindMadeBefore(call, origin));  // Its twin may have been quicker.
+  if (earlier) co_return Created(*earlier);
   Box& box = lease->MakeState<Box>(call.site, *lease);
+  box.origin = std::move(origin);
   box.token = std::move(token);
   box.template_id = template_id;
   box.metadata = metadata;
   if (timeout) lease->EndAfter(*timeout);
   call.site.leases.Keep(lease, lease->sandbox().id());
-  co_return JsonReply(Describe(*lease, /*with_token=*/true), 201);
+  co_return Created(*lease);
 }
 
 Result<std::shared_ptr<Lease>> Find(Call& call) {

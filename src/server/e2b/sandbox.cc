@@ -133,9 +133,8 @@ Answer StartCommand(Call& call) {
 
 Answer WatchCommand(Call& call) {
   STOCKADE_CO_TRY(const Json request, co_await ReadEnveloped(call));
-  Commands& commands = BoxOf(call).commands;
-  STOCKADE_CO_TRY(const auto command, commands.Find(request["process"]));
-  co_return http::Streamed(commands.Watch(*command), std::string(kStreamType));
+  STOCKADE_CO_TRY(auto feed, BoxOf(call).commands.Connect(request["process"]));
+  co_return http::Streamed(std::move(feed), std::string(kStreamType));
 }
 
 Answer ListCommands(Call& call) { co_return JsonReply(BoxOf(call).commands.List()); }

@@ -3,37 +3,20 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
 #include <utility>
 
-#include "base/random_name.h"
 #include "base/text.h"
-#include "http/multipart.h"
-#include "serve/guest_files.h"
 #include "serve/request_fields.h"
 #include "server/fields.h"
-#include "server/route.h"
-#include "server/swerex/shell.h"
+#include "server/swerex/complete.h"
+#include "server/swerex/files.h"
+#include "server/swerex/runtime.h"
 
 namespace stockade::server {
 namespace swerex {
 namespace {
 
-constexpr std::string_view kProtocol = "swerex";
 constexpr size_t kMaxSessions = 64;
-
-struct Runtime final : Lease::State {
-  std::map<std::string, std::shared_ptr<Shell>> sessions;
-};
-
-// The client imports and calls the class, so its path is always a literal of ours.
-Reply Raise(const char* class_path, std::string_view message, Json extra = Json::Object()) {
-  const Json raised = Json::Object{{"message", message},
-                                   {"class_path", class_path},
-                                   {"traceback", ""},
-                                   {"extra_info", std::move(extra)}};
-  return JsonReply(Json::Object{{"swerexception", raised}}, 511);
-}
 
 Reply Refuse(const Call& call, const Failure& why) {
   const int status = http::StatusFor(why.code);
@@ -57,45 +40,6 @@ Reply ExitedBadly(std::string_view preface, std::string_view command, int64_t co
   return Raise("swerex.exceptions.NonZeroExitCodeError",
                Concat(preface, preface.empty() ? "" : ": ", "the command ", command,
                       " ended with exit code ", code, ":\n", output));
-}
-
-Task<Result<Lease*>> UseRuntime(const Call& call) {
-  // An agent must not go on in an empty sandbox as if it were its own.
-  if (!call.FindNamed(kProtocol)) STOCKADE_CO_CHECK(call.CheckNamedHasNotEnded(kProtocol));
-  auto finding =
-      call.UseNamed(kProtocol, DescribeSandbox(Json::Object{{"tiers", call.tenant->LinuxTiers()}}),
-                    [](Lease& made) { made.MakeState<Runtime>(); });
-  co_return co_await finding;
-}
-
-struct Completed {
-  std::array<std::string, 2> output;  // Standard output and error.
-  int64_t exit_code = 0;
-};
-
-// Beyond limits.output it keeps the start, and says so.
-Task<Result<Completed>> Complete(Sandbox& sandbox, Json request) {
-  STOCKADE_CO_TRY(const auto process, co_await GuestProcess::Start(sandbox, std::move(request)));
-  STOCKADE_CO_CHECK(co_await process->Write("", /*end=*/true));
-  Completed completed;
-  size_t room = sandbox.profile()->policy.limits.output.value.bytes;
-  size_t dropped = 0;
-  while (true) {
-    STOCKADE_CO_TRY(const GuestProcess::Output piece, co_await process->Read());
-    if (piece.bytes.empty()) break;
-    const size_t kept = std::min(room, piece.bytes.size());
-    completed.output.at(piece.is_error ? 1 : 0).append(piece.bytes, 0, kept);
-    room -= kept;
-    dropped += piece.bytes.size() - kept;
-  }
-  if (dropped > 0)
-    completed.output[1] += Concat("\n[", dropped, " bytes of output were left out]\n");
-  STOCKADE_CO_TRY(completed.exit_code, co_await process->Wait());
-  co_return completed;
-}
-
-Task<Result<Completed>> CompleteCommand(Sandbox& sandbox, std::vector<std::string> argv) {
-  return Complete(sandbox, Json::Object{{"argv", Json::Array(argv.begin(), argv.end())}});
 }
 
 Answer IsAlive(Call& call) {
@@ -229,89 +173,6 @@ Answer Execute(Call& call) {
   }
   co_return JsonReply(Json::Object{
       {"stdout", done.output[0]}, {"stderr", done.output[1]}, {"exit_code", done.exit_code}});
-}
-
-// As Python's Path.read_text does. Nothing for a byte that `errors` gives no way past.
-std::optional<std::string> Decode(std::string_view bytes, bool is_latin, std::string_view errors) {
-  std::string text;
-  for (size_t size = 0; !bytes.empty(); bytes.remove_prefix(std::max<size_t>(size, 1))) {
-    const auto byte = static_cast<unsigned char>(bytes.front());
-    size = is_latin && byte >= 0x80 ? 0 : Utf8CharacterSize(bytes);
-    if (byte == '\r') {
-      if (!bytes.starts_with("\r\n")) text += '\n';
-    } else if (size > 0) {
-      text += bytes.substr(0, size);
-    } else if (is_latin) {
-      text += {static_cast<char>(0xc0U | (byte >> 6U)), static_cast<char>(0x80U | (byte & 0x3fU))};
-    } else if (errors == "replace") {
-      text += "\xef\xbf\xbd";
-    } else if (errors == "backslashreplace") {
-      text += "\\x" + Hex(bytes.substr(0, 1));
-    } else if (errors != "ignore") {
-      return std::nullopt;
-    }
-  }
-  return text;
-}
-
-Answer ReadText(Call& call) {
-  Fields fields(call.body);
-  STOCKADE_CO_TRY(const GuestPath path, ReadGuestPath(fields.Text("path")));
-  std::string encoding = ToLower(fields.Text("encoding", "utf8"));
-  const std::string errors = fields.Text("errors", "strict");
-  STOCKADE_CO_CHECK(fields.Check());
-  std::erase_if(encoding, [](char letter) { return letter == '-' || letter == '_'; });
-  const bool is_latin = encoding == "latin1" || encoding == "iso88591";
-  if (!is_latin && encoding != "utf8")
-    co_return Failure{ErrorCode::kUnsupported, "Stockade reads only utf-8 and latin-1"};
-  STOCKADE_CO_TRY(Lease * lease, co_await UseRuntime(call));
-  STOCKADE_CO_TRY(const std::string bytes,
-                  co_await ReadGuestFile(lease->sandbox(), path, call.tenant->quotas.body.bytes));
-  const std::optional<std::string> text = Decode(bytes, is_latin, errors);
-  if (!text) co_return Raise("builtins.UnicodeError", path.text() + " is not valid UTF-8");
-  co_return JsonReply(Json::Object{{"content", *text}});
-}
-
-Answer WriteText(Call& call) {
-  Fields fields(call.body);
-  STOCKADE_CO_TRY(const GuestPath path, ReadGuestPath(fields.Text("path")));
-  const std::string content = fields.Text("content");
-  STOCKADE_CO_CHECK(fields.Check());
-  STOCKADE_CO_TRY(Lease * lease, co_await UseRuntime(call));
-  STOCKADE_CO_CHECK(co_await WriteGuestFile(lease->sandbox(), path, content));
-  co_return JsonReply(Json::Object());
-}
-
-// The archive is the client's, so it is unpacked behind the wall.
-Task<Status> Unzip(Sandbox& sandbox, std::string_view archive, GuestPath folder) {
-  STOCKADE_CO_TRY(const std::string name, RandomName(16));
-  STOCKADE_CO_TRY(const GuestPath path, GuestPath::Parse(Concat("/tmp/.upload-", name, ".zip")));
-  STOCKADE_CO_CHECK(co_await WriteGuestFile(sandbox, path, archive));
-  auto unpacking = CompleteCommand(
-      sandbox, {"python3", "-I", "-m", "zipfile", "-e", path.text(), folder.text()});
-  const Result<Completed> done = co_await unpacking;
-  STOCKADE_CO_CHECK(co_await RemoveGuestPath(sandbox, path));
-  if (!done.ok()) co_return done.failure();
-  if (done->exit_code == 0) co_return Status();
-  co_return Failure{ErrorCode::kInvalid,
-                    "the sandbox's python3 cannot unpack the folder: " + done->output[1]};
-}
-
-Answer UploadForm(Call& call) {
-  STOCKADE_CO_TRY(const std::string body, co_await call.ReadBody());
-  STOCKADE_CO_TRY(const auto parts, http::ParseForm(call.exchange.Header("content-type"), body));
-  std::map<std::string, std::string_view> form;
-  for (const http::FormPart& part : parts) form[part.name] = part.content;
-  if (!form.contains("file") || !form.contains("target_path")) {
-    co_return Failure{ErrorCode::kInvalid, "the form needs file and target_path"};
-  }
-  STOCKADE_CO_TRY(const GuestPath path, ReadGuestPath(form["target_path"]));
-  STOCKADE_CO_TRY(Lease * lease, co_await UseRuntime(call));
-  auto writing = ToLower(form["unzip"]) == "true"
-                     ? Unzip(lease->sandbox(), form["file"], path)
-                     : WriteGuestFile(lease->sandbox(), path, form["file"]);
-  STOCKADE_CO_CHECK(co_await writing);
-  co_return JsonReply(Json::Object());
 }
 
 Answer Close(Call& call) {
