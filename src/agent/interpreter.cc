@@ -1,6 +1,7 @@
 #include "agent/interpreter.h"
 
 #include <csignal>
+
 #include "agent/offspring.h"
 
 namespace stockade::agent {
@@ -8,10 +9,7 @@ namespace {
 
 std::vector<std::string> PythonCommand(const Settings& settings) {
   std::vector<std::string> words;
-  if (!settings.snapshot.empty()) {
-    SkipRuntimesNumbers();
-    words = {"/.stockade/bin/stockade-thaw", settings.snapshot};
-  }
+  if (!settings.snapshot.empty()) words = {"/.stockade/bin/stockade-thaw", settings.snapshot};
   words.insert(words.end(), {settings.python, "/.stockade/python/main.py"});
   if (settings.zygote) words.emplace_back("--zygote");
   words.insert(words.end(), settings.preload.begin(), settings.preload.end());
@@ -31,6 +29,7 @@ Result<Command> Interpreter::Prepare(const Descriptors& descriptors) {
                    "the sandbox's environment has no Python: use shell or javascript"};
   }
   if (language_ == "python") {
+    if (!settings.snapshot.empty()) SkipRuntimesNumbers();
     command.arguments = PythonCommand(settings);
     // Interrupted while it starts, CPython prints a fatal error. The runner lifts the block.
     command.blocks_interrupts = true;

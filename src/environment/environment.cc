@@ -1,5 +1,7 @@
 #include "environment/environment.h"
 
+#include <algorithm>
+#include <functional>
 #include <map>
 #include <optional>
 
@@ -20,8 +22,9 @@ class HostEnvironments : public Environments {
   void Resolve(const Policy& policy, Done done) override {
     Request request = Request::Of(policy);
     request.exact_stamp = exact_stamps_;
-    if (entries_.size() > kMaxIdle) ForgetIdle();
+    if (entries_.size() > kMaxIdle) ForgetOldestIdle();
     Entry& entry = entries_[{request.image, request.packages}];
+    entry.last_request = ++requests_;
     if (entry.answer && entry.answer->IsCurrent()) {
       return Deliver(std::move(done), entry.answer->environment);
     }
@@ -51,15 +54,23 @@ class HostEnvironments : public Environments {
     Result<Preparation> prepared = Failure();  // The job's, while there is one.
     std::unique_ptr<Job> job;
     std::vector<Done> waiting;
+    uint64_t last_request = 0;
+
+    bool idle() const { return !job && (!answer || answer->environment.use_count() == 1); }
   };
 
   static constexpr size_t kMaxIdle = 16;
 
   // Each holds descriptors, and keeps its image from being removed.
-  void ForgetIdle() {
-    std::erase_if(entries_, [](const auto& named) {
-      const Entry& entry = named.second;
-      return !entry.job && (!entry.answer || entry.answer->environment.use_count() == 1);
+  void ForgetOldestIdle() {
+    std::vector<uint64_t> idle;
+    for (const auto& [key, entry] : entries_) {
+      if (entry.idle()) idle.push_back(entry.last_request);
+    }
+    if (idle.size() <= kMaxIdle) return;
+    std::ranges::sort(idle, std::greater());
+    std::erase_if(entries_, [newest_to_go = idle[kMaxIdle]](const auto& named) {
+      return named.second.idle() && named.second.last_request <= newest_to_go;
     });
   }
 
@@ -86,6 +97,7 @@ class HostEnvironments : public Environments {
   EventLoop& loop_;
   std::string scripts_;
   bool exact_stamps_;
+  uint64_t requests_ = 0;
   std::map<std::pair<std::string, std::optional<Strings>>, Entry> entries_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };
