@@ -5,6 +5,7 @@ __stockade_folder=$PWD
 __stockade_running=
 __stockade_status=0
 __stockade_on_exit=
+__stockade_subshell_traps=
 cd /workspace || exit
 unset OLDPWD
 # Endless recursion would otherwise take the shell with it.
@@ -58,27 +59,46 @@ __stockade_begin() {
   builtin return "$__stockade_status"
 }
 
+# As `trap -p`, with the code's EXIT trap in place of ours, and without RTMAX.
+__stockade_list_traps() {
+  builtin local __stockade_condition __stockade_failed=0
+  (($#)) || builtin set -- EXIT {1..63} DEBUG ERR RETURN
+  for __stockade_condition; do
+    case ${__stockade_condition^^} in
+      EXIT | 0) [[ ! $__stockade_on_exit ]] || builtin printf 'trap -- %s EXIT\n' "${__stockade_on_exit@Q}" ;;
+      *) builtin trap -p "$__stockade_condition" || __stockade_failed=1 ;;
+    esac
+  done
+  builtin return "$__stockade_failed"
+}
+
 # The shell needs the EXIT trap for itself, so it keeps that of the code aside.
 trap() {
   { builtin local - && builtin set +x; } 2>/dev/null
   [[ ${1-} != -- ]] || builtin shift
-  if ((BASHPID != $$ || $# == 0)) || [[ $1 == -[lpP]* ]]; then
+  # A subshell lists its parent's traps until it sets one.
+  if [[ ${1--p} == -p && ! $__stockade_subshell_traps ]]; then
+    __stockade_list_traps "${@:2}"
+    builtin return
+  fi
+  if ((BASHPID != $$)) || [[ $1 == -[lpP]* ]]; then
+    [[ ${1-} == -[lpP]* ]] || __stockade_subshell_traps=1
     builtin trap "$@"
     builtin return
   fi
   (($# > 1)) || builtin set -- - "$1"
-  builtin local action="$1" condition status=0
-  for condition in "${@:2}"; do
-    case ${condition^^}:$action in
+  builtin local __stockade_condition __stockade_failed=0
+  for __stockade_condition in "${@:2}"; do
+    case ${__stockade_condition^^}:$1 in
       EXIT:- | 0:-) __stockade_on_exit= ;;
-      EXIT:* | 0:*) __stockade_on_exit=$action ;;
+      EXIT:* | 0:*) __stockade_on_exit=$1 ;;
       # Bash would put these back as this function returns.
-      ERR:- | DEBUG:- | RETURN:-) builtin trap '' "$condition" ;;
-      RETURN:?*) builtin trap "case \${FUNCNAME-} in trap | __stockade_*) ;; *) $action"$'\nesac' RETURN ;;
-      *) builtin trap -- "$action" "$condition" || status=$? ;;
+      ERR:- | DEBUG:- | RETURN:-) builtin trap '' "$__stockade_condition" ;;
+      RETURN:?*) builtin trap "case \${FUNCNAME-} in trap | __stockade_*) ;; *) $1"$'\nesac' RETURN ;;
+      *) builtin trap -- "$1" "$__stockade_condition" || __stockade_failed=$? ;;
     esac
   done
-  builtin return "$status"
+  builtin return "$__stockade_failed"
 }
 
 builtin trap '{ [[ ! $__stockade_running ]] || \builtin exit 130; } 2>/dev/null' RTMAX

@@ -107,6 +107,20 @@ def test_other_traps_work_as_in_a_script(sh):
     assert sh("f() { trap 'echo left' RETURN; echo in; }; f").stdout == "in\nleft\n"
 
 
+@pytest.mark.parametrize("listing", ["trap", "trap -p", "trap -p EXIT"])
+def test_traps_can_be_saved_and_put_back(sh, listing):
+    assert sh(f"set -u; kept=1; {listing}").stdout == ""
+    code = f"""trap "echo 'first'" EXIT; old=$({listing}); trap 'echo no' EXIT; eval "$old" """
+    assert sh(code).stdout == "first\n"
+    assert sh(f"(trap : EXIT; {listing}); exit").stdout == "trap -- ':' EXIT\n"
+    assert sh("trap : INT; trap -p INT; echo $kept").stdout == "trap -- ':' SIGINT\n1\n"
+
+
+def test_a_trap_is_set_whatever_names_are_read_only(sh):
+    code = "set -e; readonly action='echo no' status=1 condition=2; trap 'echo bye' EXIT; echo hi"
+    assert sh(code).stdout == "hi\nbye\n"
+
+
 def test_a_failure_names_its_line_and_cause(sh):
     result = sh("```bash\ntrue\nno_such_command\n```")
     assert (result.status, result.exit_code) == ("error", 127)

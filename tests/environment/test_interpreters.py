@@ -101,6 +101,18 @@ def test_a_base_that_is_reached_through_links_works(host):
     )
 
 
+def test_what_a_guest_installs_for_its_user_can_be_imported_at_once(host):
+    host.variables["STOCKADE_PYTHON"] = os.path.realpath(sys.executable)
+    code = """
+        import pathlib, site
+        folder = pathlib.Path(site.getusersitepackages())
+        folder.mkdir(parents=True)
+        (folder / "alpha.py").write_text("print('I am alpha')")
+        __import__("alpha") and None
+    """
+    assert host.run(code) == "I am alpha"
+
+
 def test_user_site_packages_come_alone(host):
     host.variables["STOCKADE_PYTHON"] = python = os.path.realpath(sys.executable)
     install(host, host.home / ".local" / "lib" / PYTHON / "site-packages", "alpha", python)

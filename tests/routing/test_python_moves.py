@@ -204,6 +204,21 @@ def test_only_what_needs_a_newer_python_stays_behind(box):
     assert box.run("quotes({'k': 1}), first([2])").value == ("1", 2)
 
 
+def test_an_enum_that_would_change_stays_behind(box):
+    code = """
+        import enum
+        class Plain(enum.IntEnum):
+            A = 1
+        class Labelled(int, enum.Enum):
+            def __new__(cls, number, label):
+                member = int.__new__(cls, number)
+                member._value_ = label
+                return member
+            A = 1, "7"
+    """
+    assert move_after(box, code) == ["Labelled"]
+
+
 def test_functions_keep_their_lines_and_their_way_with_tools(box):
     runs = [
         "import asyncio\nalias = double\n\ndef plain(n):\n    return alias(n) / n",

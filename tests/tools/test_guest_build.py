@@ -68,6 +68,7 @@ def test_failed_step_leaves_no_product():
 def test_only_old_surplus_entries_are_pruned():
     products = [cache.cached("product", [str(i)], Path.touch) for i in range(5)]
     os.utime(products[0].parent, (0, 0))
+    (products[0].parents[1] / ".scratch" / "left by a killed build").mkdir(parents=True)
     cache.cached("product", ["4"], Path.touch)
     assert [product.exists() for product in products] == [False, True, True, True, True]
 

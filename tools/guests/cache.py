@@ -39,6 +39,7 @@ def cached(name: str, inputs: Iterable[Input], make: Callable[[Path], object]) -
         raise BuildError(f"{error}: set XDG_CACHE_HOME to a folder that you can write") from None
     with lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
+        shutil.rmtree(shelf / ".scratch", ignore_errors=True)  # That of a killed build.
         if not (entry / name).exists():
             print(f"Building {name}", file=sys.stderr, flush=True)
             _make_entry(entry, name, make)
@@ -50,7 +51,6 @@ def cached(name: str, inputs: Iterable[Input], make: Callable[[Path], object]) -
 def _make_entry(entry: Path, name: str, make: Callable[[Path], object]) -> None:
     # The product appears by a rename, so a killed build leaves no half of one.
     scratch = entry.with_name(".scratch")
-    shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir()
     try:
         make(scratch / name)

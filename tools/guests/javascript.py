@@ -18,7 +18,10 @@ _LINUX = (
     "-D__STDC_NO_ATOMICS__=1",
 )
 # What guests/node imports from the runtime.
-_SHARED_WITH_NODE = ("errors.js", "native.js", "tools.js", "values.js", "report.js", "unpack.js")
+_SHARED_WITH_NODE = (
+    *("calls.js", "errors.js", "native.js", "pack_encoder.js", "report.js", "tools.js"),
+    *("unpack.js", "values.js"),
+)
 _BUILT_INS = re.compile(
     r"\b(?:Array|ArrayBuffer|BigInt|Boolean|DataView|Date|DOMException|JSON|Map|Math|Number|Object"
     r"|Promise|Proxy|Reflect|RegExp|Set|String|Symbol|WeakMap|WeakSet|(?:Ui|I)nt\d+Array"
@@ -64,7 +67,7 @@ def build() -> Path:
         write_runtime(root)
         path.write_bytes(precompile.precompile(snapshot.snapshot(module.read_bytes(), root)))
 
-    steps = [Path(__file__), Path(snapshot.__file__), *precompile.identity()]
+    steps = [Path(__file__), *snapshot.identity(), *precompile.identity()]
     return cached("javascript.cwasm", [*steps, module, _RUNTIME], make)
 
 

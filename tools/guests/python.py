@@ -40,7 +40,7 @@ def _started() -> Path:
         lay_out(root)
         path.write_bytes(snapshot.snapshot(module.read_bytes(), root))
 
-    steps = [Path(__file__), Path(snapshot.__file__)]
+    steps = [Path(__file__), *snapshot.identity()]
     runner = _runner_files(without="linux")
     inputs: list[str | Path] = [*steps, module, cpython.standard_library(), *runner]
     inputs += runner.values()
@@ -61,7 +61,7 @@ def modules() -> Path:
         (root / "modules").rename(path)
 
     # The shim is no input: it adds no module.
-    return cached("python.modules", [script, library], make)
+    return cached("python.modules", [Path(__file__), script, library], make)
 
 
 def build() -> Path:

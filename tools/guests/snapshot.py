@@ -4,11 +4,10 @@ from pathlib import Path
 
 import wasmtime
 
-from tools.guests import wasm_binary
+from tools.guests import wasm_binary, wasm_module
 from tools.guests.errors import BuildError
 from tools.guests.wasm_binary import PAGE_SIZE, Reader, Section, SectionId, WasmError
 
-_I32_CONST = 0x41
 _END = b"\x0b"
 _GLOBAL = b"\x03"
 _MAX_WASM_STACK = 2 << 20  # Wasmtime refuses more than its async stack size, which is this.
@@ -41,12 +40,12 @@ class Guest:
         self._exports = linker.instantiate(self._store, compiled).exports(self._store)
         self.call("_initialize")
 
-    def call(self, name: str, *arguments: int) -> object:
+    def call(self, name: str) -> object:
         function = self._exports.get(name)
         if not isinstance(function, wasmtime.Func):
             raise WasmError(f"the guest exports no function {name}")
         try:
-            return function(self._store, *arguments)
+            return function(self._store)
         except (wasmtime.Trap, wasmtime.WasmtimeError) as error:
             raise BuildError(f"the guest failed in {name}: {error}") from None
 
@@ -61,6 +60,11 @@ class Guest:
         return with_memory(self._module, self.memory())
 
 
+def identity() -> list[Path]:
+    """What a snapshot depends on beside the guest, for a cache's key."""
+    return [Path(__file__), Path(wasm_binary.__file__), Path(wasm_module.__file__)]
+
+
 def snapshot(module: bytes, root: Path) -> bytes:
     """Returns `module` as it is after `_initialize` and `stockade_init`."""
     guest = Guest(module, root)
@@ -72,9 +76,10 @@ def with_memory(module: bytes, memory: bytes) -> bytes:
     """Replaces the module's data with one segment, which Wasmtime maps copy-on-write."""
     sections = wasm_binary.read_sections(module)
     payloads = dict(sections)
+    parsed = wasm_module.parse(module)
     # The stack lies below all data, and holds nothing between calls.
-    stack_pointer, start = _stack_pointer(payloads[SectionId.GLOBAL])
-    if start > min(Reader(payloads[SectionId.DATA]).vector(_segment_offset)):
+    stack_pointer, start = _stack_pointer(parsed)
+    if start > min(_constant(address) for address, _ in parsed.data):
         raise WasmError("the guest's stack does not come first in its memory")
     image = memory[start:].rstrip(b"\0")
     segment = b"\0" + wasm_binary.i32_const(start) + _END + wasm_binary.sized(image)
@@ -102,30 +107,16 @@ def _with_export(export_section: bytes, stack_pointer: int) -> bytes:
     return wasm_binary.unsigned(count + 1) + export_section[reader.position :] + added
 
 
-def _stack_pointer(global_section: bytes) -> tuple[int, int]:
+def _stack_pointer(module: wasm_module.Module) -> tuple[int, int]:
     """Returns its index, and its value at rest. Any other mutable global would be lost state."""
-    variables = Reader(global_section).vector(_global)
-    mutable = [(i, value) for i, (is_mutable, value) in enumerate(variables) if is_mutable]
+    mutable = [(i, one.value) for i, one in enumerate(module.globals) if one.mutable]
     if len(mutable) != 1:
         raise WasmError(f"the guest has {len(mutable)} mutable globals, not just a stack pointer")
-    return mutable[0]
+    index, value = mutable[0]
+    return index, _constant(value)
 
 
-def _global(reader: Reader) -> tuple[bool, int]:
-    _value_type, is_mutable = reader.take(2)
-    return bool(is_mutable), _constant(reader)
-
-
-def _segment_offset(reader: Reader) -> int:
-    if reader.unsigned() != 0:
-        raise WasmError("the guest has a passive data segment")
-    offset = _constant(reader)
-    reader.sized()
-    return offset
-
-
-def _constant(reader: Reader) -> int:
-    opcode, value, end = reader.byte(), reader.signed(), reader.take(1)
-    if opcode != _I32_CONST or end != _END:
-        raise WasmError("the guest has an initialiser that is not one i32.const")
-    return value
+def _constant(address: wasm_module.Address) -> int:
+    if address.base is not None:
+        raise WasmError("the guest has an initialiser that is no constant")
+    return address.offset

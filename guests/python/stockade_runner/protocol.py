@@ -14,7 +14,8 @@ FETCHED = 24
 WARM = 37  # Only an agent sends it.
 
 FOR_EVER = -1
-MAX_MESSAGE = "64 MiB"
+MAX_MESSAGE_SIZE = 64 << 20
+MAX_MESSAGE = f"{MAX_MESSAGE_SIZE >> 20} MiB"
 
 # Takes the place of the head of a message that did not fit in the guest's memory.
 TOO_LARGE = b"too large"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _signal  # type: ignore[import-not-found]
+import site
 import sys
 
 TYPE_CHECKING = False
@@ -41,6 +42,9 @@ def main() -> NoReturn:
 
     if sys.path[0] == process.FOLDER:
         del sys.path[0]
+    # `site` has skipped it if `pip install --user` has yet to make it.
+    if site.ENABLE_USER_SITE and site.getusersitepackages() not in sys.path:
+        sys.path.append(site.getusersitepackages())
     runner.install()
     for name in _ADAPTED:
         imports.when_imported(name, adapt)

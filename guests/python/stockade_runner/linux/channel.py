@@ -12,7 +12,7 @@ from _thread import RLock, start_new_thread
 from posix import _exit, getpid, write
 
 from ..interrupts import uninterruptible
-from ..protocol import DONE, REPLY, SETUP, TOO_LARGE
+from ..protocol import DONE, MAX_MESSAGE_SIZE, REPLY, SETUP, TOO_LARGE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     Message = tuple[int, int, bytes, bytes]
 
 _DESCRIPTOR = 3
-_MAX_SIZE = 64 << 20
 _PIECE = 1 << 16
 
 _owner = 0
@@ -71,7 +70,7 @@ def end_run() -> None:
 
 def send(kind: int, number: int, head: bytes, body: bytes, /) -> bool:
     """Returns False, having sent nothing, if the message is too large."""
-    if len(head) + len(body) > _MAX_SIZE:
+    if len(head) + len(body) > MAX_MESSAGE_SIZE:
         return False
     if not in_child():
         sizes = kind | number << 32 | len(head) << 64 | len(body) << 96

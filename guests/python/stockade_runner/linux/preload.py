@@ -32,7 +32,7 @@ def load(arguments: list[str]) -> None:
         except BaseException as error:
             _failure = f"cannot import {name} ({type(error).__name__}: {error})"
             return
-    _expect_late_folders()
+    _expect_mounts()
     if _zygote is not None:
         for name in ("codec", "displays", "randomness", "report"):
             getattr(lazy, name)
@@ -43,9 +43,9 @@ def load(arguments: list[str]) -> None:
             lazy.randomness.renew()
 
 
-def _expect_late_folders() -> None:
-    """`site` skips folders that are not there: a mount, or what `pip install --user` will make."""
-    folders = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
+def _expect_mounts() -> None:
+    """`site` skips the folders that are not there, and a zygote has no mounts."""
+    folders: list[str] = []
     for packages in filter(os.path.isdir, site.getsitepackages()):
         for name in sorted(os.listdir(packages)):
             if name.endswith(".pth"):

@@ -132,6 +132,10 @@ def _reduce_enum(
     cls: Any, header: dict[str, Any], attributes: dict[str, Any]
 ) -> tuple[Reduction, list[Step], dict[str, Any]]:
     members = cls.__members__
+    if issubclass(cls, (int, float, str, bytes)) and not all(
+        cls._member_type_.__eq__(member, member._value_) is True for member in members.values()
+    ):
+        raise LookupError("its members are more than their values")
     values = {name: member._value_ for name, member in members.items()}
     make = _make_class, (type(cls), cls.__name__, cls.__bases__, {**header, **values})
     extras = {

@@ -14,12 +14,11 @@ from collections import deque
 from typing import Any
 
 from .. import calls
-from ..protocol import MAX_MESSAGE, TOO_LARGE
+from ..protocol import MAX_MESSAGE, MAX_MESSAGE_SIZE, TOO_LARGE
 from ..tools import Denied
 
 _PORTS = {"http": 80, "https": 443}
 _ORIGIN_HEADERS = ("authorization", "cookie", "host", "proxy-authorization")
-_MAX_REQUEST = 64 << 20
 # The code may replace json's functions.
 _to_json = json.JSONEncoder().encode
 _from_json = json.JSONDecoder().decode
@@ -92,7 +91,7 @@ class _Socket:
 
     def sendall(self, data: Any) -> None:
         view = memoryview(data)
-        if len(self._unread) + len(self._body) + view.nbytes > _MAX_REQUEST:
+        if len(self._unread) + len(self._body) + view.nbytes > MAX_MESSAGE_SIZE:
             raise OSError(errno.EMSGSIZE, f"the request is larger than {MAX_MESSAGE}")
         self._unread += view
         if (self._head or self._read_head()) and self._read_body():
