@@ -1,4 +1,4 @@
-// File calls for runtime/fs. Each returns what libc does, but a failure is a negative WASI errno.
+// File calls for runtime/files.js. Each returns what libc does, or a negative WASI errno.
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>

@@ -88,7 +88,9 @@ void StockadeInit(void) {
   // runtime/native.js takes this global away again.
   JSValue native = JS_NewObject(ctx);
   AddChannelNatives(ctx, native);
+  AddEvaluationNatives(ctx, native);
   AddFileNatives(ctx, native);
+  AddReflectionNatives(ctx, native);
   AddSystemNatives(ctx, native);
   RunInstall(ctx, native);
   JSValue global = JS_GetGlobalObject(ctx);

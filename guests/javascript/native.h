@@ -12,7 +12,9 @@
   JS_SetPropertyFunctionList(ctx, object, list, sizeof(list) / sizeof((list)[0]))
 
 void AddChannelNatives(JSContext* ctx, JSValueConst native);
+void AddEvaluationNatives(JSContext* ctx, JSValueConst native);
 void AddFileNatives(JSContext* ctx, JSValueConst native);
+void AddReflectionNatives(JSContext* ctx, JSValueConst native);
 void AddSystemNatives(JSContext* ctx, JSValueConst native);
 
 #endif  // STOCKADE_GUESTS_JAVASCRIPT_NATIVE_H_

@@ -24,7 +24,7 @@ static inline size_t PlatformStackLimit(void) { return 3 << 20; }
 // Opens a file under /runtime, or returns null.
 FILE* PlatformOpenRuntimeFile(const char* path);
 
-// WASI's number for an errno, by which runtime/system.js knows it.
+// WASI's number for an errno, by which runtime/files.js knows it.
 int PlatformWasiError(int error);
 
 // How much of the stack the engine may use.

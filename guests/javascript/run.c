@@ -20,8 +20,8 @@ static struct {
 
   volatile uint32_t interrupted;  // Set by the worker.
   bool exiting;
-  bool reporting;   // The user's code is over, so interrupts no longer apply.
-  bool needs_loop;  // The runtime holds something that it must see to before the run ends.
+  bool uninterruptible;  // While the runtime applies Setup, or reports a failed run.
+  bool needs_loop;       // The runtime holds something that it must see to before the run ends.
   bool done;
 } run;
 
@@ -31,7 +31,7 @@ static double NowMs(void) {
   return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
 }
 
-static bool MustStop(void) { return (run.interrupted || run.exiting) && !run.reporting; }
+static bool MustStop(void) { return (run.interrupted || run.exiting) && !run.uninterruptible; }
 
 // Some of the engine's functions swallow even an uncatchable error, so it is thrown again at every
 // call and loop until the run ends.
@@ -211,10 +211,10 @@ static bool Serve(void) {
   bool ready = true;
   if (message.kind == kStockadeSetup) {
     // The sandbox gets only this one Setup, so an interrupt must not cut it short.
-    run.reporting = true;
+    run.uninterruptible = true;
     ready = message.head != NULL &&
             Hook("setUp", JS_NewString(run.ctx, message.head), JS_NewString(run.ctx, message.body));
-    run.reporting = false;
+    run.uninterruptible = false;
     js_free(run.ctx, message.head);
     message = ChannelReceive(run.ctx, -1);
   }
@@ -227,7 +227,7 @@ static bool Serve(void) {
 
 // Leaves nothing of a failed run to happen in the next one.
 static void Abandon(void) {
-  run.reporting = true;
+  run.uninterruptible = true;
   JSValue error = JS_GetException(run.ctx);
   EngineDropJobs(run.ctx);
   while (run.rejection_count > 0) JS_FreeValue(run.ctx, run.rejections[--run.rejection_count]);
@@ -249,7 +249,7 @@ static void SendLastResort(void) {
 
 void StockadeRun(void) {
   run.interrupted = 0;
-  run.exiting = run.reporting = run.needs_loop = run.done = false;
+  run.exiting = run.uninterruptible = run.needs_loop = run.done = false;
   *EngineInterruptCounter(run.ctx) = 1;
   if (run.origin_ms == 0) run.origin_ms = NowMs();
   // For every run, so that no copy of this memory repeats another's numbers.

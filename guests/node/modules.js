@@ -4,6 +4,7 @@ import fs from "node:fs";
 import Module, { createRequire } from "node:module";
 import path from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
+import { missingExport } from "../javascript/runtime/errors.js";
 
 const SCRIPT = path.resolve("<code>");
 const { readFileSync } = fs;
@@ -130,10 +131,7 @@ export async function importBinding(specifier, name) {
   // Node cannot always tell the names that a CommonJS package exports.
   const holder = [exports, exports?.default].find((one) => name in Object(one));
   if (holder !== undefined) return holder[name];
-  const known = Object.keys(exports).join(", ");
-  throw new SyntaxError(
-    `The module '${specifier}' has no export named '${name}'. It has: ${known}`,
-  );
+  throw missingExport(specifier, name, exports);
 }
 
 /** The variables that CommonJS gives a file. */

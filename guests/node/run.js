@@ -2,6 +2,7 @@
 // exit, and the listeners on `process` are its own.
 import { EventEmitter } from "node:events";
 import fs from "node:fs";
+import { acceptReply, callsHoldRun, dropCalls } from "../javascript/runtime/calls.js";
 import { Denied } from "../javascript/runtime/errors.js";
 import {
   errorHead,
@@ -11,7 +12,7 @@ import {
   valueBody,
   valueTooLarge,
 } from "../javascript/runtime/report.js";
-import { acceptReply, callsHoldRun, dropCalls, installTools } from "../javascript/runtime/tools.js";
+import { installTools } from "../javascript/runtime/tools.js";
 import { unpack } from "../javascript/runtime/unpack.js";
 import { decode } from "../javascript/runtime/values.js";
 import {

@@ -13,7 +13,7 @@ const places = new Map();
 const originals = new Map();
 let originalGlobals;
 
-export const isObject = (value) => Object(value) === value;
+export const isObjectOrFunction = (value) => Object(value) === value;
 
 /** Reads no getter. */
 function dataMembers(holder) {
@@ -37,7 +37,7 @@ export function noteBuiltIns() {
     ...[...originalGlobals].map(([name, value]) => [value, { path: [name] }]),
   ];
   for (const [value, place] of found) {
-    if (!isObject(value) || places.has(value)) continue;
+    if (!isObjectOrFunction(value) || places.has(value)) continue;
     places.set(value, place);
     const isPlainFunction = typeof value === "function" && place.path.length > 1;
     if (place.path.length === MAX_PATH || isPlainFunction || leaves.includes(value)) continue;
@@ -51,14 +51,14 @@ export function noteBuiltIns() {
 /** A user's module comes as an import if it offers functions. Its data comes by value. */
 function* modulePlaces() {
   for (const [module, exports] of loadedModules()) {
-    if (!isObject(exports)) continue;
+    if (!isObjectOrFunction(exports)) continue;
     const functions = [...dataMembers(exports)].filter(
       ([key, member]) => typeof member === "function" && isData(exports, key),
     );
     const whole = typeof exports === "function" ? [[[], exports]] : [];
     for (const [path, value] of [...whole, ...functions.map(([key, value]) => [[key], value])]) {
       yield [value, { module, path, own: true }];
-      if (!isObject(value.prototype)) continue;
+      if (!isObjectOrFunction(value.prototype)) continue;
       yield [value.prototype, { module, path: [...path, "prototype"], own: true }];
     }
     if (functions.length > 0) yield [exports, { module, path: [], own: true }];

@@ -21,6 +21,13 @@ export function invalidArgument(name, expected) {
   return withCode(error, "ERR_INVALID_ARG_TYPE");
 }
 
+export function missingExport(specifier, name, exports) {
+  const known = Object.keys(exports).join(", ");
+  return new SyntaxError(
+    `The module '${specifier}' has no export named '${name}'. It has: ${known}`,
+  );
+}
+
 /** Throws for any option that is set and is not among `supported`, so that none is ignored. */
 export function checkOptions(where, options, supported) {
   for (const name of Object.keys(options ?? {})) {

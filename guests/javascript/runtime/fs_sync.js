@@ -1,9 +1,6 @@
 // The operations of Node's `fs` module. fs.js offers each as synchronous, promised and called back.
 import { inEncoding, toBytes } from "./buffer.js";
 import { checkOptions, withCode } from "./errors.js";
-import { Dirent, Stats } from "./fs_stats.js";
-import { native } from "./native.js";
-import { path as paths } from "./path.js";
 import {
   absolute,
   checked,
@@ -14,7 +11,10 @@ import {
   readSome,
   systemError,
   writeAll,
-} from "./system.js";
+} from "./files.js";
+import { Dirent, Stats } from "./fs_stats.js";
+import { native } from "./native.js";
+import { path as paths } from "./path.js";
 import { bytesOf } from "./text.js";
 
 export const constants = { F_OK: 0, X_OK: 1, W_OK: 2, R_OK: 4, COPYFILE_EXCL: 1 };

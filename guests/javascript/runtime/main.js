@@ -13,10 +13,11 @@ import { importBinding, importMeta, moduleSource, resolveModule, scriptScope } f
 import { moveHooks } from "./move.js";
 import { native } from "./native.js";
 import { path } from "./path.js";
+import { performance } from "./performance.js";
 import { process } from "./process.js";
 import { abandon, finish, isOutOfMemory } from "./run.js";
 import { TextDecoder, TextEncoder } from "./text.js";
-import { performance, timers } from "./timers.js";
+import { timers } from "./timers.js";
 import { getToolInfo, installTools, listTools } from "./tools.js";
 import { URL } from "./url.js";
 import { URLSearchParams } from "./url_search_params.js";

@@ -1,6 +1,6 @@
 // `require` and `import`: the built-in modules, and the user's own files.
 import { builtins, fileURLToPath, pathToFileURL } from "./builtins.js";
-import { withCode } from "./errors.js";
+import { missingExport, withCode } from "./errors.js";
 import { fs } from "./fs.js";
 import { native } from "./native.js";
 import { path } from "./path.js";
@@ -118,10 +118,7 @@ export async function importBinding(specifier, name) {
   if (isNative) files.get(file).namespace = exports;
   if (name === undefined || (name === "default" && !isNative)) return exports;
   if (name in Object(exports)) return exports[name];
-  const known = Object.keys(exports).join(", ");
-  throw new SyntaxError(
-    `The module '${specifier}' has no export named '${name}'. It has: ${known}`,
-  );
+  throw missingExport(specifier, name, exports);
 }
 
 /** The user's own files of code that are loaded, as [path, exports]. */

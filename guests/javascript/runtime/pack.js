@@ -1,16 +1,15 @@
 // Writes the variables to a file, for unpack.js, which describes the format. It calls none of the
 // user's getters, and writes a "lost" record for whatever could not be made again exactly.
-import { currentPlaces, isObject, patches, variables } from "./built_in_places.js";
+import { currentPlaces, isObjectOrFunction, patches, variables } from "./built_in_places.js";
 import { EventEmitter } from "./events.js";
 import { operations } from "./fs_sync.js";
 import { native } from "./native.js";
 import { classOwning, describeCode, isClass, isWrittenIn } from "./pack_code.js";
+import { Encoder, flagsOf, LOST } from "./pack_encoder.js";
 import { process } from "./process.js";
-import { ACCESSOR, CONFIGURABLE, ENUMERABLE, WRITABLE, WRITTEN } from "./unpack.js";
+import { WRITTEN } from "./unpack.js";
 import { URL } from "./url.js";
 
-const LOST = { kind: "lost" };
-const FLUSH_AT = 1 << 18;
 const VIEW = /.Array$|^DataView$/;
 
 function describeSymbol(symbol) {
@@ -27,34 +26,8 @@ function lockOf(object) {
   return Object.isSealed(object) ? "seal" : "preventExtensions";
 }
 
-class Packing {
+class Packing extends Encoder {
   places = currentPlaces();
-  ids = new Map();
-
-  refer(value) {
-    switch (typeof value) {
-      case "string":
-      case "boolean":
-        return value;
-      case "number":
-        if (Object.is(value, -0)) return ["number", "-0"];
-        return Number.isFinite(value) ? value : ["number", String(value)];
-      case "bigint":
-        return ["bigint", value.toString(16)];
-      case "undefined":
-        return [];
-      default:
-        if (value === null) return null;
-        if (!this.ids.has(value)) this.ids.set(value, this.ids.size);
-        return [this.ids.get(value)];
-    }
-  }
-
-  referAll(values) {
-    const references = [];
-    for (const value of values) references.push(this.refer(value));
-    return references;
-  }
 
   /** Most built-in classes keep state where no property shows it. */
   isOrdinary(object) {
@@ -111,11 +84,7 @@ class Packing {
       if (key === "prototype" && native.classOf(object).includes("Generator")) continue;
       const member = Object.getOwnPropertyDescriptor(object, key);
       const isData = "value" in member;
-      const flags =
-        (member.writable ? WRITABLE : 0) |
-        (member.enumerable ? ENUMERABLE : 0) |
-        (member.configurable ? CONFIGURABLE : 0) |
-        (isData ? 0 : ACCESSOR);
+      const flags = flagsOf(member);
       const isWritten =
         type !== undefined &&
         (isData ? [member.value] : [member.get, member.set].filter(Boolean)).every((part) =>
@@ -129,7 +98,7 @@ class Packing {
   }
 
   describe(value) {
-    if (!isObject(value)) return describeSymbol(value);
+    if (!isObjectOrFunction(value)) return describeSymbol(value);
     if (this.places.has(value)) return { kind: "place", ...this.places.get(value) };
     if (native.isProxy(value)) return LOST;
     if (Object.getPrototypeOf(value) === URL.prototype) {
@@ -149,30 +118,14 @@ class Packing {
     if (!Object.isExtensible(value)) record.lock = lockOf(value);
     return record;
   }
-
-  /** Objects that are met on the way join the end of `ids`, so no depth is too great. */
-  *lines() {
-    yield {
-      cwd: process.cwd(),
-      env: Object.entries(process.env),
-      variables: variables().map(([name, kind, value]) => [name, kind, this.refer(value)]),
-    };
-    for (const value of this.ids.keys()) yield this.describe(value);
-  }
 }
 
 /** Returns the names of what it left out. Unpacking names the variables that reach a lost record. */
 export function pack(path) {
   const file = operations.open(path, "w");
   try {
-    let text = "";
-    for (const line of new Packing().lines()) {
-      text += `${JSON.stringify(line)}\n`;
-      if (text.length < FLUSH_AT) continue;
-      operations.writeFile(file, text);
-      text = "";
-    }
-    operations.writeFile(file, text);
+    const header = { cwd: process.cwd(), env: process.env, variables: variables() };
+    new Packing().encode(header, (text) => operations.writeFile(file, text));
   } finally {
     operations.close(file);
   }

@@ -1,6 +1,6 @@
 // Node's `path` module, for POSIX.
 import { invalidArgument } from "./errors.js";
-import { cwd } from "./system.js";
+import { cwd } from "./files.js";
 
 function text(value) {
   if (typeof value !== "string") throw invalidArgument("path", "a string");

@@ -1,10 +1,10 @@
 // Node's `process`, where a run stands for the process.
 import { invalidArgument } from "./errors.js";
 import { EventEmitter, watchListeners } from "./events.js";
+import { cwd, onPath, setCwd, systemError } from "./files.js";
 import { native } from "./native.js";
 import { path } from "./path.js";
 import { Readable, Writable } from "./streams.js";
-import { cwd, onPath, setCwd, systemError } from "./system.js";
 
 let code;
 let exiting = false;

@@ -1,4 +1,6 @@
 // The event loop, and the report that ends a run. run.c is the other half.
+
+import { acceptReply, callsHoldRun, dropCalls } from "./calls.js";
 import { closeGroups } from "./console.js";
 import { EventEmitter } from "./events.js";
 import { native } from "./native.js";
@@ -12,7 +14,6 @@ import {
   valueTooLarge,
 } from "./report.js";
 import { dropTimers, Timeout, timersHoldRun } from "./timers.js";
-import { acceptReply, callsHoldRun, dropCalls } from "./tools.js";
 
 const isPending = (promise) => native.promiseState(promise) === "pending";
 

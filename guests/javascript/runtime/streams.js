@@ -1,7 +1,7 @@
 // Enough of Node's streams for standard input and output, and for reading and writing files.
 import { asBuffer, inEncoding, toBytes } from "./buffer.js";
 import { EventEmitter, watchListeners } from "./events.js";
-import { readSome, writeAll } from "./system.js";
+import { readSome, writeAll } from "./files.js";
 import { TextDecoder } from "./text.js";
 import { timers } from "./timers.js";
 

@@ -1,5 +1,5 @@
 // Timers, which belong to the run that set them.
-import { checkOptions, invalidArgument } from "./errors.js";
+import { invalidArgument } from "./errors.js";
 import { native } from "./native.js";
 
 const MAX_DELAY = 2 ** 31 - 1;
@@ -9,7 +9,6 @@ const active = new Map();
 const queue = [];
 let lastId = 0;
 let lastOrder = 0;
-let origin;
 let holding = 0; // How many active timers keep the run going.
 
 const isBefore = (a, b) => a.due < b.due || (a.due === b.due && a.order < b.order);
@@ -135,29 +134,3 @@ export function dropTimers() {
   queue.length = 0;
   holding = 0;
 }
-
-const marks = new Map();
-
-function timeOf(mark) {
-  if (marks.has(mark)) return marks.get(mark);
-  throw new SyntaxError(`The "${mark}" performance mark has not been set`);
-}
-
-export const performance = {
-  now: native.now,
-  mark(name, options) {
-    checkOptions("performance.mark", options, []);
-    marks.set(name, native.now());
-    return { name, entryType: "mark", startTime: timeOf(name), duration: 0 };
-  },
-  measure(name, start, end) {
-    if (typeof start === "object") throw invalidArgument("start", "the name of a mark");
-    const startTime = start === undefined ? 0 : timeOf(start);
-    const duration = (end === undefined ? native.now() : timeOf(end)) - startTime;
-    return { name, entryType: "measure", startTime, duration };
-  },
-  get timeOrigin() {
-    origin ??= Date.now() - native.now();
-    return origin;
-  },
-};

@@ -1,9 +1,9 @@
 // The host's tools, as global functions that return promises.
+import { startCall } from "./calls.js";
 import { Denied, raisedAt, ToolError } from "./errors.js";
 import { native } from "./native.js";
 import { decode, encodeArgument, isPlainObject } from "./values.js";
 
-const MAX_OUTSTANDING = 256;
 const RESERVED = new Set(
   `await break case catch class const continue debugger default delete do else enum export extends
   false finally for function if implements import in instanceof interface let new null package
@@ -14,12 +14,6 @@ const RESERVED = new Set(
 let names = [];
 // Kept as JSON until someone asks, as most code never does.
 let descriptionsJson = "[]";
-const outstanding = new Map();
-const waiting = [];
-// Those of both that have not been given up.
-const unsettled = new Set();
-let nextWaiting = 0;
-let lastId = 0;
 // Each tool and each object that holds some, with its place: see built_in_places.js.
 const places = new Map();
 
@@ -35,34 +29,6 @@ function encodeCall(tool, values) {
       ([name, value]) => `${JSON.stringify(name.toWellFormed())}:${encodeArgument(tool, value)}`,
     );
   return `{"args":[],"kwargs":{${named.join(",")}}}`;
-}
-
-function sendWaiting() {
-  while (nextWaiting < waiting.length && outstanding.size < MAX_OUTSTANDING) {
-    const call = waiting[nextWaiting];
-    waiting[nextWaiting++] = undefined;
-    if (!unsettled.has(call)) continue;
-    lastId = (lastId + 1) >>> 0;
-    if (call.send(lastId)) {
-      outstanding.set(lastId, call);
-    } else {
-      unsettled.delete(call);
-      call.tooLarge();
-    }
-  }
-  if (nextWaiting === waiting.length) waiting.length = nextWaiting = 0;
-}
-
-/**
- * Sends a tool call or a fetch when its turn comes. `call` has `send(id)`, which is false if the
- * message is too large, `tooLarge()` and `accept(head, body)`. Returns a way to give it up.
- */
-export function startCall(call) {
-  native.needLoop();
-  unsettled.add(call);
-  waiting.push(call);
-  sendWaiting();
-  return () => unsettled.delete(call);
 }
 
 function callTool(tool, values) {
@@ -88,22 +54,6 @@ function callTool(tool, values) {
       },
     });
   });
-}
-
-export function acceptReply([id, head, body]) {
-  const call = outstanding.get(id);
-  if (call === undefined) return;
-  outstanding.delete(id);
-  sendWaiting();
-  if (unsettled.delete(call)) call.accept(head, body);
-}
-
-export const callsHoldRun = () => unsettled.size > 0;
-
-export function dropCalls() {
-  outstanding.clear();
-  unsettled.clear();
-  waiting.length = nextWaiting = 0;
 }
 
 function identifier(word) {

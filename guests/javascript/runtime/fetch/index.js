@@ -1,7 +1,8 @@
 // `fetch`. The supervisor makes each exchange, and judges each hop of a redirect anew.
+
+import { startCall } from "../calls.js";
 import { Denied, raisedAt } from "../errors.js";
 import { native } from "../native.js";
-import { startCall } from "../tools.js";
 import { AbortController, AbortSignal } from "./abort.js";
 import { Headers } from "./headers.js";
 import { parseUrl, REDIRECTS, Request, Response, received, takeBody } from "./messages.js";
