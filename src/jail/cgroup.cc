@@ -12,6 +12,7 @@
 
 #include "base/sys_jail.h"
 #include "base/text.h"
+#include "jail/cpu_quota.h"
 #include "jail/kernel_files.h"
 
 namespace stockade::jail {
@@ -52,9 +53,7 @@ Status LimitMemory(const Spec& spec) {
 
 Status LimitCpu(const Spec& spec) {
   const std::string& folder = spec.cgroup.cpu;
-  constexpr uint64_t kMinQuota = 1000;  // In microseconds, like the period.
-  const uint64_t period = spec.cpus < 0.01 ? 1'000'000 : 100'000;
-  const auto quota = std::max(kMinQuota, static_cast<uint64_t>(spec.cpus * period));
+  const auto [quota, period] = CpuQuota::For(spec.cpus);
   if (spec.cgroup.unified) {
     STOCKADE_CHECK(Set(folder, "cpu.max", Concat(quota, ' ', period)));
   } else {

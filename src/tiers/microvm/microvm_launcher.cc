@@ -110,6 +110,8 @@ class MicrovmLauncher final : public AgentLauncher {
                             .redirect_port = site.network.redirect_port},
                    .controls = {has.cpu.empty() ? "vm_cpus" : "cgroup_cpus"},
                    .guards = {.memory = true, .processes = true}};
+    // The VM's first process starts no agent without it.
+    if (site.network.redirect_port != 0) plan.controls.emplace_back("packet_filter");
     STOCKADE_TRY(plan.spec.steps, PlanRoot(site, runtime_folder()));
     const vm::Order order{.emulate = site.policy.emulate,
                           .cpus = std::min(GuestCpuCount(limits), kMaxCpus),

@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "base/text.h"
+#include "jail/cpu_quota.h"
 #include "jail/kernel_files.h"
 #include "tiers/docker/entry/entry.h"
 #include "tiers/docker/keeper/leftovers.h"
@@ -17,13 +17,6 @@ namespace {
 using jail::Step;
 using Array = Json::Array;
 using Object = Json::Object;
-
-// In microseconds, and within the kernel's bounds.
-constexpr int64_t kMinCpuQuota = 1000;
-int64_t CpuPeriod(double cpus) { return cpus < 0.01 ? 1'000'000 : 100'000; }
-int64_t CpuQuota(double cpus) {
-  return std::max<int64_t>(std::llround(cpus * CpuPeriod(cpus)), kMinCpuQuota);
-}
 
 Json ReadOnlyBind(const std::string& host, const std::string& guest) {
   return Object{{"Type", "bind"},
@@ -200,8 +193,8 @@ Json SandboxRequest(const jail::Spec& spec, const Order& order, const Layout& la
   host.Set("Memory", spec.memory);
   host.Set("MemorySwap", spec.memory);  // The two together, so no swap.
   host.Set("PidsLimit", spec.tasks);
-  host.Set("CpuPeriod", CpuPeriod(spec.cpus));
-  host.Set("CpuQuota", CpuQuota(spec.cpus));
+  host.Set("CpuPeriod", jail::CpuQuota::For(spec.cpus).period);
+  host.Set("CpuQuota", jail::CpuQuota::For(spec.cpus).quota);
   host.Set("MaskedPaths", MaskedPaths(spec));
   SetSysctls(host);
   if (!layout.has_name_files) SetNames(spec, host);
@@ -236,7 +229,7 @@ Result<std::vector<std::string>> CheckKept(const jail::Spec& spec, const Order& 
   }
   if (kept["Memory"] != Json(spec.memory)) return Unenforced("memory", "memory");
   if (kept["PidsLimit"] != Json(spec.tasks)) return Unenforced("processes", "pids");
-  const bool has_quota = kept["CpuQuota"] == Json(CpuQuota(spec.cpus));
+  const bool has_quota = kept["CpuQuota"] == Json(jail::CpuQuota::For(spec.cpus).quota);
   if (!has_quota && order.cpus_stated) return Unenforced("cpus", "cpu");
   std::vector<std::string> controls = {"cgroup_memory", has_quota ? "cgroup_cpus" : "no_cpu_limit",
                                        "cgroup_processes", "tmpfs_disk"};
