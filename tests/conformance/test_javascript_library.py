@@ -148,6 +148,11 @@ def test_assertions_tell_right_from_wrong(box, passing, failing):
         "const lines = []; open().on('line', (line) => lines.push(line))"
         ".on('close', () => console.log(lines.join('\\n')))",
         "for await (const line of open()) console.log(line)",
+        "for await (const line of open().on('close', () => {})) "
+        "{ await new Promise((done) => setTimeout(done, 2)); console.log(line) }",
+        "let all = ''; process.stdin.setEncoding('utf8')"
+        ".on('readable', () => { all += process.stdin.read() ?? '' })"
+        ".on('end', () => console.log(all.replace('\\r', '')))",
     ],
 )
 def test_usual_ways_of_reading_stdin_work_in_every_run(box, code):
@@ -221,6 +226,47 @@ def test_files_and_folders_can_be_managed(box):
 )
 def test_file_errors_have_nodes_codes(box, call, code):
     assert value(box, f"try {{ fs.{call} }} catch (error) {{ error.code }}") == code
+
+
+@pytest.mark.parametrize(
+    ("stream", "code"),
+    [
+        ("createReadStream('none')", "ENOENT"),
+        ("createReadStream('/tmp').resume()", "EISDIR"),
+        ("createWriteStream('none/a').end('x')", "ENOENT"),
+    ],
+)
+def test_file_streams_emit_their_errors(box, stream, code):
+    listeners = """.on('error', (error) => console.log(error.code))
+        .on('finish', () => console.log('finish')).on('close', () => console.log('close'))"""
+    result = box.run(f"fs.{stream}{listeners}", "javascript")
+    assert (result.ok, result.stdout) == (True, f"{code}\nclose\n")
+    assert code in box.run(f"fs.{stream}", "javascript").error.message
+
+
+@pytest.mark.parametrize("source", ["input", "require('readline').createInterface({input})"])
+def test_a_loop_over_a_missing_file_throws(box, source):
+    loop = f"try {{ for await (const _ of {source}); }} catch (error) {{ error.code }}"
+    assert value(box, f"const input = fs.createReadStream('none'); {loop}") == "ENOENT"
+
+
+def test_write_streams_can_be_closed_and_destroyed(box):
+    code = """
+        const [a, b] = ['a', 'b'].map((name) => fs.createWriteStream(name))
+        a.write('x'); await new Promise((done) => a.close(done))
+        await new Promise((done) => b.destroy().on('close', done))
+        const refusal = await new Promise((done) => b.write('x', done));
+        [fs.readFileSync('a', 'utf8'), refusal.code]
+    """
+    assert value(box, code) == ["x", "ERR_STREAM_DESTROYED"]
+
+
+def test_a_new_file_has_a_birth_time(box):
+    code = """
+        fs.writeFileSync('a', ''); const {birthtime, birthtimeMs} = fs.statSync('a');
+        [birthtime.getTime(), birthtimeMs].map((time) => Math.abs(Date.now() - time) < 60000)
+    """
+    assert value(box, code) == [True, True]
 
 
 def test_write_to_a_read_only_mount_is_a_denial(make_box, tier, tmp_path):

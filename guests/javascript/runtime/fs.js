@@ -2,7 +2,7 @@
 import { Dirent, Stats } from "./fs_stats.js";
 import { constants, operations, optionsOf } from "./fs_sync.js";
 import { readline } from "./readline.js";
-import { Readable, Writable } from "./streams.js";
+import { attempt, FileWritable, Readable } from "./streams.js";
 import { timers } from "./timers.js";
 
 const promised =
@@ -50,17 +50,24 @@ function existsSync(path) {
   }
 }
 
+function openFor(stream, path, flags) {
+  stream.fd = -1;
+  attempt(stream, () => {
+    stream.fd = operations.open(path, flags);
+  });
+  return stream;
+}
+
 function createReadStream(path, options) {
   const { encoding } = optionsOf("createReadStream", options, ["encoding"]);
-  const descriptor = path === "/dev/stdin" ? 0 : operations.open(path, "r");
-  const stream = new Readable(descriptor, () => descriptor === 0 || operations.close(descriptor));
+  const stream = new Readable(0, () => stream.fd > 0 && operations.close(stream.fd));
+  if (path !== "/dev/stdin") openFor(stream, path, "r");
   return encoding ? stream.setEncoding(encoding) : stream;
 }
 
 function createWriteStream(path, options) {
   const { flags = "w", encoding } = optionsOf("createWriteStream", options, ["flags", "encoding"]);
-  const descriptor = operations.open(path, flags);
-  return new Writable(descriptor, () => operations.close(descriptor), encoding);
+  return openFor(new FileWritable(-1, encoding), path, flags);
 }
 
 /** Node's callback form. Without a callback it gives a promise: models write `await fs.readFile`. */

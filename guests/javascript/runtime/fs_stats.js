@@ -24,13 +24,14 @@ class Typed {
 
 export class Stats extends Typed {
   /** Takes the array of files.c. */
-  constructor([mode, size, ino, nlink, ...times]) {
+  constructor([mode, size, ino, nlink, atime, mtime, ctime]) {
     super(mode);
     Object.assign(this, { mode, size, ino, nlink });
-    ["atime", "mtime", "ctime"].forEach((name, index) => {
-      this[`${name}Ms`] = times[index];
-      this[name] = new Date(times[index]);
-    });
+    // Where the system does not tell a file's birth, Node too gives its last change.
+    for (const [name, time] of Object.entries({ atime, mtime, ctime, birthtime: ctime })) {
+      this[`${name}Ms`] = time;
+      this[name] = new Date(time);
+    }
   }
 }
 

@@ -1,6 +1,7 @@
 // Node's `readline` and `readline/promises` modules, for input that is no terminal.
 import { checkOptions, invalidArgument } from "./errors.js";
 import { EventEmitter, watchListeners } from "./events.js";
+import { throwInLoop } from "./streams.js";
 import { timers } from "./timers.js";
 
 /** Lines are read only on demand, so none is lost between two questions as it is in Node. */
@@ -10,6 +11,8 @@ class Interface extends EventEmitter {
   #paused = false;
   #scheduled = false;
   #closed = false;
+  // A `for await` loop sets the pace, and the listeners get the lines as it takes them.
+  #iterating = false;
   #prompt;
 
   constructor(options, output) {
@@ -21,6 +24,7 @@ class Interface extends EventEmitter {
     this.input = settings.input.setEncoding("utf8");
     this.output = settings.output;
     this.#prompt = settings.prompt ?? "> ";
+    this.input.on("error", (error) => this.emit("error", error));
     watchListeners(this, () => this.resume());
   }
 
@@ -38,8 +42,9 @@ class Interface extends EventEmitter {
 
   #flow() {
     this.#scheduled = false;
-    while (!this.#paused && !this.#closed) {
+    while (!this.#paused && !this.#closed && !this.#iterating) {
       const line = this.#nextLine();
+      if (this.input.errored) return;
       if (line === undefined) this.close();
       else this.emit("line", line);
     }
@@ -85,14 +90,20 @@ class Interface extends EventEmitter {
   }
 
   async *[Symbol.asyncIterator]() {
-    for (
-      let line = this.#nextLine();
-      line !== undefined && !this.#closed;
-      line = this.#nextLine()
-    ) {
-      yield line;
+    this.#iterating = true;
+    try {
+      while (!this.#closed) {
+        const line = this.#nextLine();
+        if (this.input.errored) throwInLoop(this, this.input.errored);
+        if (line === undefined) break;
+        this.emit("line", line);
+        yield line;
+      }
+      this.close();
+    } finally {
+      this.#iterating = false;
+      if (!this.#closed && this.eventNames().length > 0) this.resume();
     }
-    this.close();
   }
 }
 
