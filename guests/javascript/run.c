@@ -230,6 +230,7 @@ static void Abandon(void) {
   run.uninterruptible = true;
   JSValue error = JS_GetException(run.ctx);
   EngineDropJobs(run.ctx);
+  EngineForgetUnfinishedModules(run.ctx);
   while (run.rejection_count > 0) JS_FreeValue(run.ctx, run.rejections[--run.rejection_count]);
   if (HeapRanOut()) HeapMakeRoom(JS_GetRuntime(run.ctx));
   if (!Hook("abandon", error, JS_NewBool(run.ctx, run.interrupted))) {
@@ -255,8 +256,9 @@ void StockadeRun(void) {
   // For every run, so that no copy of this memory repeats another's numbers.
   EngineReseed(run.ctx);
   HeapRecover(JS_GetRuntime(run.ctx));
-  if (!Serve()) Abandon();
-  EngineForgetUninitialized(run.ctx);
+  const bool failed = !Serve();
+  if (failed) Abandon();
+  EngineForgetUnreached(run.ctx, failed);
   if (!run.done) SendLastResort();
 }
 

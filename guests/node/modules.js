@@ -1,44 +1,16 @@
-// `require` and `import`, as from a file in /workspace. The user's own files load again once they
-// have changed, since code in a lasting sandbox edits its files and tries again.
+// `require` and `import`, as from a file in /workspace.
 import fs from "node:fs";
 import Module, { createRequire } from "node:module";
 import path from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { missingExport } from "../javascript/runtime/errors.js";
+import { forgetChanged, noteLoaded, watchImport } from "./module_caches.js";
 
 const SCRIPT = path.resolve("<code>");
-const { readFileSync } = fs;
 const load = createRequire(SCRIPT);
 const mainModule = new Module(SCRIPT);
-// By path: the text that `require` loaded, and the text and number of the version that `import` did.
-const required = new Map();
-const imported = new Map();
 let importFromScript;
 let friendlyFs;
-
-const isOwn = (file) => !file.includes("/node_modules/") && !file.endsWith(".node");
-
-function textOf(file) {
-  try {
-    return readFileSync(file, "latin1");
-  } catch {
-    return undefined;
-  }
-}
-
-function forgetChanged() {
-  for (const [file, text] of required) {
-    if (textOf(file) === text) continue;
-    required.delete(file);
-    delete load.cache[file];
-  }
-}
-
-function noteLoaded() {
-  for (const file of Object.keys(load.cache)) {
-    if (isOwn(file) && !required.has(file)) required.set(file, textOf(file));
-  }
-}
 
 /** Without a callback, `fs.readFile` and its like give a promise: models write `await` before them. */
 export function scriptFs() {
@@ -84,15 +56,6 @@ function fileOf(specifier) {
   return /^\.{0,2}\//.test(specifier) ? load.resolve(specifier) : undefined;
 }
 
-// Node keeps a module under its URL for good, so a later version's ends in "?2".
-function urlOf(file) {
-  const text = textOf(file);
-  const known = imported.get(file);
-  if (known?.text !== text) imported.set(file, { text, version: (known?.version ?? 0) + 1 });
-  const { version } = imported.get(file);
-  return `${pathToFileURL(file)}${version === 1 ? "" : `?${version}`}`;
-}
-
 const namespaceOf = (exports) => ({ __proto__: null, ...exports, default: exports });
 
 /** `import(…)` */
@@ -106,13 +69,11 @@ export async function importModule(given, options) {
     importer._compile("module.exports = (name, options) => import(name, options)", SCRIPT);
     importFromScript = importer.exports;
   }
-  forgetChanged();
+  const start = () => importFromScript(file ? pathToFileURL(file).href : specifier, options);
   try {
-    return await importFromScript(file === undefined ? specifier : urlOf(file), options);
+    return await (Module.isBuiltin(specifier) ? start() : watchImport(start));
   } catch (error) {
     throw withAdvice(error, specifier);
-  } finally {
-    noteLoaded();
   }
 }
 

@@ -32,6 +32,7 @@ import { compile, evaluate } from "./compile.js";
 import { freeDeadBuffers } from "./garbage.js";
 import { isRefusedFile } from "./globals.js";
 import { drain, dropTimers, real } from "./leftovers.js";
+import { forgetUnfinished, noteLoaded } from "./module_caches.js";
 import { importBinding } from "./modules.js";
 import { noteGivenGlobals, pack } from "./pack.js";
 import { resetStdio } from "./stdio.js";
@@ -42,6 +43,7 @@ import {
   stopNow,
   watchForInterrupts,
 } from "./stopping.js";
+import { closeTestRunner } from "./test_runner.js";
 import { declare, forget } from "./variables.js";
 
 const LAST_RESORT = JSON.stringify({
@@ -67,6 +69,8 @@ function sendDone(head, body) {
   dropTimers();
   dropCalls();
   resetStdio();
+  noteLoaded();
+  closeTestRunner();
   process.exitCode = undefined;
   for (const event of process.eventNames()) {
     for (const listener of process.listeners(event)) {
@@ -83,7 +87,10 @@ function abandon(head) {
   for (const thread of run.threads) thread.removeAllListeners().terminate();
   run = undefined;
   dropCalls();
-  drain(() => sendDone(head, ""));
+  drain(() => {
+    forgetUnfinished();
+    sendDone(head, "");
+  });
 }
 
 function fail(error) {

@@ -69,6 +69,28 @@ def test_any_declaration_can_be_repeated_in_any_way(make_box, first):
         assert value(box, "class x { static y = 4 }; x.y") == 4
 
 
+@pytest.mark.parametrize("first", ["var data = [1, 2]", "data = [1, 2]", "let data = [1, 2]"])
+def test_a_declaration_can_use_the_names_old_value(box, first):
+    value(box, first)
+    assert value(box, "const data = data.map((x) => x * 2); data") == [2, 4]
+    assert not box.run("null.x", "javascript").ok
+    assert box.run("data = 1", "javascript").error.type == "TypeError"
+
+
+def test_a_declaration_can_use_the_tool_or_input_that_it_hides(make_box):
+    def add(a: int, b: int) -> int:
+        return a + b
+
+    code = "const add = await add(1, 2); let n = n + 1; [add, n]"
+    assert value(make_box(tools=[add]), code, inputs={"n": 4}) == [3, 5]
+
+
+def test_a_constant_that_a_failed_run_did_not_reach_leaves_a_var_variable(box):
+    value(box, "var n = 1")
+    assert not box.run("null.x; const n = 5", "javascript").ok
+    assert value(box, "++n") == 2
+
+
 def test_constants_stay_constant_and_variables_variable(box):
     value(box, "let x = 1")
     assert box.run("const x = 2; x = 3", "javascript").error.type == "TypeError"

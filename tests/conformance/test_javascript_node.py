@@ -86,6 +86,17 @@ def test_an_error_ends_the_runs_server_and_an_unreferenced_one_lasts(box):
     assert value(box, "[lasting.listening, ended.listening]", timeout=5) == [True, False]
 
 
+def test_nodes_test_runner_reports_once_and_then_says_what_to_do(box):
+    value(box, "import test from 'node:test'")
+    result = box.run("test('first', () => {}); null", "javascript")
+    assert result.ok
+    assert "pass 1" in result.stdout
+    assert "'--test'" in box.run("test('second', () => {})", "javascript").error.message
+    box.files.write("a.js", "require('node:test')('third', () => {})")
+    code = "require('child_process').spawnSync('node', ['--test', 'a.js'], {stdio: 'inherit'})"
+    assert "pass 1" in box.run(f"{code}.status", "javascript").stdout
+
+
 @pytest.mark.slow
 @pytest.mark.tiers("process", reason="tests/image runs that engine on the other tiers")
 def test_the_suite_passes_where_there_is_no_node(tier, tmp_path):

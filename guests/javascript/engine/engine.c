@@ -72,28 +72,66 @@ static int CheckDeclaration(JSContext* ctx, JSAtom name, int flags) {
   return JS_CheckDefineGlobalVar(ctx, name, flags);
 }
 
-static int Declare(JSContext* ctx, JSAtom name, int flags) {
-  if (!(flags & DEFINE_GLOBAL_LEX_VAR) || !FindLexical(ctx, name)) {
-    return JS_DefineGlobalVar(ctx, name, flags);
-  }
-  const int writable = JS_PROP_HAS_WRITABLE | (flags & JS_PROP_WRITABLE);
+static int SetLexicalFlags(JSContext* ctx, JSAtom name, int flags) {
   return JS_DefineProperty(ctx, ctx->global_var_obj, name, JS_UNDEFINED, JS_UNDEFINED, JS_UNDEFINED,
-                           writable) < 0;
+                           flags);
+}
+
+// A new `let`, `const` or `class` starts with the value of the global property that it hides: a
+// `var`, an input or a tool. Until its run ends, it is marked by not being enumerable.
+static int BorrowGlobal(JSContext* ctx, JSAtom name, int flags) {
+  JSValue value = JS_GetProperty(ctx, ctx->global_obj, name);
+  if (JS_IsException(value)) return -1;
+  return JS_DefinePropertyValue(ctx, ctx->global_var_obj, name, value,
+                                JS_PROP_CONFIGURABLE | (flags & JS_PROP_WRITABLE));
+}
+
+static int Declare(JSContext* ctx, JSAtom name, int flags) {
+  if (!(flags & DEFINE_GLOBAL_LEX_VAR)) return JS_DefineGlobalVar(ctx, name, flags);
+  if (FindLexical(ctx, name)) {
+    return SetLexicalFlags(ctx, name, JS_PROP_HAS_WRITABLE | (flags & JS_PROP_WRITABLE)) < 0;
+  }
+  const JSShapeProperty* global = find_own_property1(JS_VALUE_GET_OBJ(ctx->global_obj), name);
+  const bool has_value = global && (global->flags & JS_PROP_TMASK) != JS_PROP_GETSET;
+  return has_value ? BorrowGlobal(ctx, name, flags) < 0 : JS_DefineGlobalVar(ctx, name, flags);
+}
+
+static bool EqualsGlobal(JSContext* ctx, JSAtom name, JSValueConst value) {
+  JSProperty* global = NULL;
+  const JSShapeProperty* shape =
+      find_own_property(&global, JS_VALUE_GET_OBJ(ctx->global_obj), name);
+  return shape && !(shape->flags & JS_PROP_TMASK) && js_same_value(ctx, global->u.value, value);
 }
 
 void EngineForgetLexical(JSContext* ctx, JSAtom name) {
   JS_DeleteProperty(ctx, ctx->global_var_obj, name, 0);
 }
 
-void EngineForgetUninitialized(JSContext* ctx) {
+void EngineForgetUnreached(JSContext* ctx, bool failed) {
   const JSObject* lexicals = JS_VALUE_GET_OBJ(ctx->global_var_obj);
   // Backwards, because a removal may close up the gaps, which only moves entries down.
   for (int i = lexicals->shape->prop_count - 1; i >= 0; i--) {
     if (i >= lexicals->shape->prop_count) continue;
     const JSAtom name = get_shape_prop(lexicals->shape)[i].atom;
-    if (name != JS_ATOM_NULL && JS_IsUninitialized(lexicals->prop[i].u.value)) {
+    if (name == JS_ATOM_NULL) continue;
+    const bool borrowed = !(get_shape_prop(lexicals->shape)[i].flags & JS_PROP_ENUMERABLE);
+    const JSValueConst value = lexicals->prop[i].u.value;
+    if (JS_IsUninitialized(value) || (failed && borrowed && EqualsGlobal(ctx, name, value))) {
       EngineForgetLexical(ctx, name);
+    } else if (borrowed) {
+      SetLexicalFlags(ctx, name, JS_PROP_HAS_ENUMERABLE | JS_PROP_ENUMERABLE);
     }
+  }
+}
+
+void EngineForgetUnfinishedModules(JSContext* ctx) {
+  struct list_head* link = NULL;
+  list_for_each(link, &ctx->loaded_modules) {
+    JSModuleDef* module = list_entry(link, JSModuleDef, link);
+    if (module->status == JS_MODULE_STATUS_EVALUATED && !module->eval_has_exception) continue;
+    // Other modules may point to it, so it stays, under a name that no import resolves to.
+    JS_FreeAtom(ctx, module->module_name);
+    module->module_name = JS_ATOM_empty_string;
   }
 }
 

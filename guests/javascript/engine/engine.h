@@ -28,8 +28,12 @@ bool EngineIsRejectionHandled(JSValueConst promise);
 // Removes a top-level `let`, `const` or `class`, which would hide a global property of that name.
 void EngineForgetLexical(JSContext* ctx, JSAtom name);
 
-// Removes the top-level names whose declarations a run did not reach.
-void EngineForgetUninitialized(JSContext* ctx);
+// Removes the top-level names whose declarations a run did not reach. One that hides a global
+// property counts as such if the run has `failed` and the two still have the same value.
+void EngineForgetUnreached(JSContext* ctx, bool failed);
+
+// The ES modules that have thrown, or have not run to their end, load anew when next imported.
+void EngineForgetUnfinishedModules(JSContext* ctx);
 
 // The top-level `let`, `const` and `class` variables, each as [name, value, is constant].
 JSValue EngineLexicals(JSContext* ctx);

@@ -31,7 +31,8 @@ const isData = (holder, key) => "value" in Object.getOwnPropertyDescriptor(holde
 export function noteBuiltIns() {
   originalGlobals = dataMembers(globalThis);
   // Code is meant to change what these hold.
-  const leaves = [globalThis, process.env, globalThis.module, globalThis.exports];
+  const { module, exports, require } = globalThis;
+  const leaves = [globalThis, process.env, module, exports, require.cache];
   const found = [
     ...Object.entries(builtins).map(([module, value]) => [value, { module, path: [] }]),
     ...[...originalGlobals].map(([name, value]) => [value, { path: [name] }]),

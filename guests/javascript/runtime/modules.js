@@ -10,11 +10,15 @@ const SUFFIXES = ["", ".js", ".cjs", ".mjs", ".json", "/index.js"];
 const MODULE_SYNTAX =
   /^[ \t]*(import\s*[{*"']|import\s+[\w$]+\s*(,|from\b)|export\s*[{*]|export\s+\w)/m;
 
-// By path: {source, version, module or namespace}. A file that has changed is loaded anew, since code in a
-// lasting sandbox edits its files and tries again.
+// Code in a lasting sandbox edits its files and tries again. Any module may hold what it took from
+// another, so when one file has changed, all are loaded anew.
+// By path: {source, module or namespace}, for each file that is as it was when it was loaded.
 const files = new Map();
+// `require.cache`: the CommonJS modules, by path.
+const cache = { __proto__: null };
+let generation = 1;
 
-/** The engine keeps a module under its name for good, so a later version's name ends in "?2". */
+/** The engine keeps an ES module under its name for good, so later generations' end in "?2". */
 const fileOf = (name) => name.replace(/\?\d+$/, "");
 
 function notFound(name, advice) {
@@ -41,14 +45,44 @@ function locate(specifier, from) {
   return found;
 }
 
-function read(file) {
-  const source = fs
+const sourceOf = (file) =>
+  fs
     .readFileSync(file, "utf8")
     .replace(/^\ufeff/, "")
     .replace(/^#!/, "//");
-  const known = files.get(file);
-  if (known?.source !== source) files.set(file, { source, version: (known?.version ?? 0) + 1 });
-  return files.get(file);
+
+function hasChanged(file) {
+  try {
+    return sourceOf(file) !== files.get(file).source;
+  } catch (error) {
+    if (error.code === undefined) throw error;
+    return true;
+  }
+}
+
+function forgetChanged() {
+  const changed = [...files.keys()].filter(hasChanged);
+  if (changed.length === 0) return;
+  for (const file of changed) files.delete(file);
+  for (const file of Object.keys(cache)) delete cache[file];
+  generation++;
+}
+
+/** Drops the CommonJS modules in which a run was stopped. */
+export function forgetUnfinishedModules() {
+  for (const [file, module] of Object.entries(cache)) if (!module?.loaded) delete cache[file];
+}
+
+/**
+ * Like `locate`, and leaves a file's current source in `files`. Only the script's own requests
+ * look at every file: otherwise loading many would take quadratic time.
+ */
+function prepare(specifier, from) {
+  const file = locate(specifier, from);
+  if (file in builtins) return file;
+  if (from === SCRIPT || (files.has(file) && hasChanged(file))) forgetChanged();
+  if (!files.has(file)) files.set(file, { source: sourceOf(file) });
+  return file;
 }
 
 const isEsModule = (file, { source }) =>
@@ -56,40 +90,44 @@ const isEsModule = (file, { source }) =>
 
 function load(file) {
   if (file in builtins) return builtins[file];
-  const entry = read(file);
-  if (entry.module !== undefined) return entry.module.exports;
+  if (cache[file] !== undefined) return cache[file].exports;
+  const entry = files.get(file);
   if (isEsModule(file, entry)) {
     throw withCode(
       new Error(`${file} is an ES module: use import, not require`),
       "ERR_REQUIRE_ESM",
     );
   }
-  const scope = scopeFor(file);
-  entry.module = scope.module;
+  const module = { id: file, filename: file, exports: {}, loaded: false };
+  cache[file] = module;
   try {
     if (file.endsWith(".json")) {
-      scope.module.exports = JSON.parse(entry.source);
+      module.exports = JSON.parse(entry.source);
     } else {
+      const scope = scopeFor(file, module);
       const wrapped = `(function (${Object.keys(scope)}) {${entry.source}\n})`;
       native.evaluate(wrapped, file).apply(scope.exports, Object.values(scope));
     }
   } catch (error) {
-    entry.module = undefined;
+    delete cache[file];
     throw error;
   }
-  return scope.module.exports;
+  module.loaded = true;
+  entry.module = module;
+  return module.exports;
 }
 
 function createRequire(from) {
   const file = String(from).startsWith("file:") ? fileURLToPath(from) : from;
-  const require = (name) => load(locate(name, file));
+  const require = (name) => load(prepare(name, file));
   require.resolve = (name) => locate(name, file);
+  require.cache = cache;
   require.main = mainModule;
   return require;
 }
 
 /** The variables that CommonJS gives a file. */
-function scopeFor(file, module = { exports: {} }) {
+function scopeFor(file, module) {
   return {
     exports: module.exports,
     require: createRequire(file),
@@ -111,11 +149,12 @@ export function importMeta(name) {
 }
 
 /** What a script's `import` statement binds: one export, or without a name the whole module. */
-export async function importBinding(specifier, name) {
-  const file = locate(specifier, SCRIPT);
-  const isNative = !(file in builtins) && isEsModule(file, read(file));
+export async function importBinding(specifier, name, from = SCRIPT) {
+  const file = prepare(specifier, from);
+  const entry = files.get(file);
+  const isNative = entry !== undefined && isEsModule(file, entry);
   const exports = isNative ? await import(file) : load(file);
-  if (isNative) files.get(file).namespace = exports;
+  if (isNative) entry.namespace = exports;
   if (name === undefined || (name === "default" && !isNative)) return exports;
   if (name in Object(exports)) return exports[name];
   throw missingExport(specifier, name, exports);
@@ -128,9 +167,8 @@ export const loadedModules = () =>
     .map(([file, { module, namespace }]) => [file, namespace ?? module?.exports]);
 
 export function resolveModule(specifier, from) {
-  const file = locate(specifier, fileOf(from));
-  const version = file in builtins ? 1 : read(file).version;
-  return version === 1 ? file : `${file}?${version}`;
+  const file = prepare(specifier, fileOf(from));
+  return generation === 1 || file in builtins ? file : `${file}?${generation}`;
 }
 
 /** The source of the ES module that `resolveModule` named, or of one that stands for it. */
@@ -142,8 +180,9 @@ export function moduleSource(name) {
   for (const key in Array.isArray(exports) ? {} : Object(exports)) {
     if (key !== "default") names.push(JSON.stringify(key.toWellFormed()));
   }
+  const quoted = JSON.stringify(file);
   return [
-    `const all = await globalThis["<import>"](${JSON.stringify(file)}); export default all;`,
+    `const all = await globalThis["<import>"](${quoted}, "default", ${quoted}); export default all;`,
     ...names.map((key, i) => `const part${i} = all[${key}]; export { part${i} as ${key} };`),
   ].join("\n");
 }

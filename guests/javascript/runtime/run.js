@@ -3,6 +3,7 @@
 import { acceptReply, callsHoldRun, dropCalls } from "./calls.js";
 import { closeGroups } from "./console.js";
 import { EventEmitter } from "./events.js";
+import { forgetUnfinishedModules } from "./modules.js";
 import { native } from "./native.js";
 import { announceExit, endProcess, exitCode, hasExited, process } from "./process.js";
 import {
@@ -117,5 +118,6 @@ export function abandon(thrown, interrupted) {
     native.sendDone(headOf(thrown, interrupted), "");
   } finally {
     cleanUp();
+    forgetUnfinishedModules();
   }
 }
