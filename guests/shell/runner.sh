@@ -62,7 +62,11 @@ __stockade_begin() {
 # As `trap -p`, with the code's EXIT trap in place of ours, and without RTMAX.
 __stockade_list_traps() {
   builtin local __stockade_condition __stockade_failed=0
-  (($#)) || builtin set -- EXIT {1..63} DEBUG ERR RETURN
+  [[ ${1-} != -- ]] || builtin shift
+  if (($# == 0)); then
+    while (($# < 64)); do builtin set -- "$@" $#; done
+    builtin set -- "$@" DEBUG ERR RETURN
+  fi
   for __stockade_condition; do
     case ${__stockade_condition^^} in
       EXIT | 0) [[ ! $__stockade_on_exit ]] || builtin printf 'trap -- %s EXIT\n' "${__stockade_on_exit@Q}" ;;

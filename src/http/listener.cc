@@ -34,7 +34,6 @@ size_t MaxConnections() {
   return std::min<size_t>(kMaxConnections, files.rlim_cur / 2);
 }
 
-// It reads on, because a reset could overtake the last reply.
 std::string WriteLastReply(const Failure& why) {
   const Reply reply = Refusal(why);
   const HttpHeaders headers = {{"Content-Type", reply.type},

@@ -97,13 +97,12 @@ Task<Status> Sources::LoadPages(Source& source) {
   Json params = Json::Object();
   std::set<std::string> names;
   for (size_t count = 0; count < kMaxPages && tools_.size() <= Toolset::kMaxTools; ++count) {
-    Result<Json> reply = co_await source.client->Ask("tools/list", params, HttpHeaders(),
-                                                     source.server->start_timeout);
     // An empty cursor is a cursor, but some servers end their list with one. Given it back, those
-    // refuse, or start again.
-    if (params["cursor"] == Json("") && !(reply.ok() && IsNew((*reply)["tools"], names))) {
-      co_return Status();
-    }
+    // refuse, fall silent or start again.
+    const bool may_be_end = params["cursor"] == Json("");
+    const Duration limit = source.server->start_timeout / (may_be_end ? 10 : 1);
+    Result<Json> reply = co_await source.client->Ask("tools/list", params, HttpHeaders(), limit);
+    if (may_be_end && !(reply.ok() && IsNew((*reply)["tools"], names))) co_return Status();
     STOCKADE_CO_TRY(const Json page, std::move(reply));
     const Json::Array* tools = page["tools"].array();
     if (tools == nullptr) co_return Failure{ErrorCode::kNetwork, "gave no list of tools"};

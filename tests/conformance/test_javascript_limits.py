@@ -15,7 +15,7 @@ from support import warm_up
         "for (;;) await null",
         "for (;;) new Promise(() => { for (;;); })",
         "(function again() { Promise.resolve().then(again) })()",
-        "const a = Array.from({length: 1e5}, Math.random); for (;;) a.toSorted((a, b) => a - b)",
+        "const a = Array.from({length: 1e5}, Math.random); for (;;) [...a].sort((a, b) => a - b)",
         "setInterval(() => {}, 1)",
         "await new Promise((resolve) => setTimeout(resolve, 1e6))",
         "({get value() { for (;;); }})",

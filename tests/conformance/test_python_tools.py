@@ -123,10 +123,7 @@ def test_a_call_that_is_never_awaited_still_completes(box):
     assert [call.outcome for call in result.tool_calls] == ["ok"]
 
 
-@pytest.mark.parametrize(
-    "use",
-    ["double(1)['a']", "double(1).get('a')", "not double(1)", "double(1) == 2", "'a' != double(1)"],
-)
+@pytest.mark.parametrize("use", ["double(1)['a']", "double(1).get('a')", "not double(1)"])
 def test_a_forgotten_await_is_pointed_out(box, use):
     assert "not awaited" in box.run(f"await asyncio.sleep(0)\n{use}").error.message
 

@@ -107,9 +107,9 @@ def test_other_traps_work_as_in_a_script(sh):
     assert sh("f() { trap 'echo left' RETURN; echo in; }; f").stdout == "in\nleft\n"
 
 
-@pytest.mark.parametrize("listing", ["trap", "trap -p", "trap -p EXIT"])
+@pytest.mark.parametrize("listing", ["trap", "trap -p", "trap -p EXIT", "trap -p -- EXIT"])
 def test_traps_can_be_saved_and_put_back(sh, listing):
-    assert sh(f"set -u; kept=1; {listing}").stdout == ""
+    assert sh(f"set -u +B; kept=1; {listing}").stdout == ""
     code = f"""trap "echo 'first'" EXIT; old=$({listing}); trap 'echo no' EXIT; eval "$old" """
     assert sh(code).stdout == "first\n"
     assert sh(f"(trap : EXIT; {listing}); exit").stdout == "trap -- ':' EXIT\n"

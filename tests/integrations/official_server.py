@@ -8,6 +8,7 @@ import uvicorn
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import InputRequiredResult
 from pydantic import BaseModel, Field
 
 server = MCPServer("shop", log_level="CRITICAL")
@@ -43,6 +44,12 @@ async def meet(first: bool) -> None:
         await met.acquire()
     else:
         met.release()
+
+
+@server.tool()
+def brew(context: Context) -> str | InputRequiredResult:
+    done = (context.request_state or "") + "."
+    return done if done == "..." else InputRequiredResult(request_state=done)
 
 
 if len(sys.argv) == 1:

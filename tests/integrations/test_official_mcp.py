@@ -176,5 +176,6 @@ def test_an_official_server_is_a_source_of_tools(shop):
         assert box.run("shop.buy('thé\\r\\nX: y', 2)").value == "2 thé\r\nX: y"
         assert box.run("shop.buy('tea', 4)").status == "denied"
         assert "it is sold out" in box.run("shop.buy('gold')").error.message
+        assert box.run("shop.brew()").value == "..."
         together = "import asyncio\nawait asyncio.gather(shop.meet(True), shop.meet(False))"
         assert box.run(together).value == [None, None]

@@ -52,9 +52,9 @@ def call(number, name, arguments):
 
 def list_tools(number, cursor):
     # The start of the page that each manner's empty cursor stands for.
-    empty = {"empty_cursor": 2, "empty_end": len(TOOLS), "empty_end_refused": len(TOOLS)}.get(
-        MANNER
-    )
+    empty = len(TOOLS) if MANNER.startswith("empty_end") else {"empty_cursor": 2}.get(MANNER)
+    if cursor == "" and MANNER == "empty_end_ignored":
+        return None
     if cursor == "" and MANNER == "empty_end_refused":
         return send(id=number, error={"code": -32602, "message": "no such cursor"})
     start = 2 if cursor == "" and MANNER == "empty_cursor" else int(cursor or 0)

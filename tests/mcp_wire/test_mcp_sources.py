@@ -120,9 +120,13 @@ def test_content_becomes_a_value(box, content, value):
     assert (result.status, result.value) == ("ok", value)
 
 
-@pytest.mark.parametrize("manner", ["empty_cursor", "empty_end", "empty_end_refused"])
+@pytest.mark.parametrize(
+    "manner", ["empty_cursor", "empty_end", "empty_end_refused", "empty_end_ignored"]
+)
 def test_an_empty_cursor_is_followed_if_it_leads_to_more(manner):
-    assert stockade.run("len(list_tools())", policy=policy_for(manner)).value == 9
+    assert (
+        stockade.run("len(list_tools())", policy=policy_for(manner, start_timeout="20s")).value == 9
+    )
     assert len(received("tools/list")) == (5 if manner == "empty_cursor" else 6)
 
 

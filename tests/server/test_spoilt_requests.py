@@ -1,6 +1,7 @@
 """Each protocol's requests, with every field in turn left out or given a value that is odd."""
 
 import json
+import re
 import struct
 from urllib.parse import quote
 
@@ -22,7 +23,6 @@ ODD = [
     {},
     {"": None},
 ]
-FAULTS = {500, 502, 503, 504}  # 501 is for the unsupported, and 511 for SWE-ReX's exceptions.
 VERSION = "2026-07-28"
 STREAM = "application/connect+json"
 RUN = {"code": "1", "language": "python", "inputs": {"a": 1}, "stdin": "", "timeout": 5}
@@ -94,6 +94,12 @@ def spoilt(value):
             yield from (value | {key: odd} for odd in spoilt(member))
 
 
+def is_our_failure(reply):
+    """MCP and Connect say so within a 200. SWE-ReX and SandboxFusion have no word for it alone."""
+    is_internal = b'"code":-32603' in reply.body or b'"code":"internal"' in reply.body
+    return is_internal or reply.status in (500, 502, 503, 504)
+
+
 class Client:
     def __init__(self, server):
         self.server, self.box = server, server.open()
@@ -118,12 +124,11 @@ class Client:
         return reply
 
     def spoil(self, path, body):
-        assert self.post(path, body).status < 300
-        replies = [(odd, self.post(path, odd)) for odd in spoilt(body)]
-        faults = [
-            (str(odd)[:200], reply.body[:200]) for odd, reply in replies if reply.status in FAULTS
-        ]
-        assert faults == []
+        clean = self.post(path, body)
+        assert clean.status < 300
+        assert not re.search(rb'"error":[{"]|"isError":true|SandboxError', clean.body)
+        replies = [(str(odd)[:200], self.post(path, odd)) for odd in spoilt(body)]
+        assert [(odd, reply.body[:200]) for odd, reply in replies if is_our_failure(reply)] == []
         assert self.server.run("6 * 7")["value"] == 42
 
 

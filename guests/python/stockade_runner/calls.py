@@ -128,13 +128,6 @@ class ToolCall(Coroutine["Any", "Any", "Any"]):
 
     __getitem__ = __iter__ = __bool__ = _misused
 
-    def __eq__(self, other: object) -> bool:
-        if isinstance(other, (int, float, str, bytes, list, dict)):
-            self._misused()
-        return self is other
-
-    __hash__ = object.__hash__
-
     def _settle(self, status: bytes, body: bytes) -> None:
         self._body = body
         self._status = status
