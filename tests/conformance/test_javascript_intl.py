@@ -39,10 +39,9 @@ AS_IN_NODE = [
     ),
     ("date.toLocaleString()", "3/5/2024, 3:08:09 PM"),
     (
-        "['en-GB', 'en-CA', 'de', 'pt-BR', 'sv-SE', 'ja', 'zh'].map((l) => date.toLocaleString(l))",
+        "['en-GB', 'de', 'pt-BR', 'sv-SE', 'ja', 'zh'].map((l) => date.toLocaleString(l))",
         [
             "05/03/2024, 15:08:09",
-            "2024-03-05, 3:08:09 p.m.",
             "5.3.2024, 15:08:09",
             "05/03/2024, 15:08:09",
             "2024-03-05 15:08:09",
@@ -101,6 +100,12 @@ AS_IN_NODE = [
 def test_formats_are_nodes(box, code, expected):
     result = box.run(f"const date = new Date('2024-03-05T15:08:09Z');\n{code}", "javascript")
     assert result.value == expected, str(result)
+
+
+@pytest.mark.tiers("wasm", reason="in Node it depends on the release of ICU")
+def test_canadian_dates_start_with_the_year(box):
+    code = "new Date('2024-03-05T15:08:09Z').toLocaleString('en-CA')"
+    assert box.run(code, "javascript").value == "2024-03-05, 3:08:09 p.m."
 
 
 @pytest.mark.parametrize(

@@ -165,7 +165,7 @@ def test_errors_say_what_went_wrong(box, code, kind, text):
 
 def test_a_missing_package_says_what_there_is(box, tier):
     advice = "/workspace/node_modules" if on_node(tier) else "npm packages. It has assert"
-    assert advice in box.run("require('lodash')", "javascript").error.message
+    assert advice in box.run("require('not-installed')", "javascript").error.message
 
 
 def test_fetch_fails_without_a_network(box, tier):

@@ -261,6 +261,7 @@ def test_write_streams_can_be_closed_and_destroyed(box):
     assert value(box, code) == ["x", "ERR_STREAM_DESTROYED"]
 
 
+@pytest.mark.tiers("wasm", "process", reason="gVisor keeps none")
 def test_a_new_file_has_a_birth_time(box):
     code = """
         fs.writeFileSync('a', ''); const {birthtime, birthtimeMs} = fs.statSync('a');

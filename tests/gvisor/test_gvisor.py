@@ -93,14 +93,15 @@ def test_when_gvisor_dies_the_run_says_so_and_nothing_is_left(tier):
     with stockade.Sandbox(tier="wasm"):
         before = children(own_supervisor())
     with stockade.Sandbox(tier=tier) as box:
-        (keeper,) = children(own_supervisor()) - before
-        started = descendants(keeper)
-        (kernel,) = {
-            pid
+        # An earlier test's pool may start a spare meanwhile.
+        ((keeper, kernel),) = {
+            (keeper, pid)
+            for keeper in children(own_supervisor()) - before
             for runsc in children(keeper)
             for pid in children(runsc)
             if b"\0boot\0" in Path(f"/proc/{pid}/cmdline").read_bytes()
         }
+        started = descendants(keeper)
         assert Path(f"/proc/{kernel}").stat().st_uid != 0
         result = box.run(
             "echo; sleep 60", "shell", on_output=lambda *_: os.kill(kernel, signal.SIGKILL)

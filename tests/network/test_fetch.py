@@ -67,7 +67,10 @@ def test_headers(value):
         const refused = [{"a b": "c"}, {a: "b\\r\\nc: d"}, [["a"]]].map((init) => {
           try { new Headers(init) } catch (error) { return error.name }
         });
-        [[...headers], seen.headers["x-b"], reply.headers.getSetCookie(), refused]
+        const cookies = process.version?.startsWith("v18.")
+          ? reply.headers.get("set-cookie").split(", ")
+          : reply.headers.getSetCookie();
+        [[...headers], seen.headers["x-b"], cookies, refused]
     """
     assert value(code) == [[["x-a", "2"], ["x-b", "1, 3"]], "1, 3", ["a", "b"], ["TypeError"] * 3]
 
