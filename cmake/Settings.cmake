@@ -14,8 +14,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 find_program(CCACHE ccache)
 if(CCACHE)
-  # With a base folder, another checkout (pip's, or CI's) finds the same entries.
-  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
+  # With a base folder, another checkout (pip's, or CI's) finds the same entries. ccache also
+  # hashes LC_CTYPE, which pip's Python sets where there is no locale.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env -u LC_CTYPE CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
 endif()
 
 # Bounds checks stay on in release builds. g++ 12 raises -Wrestrict falsely on std::string.
