@@ -78,7 +78,8 @@ def test_a_killed_agent_ends_its_run_alone(make_box, executable, tmp_path):
         (shell,) = own_processes_named("doomed")
         os.kill(parent_of(shell), signal.SIGKILL)
 
-    code = "cp /bin/sh /tmp/doomed; exec /tmp/doomed -c 'echo begun; sleep 60; :'"
+    # It starts no child, which for a moment would have its name.
+    code = "cp /bin/sh /tmp/doomed; exec /tmp/doomed -c 'echo begun; while :; do :; done'"
     result = box.run(code, "shell", on_output=kill_agent)
     assert (result.status, result.state_lost, result.stdout) == ("killed", True, "begun\n")
     assert "agent" in result.error.message
