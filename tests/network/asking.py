@@ -18,7 +18,9 @@ const reply = await fetch(url, {method, headers, body});
 
 def ask(box, url, language="python", *, method="GET", headers=None, body=None):
     inputs = {"url": url, "method": method, "headers": headers or {}, "body": body}
-    return box.run(PYTHON if language == "python" else JAVASCRIPT, language, inputs=inputs)
+    code = PYTHON if language == "python" else JAVASCRIPT
+    # Under emulation, Node 18's first request over TLS takes most of the default limit.
+    return box.run(code, language, inputs=inputs, timeout=100)
 
 
 def text_of(result):
