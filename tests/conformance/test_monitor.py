@@ -108,7 +108,8 @@ def test_processes_and_connects_are_counted_and_threads_are_not(box):
         "time.sleep(0.1)"
     ).usage.figures
     assert (figures["execs"].value, figures["connects"].value) == (10, 7)
-    assert figures["processes_started"].value == 10
+    started = figures["processes_started"]
+    assert started.value in ([9, 10] if started.source == "procfs" else [10])  # That one samples.
 
 
 def test_a_storm_of_denied_calls_is_killed(make_box, guest):
