@@ -22,6 +22,10 @@ Task<Result<T>> AnswerWithin(EventLoop& loop, Duration limit, Task<Result<T>> ta
   return First(loop, std::move(task), FailAfter<T>(loop, limit, std::move(late)));
 }
 
+Failure Unfinished(Duration limit) {
+  return {ErrorCode::kNetwork, Concat("did not finish within ", FormatDuration(limit))};
+}
+
 Result<Json> ResultOf(Json response) {
   Json* result = response.Find("result");
   if (result == nullptr || result->object() == nullptr) {
@@ -52,19 +56,18 @@ Task<Result<Json>> Client::Ask(std::string method, Json params, HttpHeaders head
   STOCKADE_CO_CHECK(co_await Reach());
   const Link link = link_;
   const Instant deadline = std::chrono::steady_clock::now() + limit;
+  const auto left = [deadline] { return deadline - std::chrono::steady_clock::now(); };
   Timer pause(loop_);
-  for (Duration left = limit;;) {
-    STOCKADE_CO_TRY(Json response, co_await Exchange(link, method, params, headers, left));
-    if (!WantsAnotherRound(response["result"])) co_return ResultOf(std::move(response));
+  STOCKADE_CO_TRY(Json response, co_await Exchange(link, method, params, headers, limit));
+  while (WantsAnotherRound(response["result"])) {
     params.Set("requestState", response["result"]["requestState"]);
     co_await Sleep(pause, kPauseBetweenRounds);
-    left =
-        std::chrono::floor<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
-    if (left <= Duration::zero()) {
-      co_return Failure{ErrorCode::kNetwork,
-                        Concat("did not finish within ", FormatDuration(limit))};
-    }
+    if (left() <= Duration::zero()) co_return Unfinished(limit);
+    Result<Json> next = co_await Exchange(link, method, params, headers, left());
+    if (!next.ok()) co_return left() <= Duration::zero() ? Unfinished(limit) : next.failure();
+    response = *std::move(next);
   }
+  co_return ResultOf(std::move(response));
 }
 
 Task<Status> Client::Reach() {

@@ -83,6 +83,8 @@ def answer(number, method, params):
         done = int(params.get("requestState", 0)) + 1
         again = {"resultType": "input_required", "requestState": str(done)}
         finished = done == params["arguments"]["rounds"]
+        if finished and params["arguments"].get("stall"):
+            return
         send(id=number, result={"structuredContent": {"rounds": done}} if finished else again)
     elif method == "tools/call":
         call(number, params["name"], params["arguments"])

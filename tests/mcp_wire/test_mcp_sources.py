@@ -135,7 +135,8 @@ def test_a_call_takes_as_many_rounds_as_its_server_asks_for_in_its_time():
         result = box.run("it.echo(rounds=3)")
         assert (result.value, len(result.tool_calls)) == ({"rounds": 3}, 1)
         assert len({call["id"] for call in received("tools/call")}) == 3
-        assert " within " in box.run("it.echo(rounds=1000)").error.message
+        for endless in ("it.echo(rounds=1000)", "it.echo(rounds=2, stall=True)"):
+            assert "did not finish within 3s" in box.run(endless).error.message
 
 
 def test_a_call_that_needs_input_is_not_sent_again(box):
