@@ -97,8 +97,8 @@ Answer Create(Call& call) {
   }
   if (metadata.Dump().size() > kMaxMetadata)
     co_return Failure{ErrorCode::kTooLarge, "metadata is limited to 64KiB"};
-  Box::Origin origin{std::string(call.exchange.Header("idempotency-key")),
-                     Sha256(call.body.Dump())};
+  Box::Origin origin{.key = std::string(call.exchange.Header("idempotency-key"))};
+  if (!origin.key.empty()) origin.body_hash = Sha256(call.body.Dump());
   STOCKADE_CO_TRY(std::shared_ptr<Lease> earlier, FindMadeBefore(call, origin));
   if (earlier) co_return Created(*earlier);
   STOCKADE_CO_TRY(std::string token, RandomName(32));
