@@ -312,3 +312,17 @@ def test_an_es_module_is_known_by_its_syntax(box, tier):
 def test_options_that_quickjs_lacks_throw_and_node_has_them(box, tier, code, named):
     result = box.run(code, "javascript")
     assert result.ok if on_node(tier) else named in result.error.message
+
+
+def test_a_file_stream_announces_each_step_once(box):
+    code = """
+        const seen = [], stream = fs.createWriteStream('a')
+        for (const step of ['open', 'ready', 'finish', 'close']) {
+          stream.on(step, () => seen.push(step))
+        }
+        stream.end('x')
+        stream.end()
+        await new Promise((done) => stream.on('close', () => setTimeout(done, 20)))
+        seen
+    """
+    assert value(box, code) == ["open", "ready", "finish", "close"]

@@ -2,7 +2,7 @@
 import { Dirent, Stats } from "./fs_stats.js";
 import { constants, operations, optionsOf } from "./fs_sync.js";
 import { readline } from "./readline.js";
-import { attempt, FileWritable, Readable } from "./streams.js";
+import { attempt, emitSoon, FileWritable, Readable } from "./streams.js";
 import { timers } from "./timers.js";
 
 const promised =
@@ -54,6 +54,8 @@ function openFor(stream, path, flags) {
   stream.fd = -1;
   attempt(stream, () => {
     stream.fd = operations.open(path, flags);
+    emitSoon(stream, "open", stream.fd);
+    emitSoon(stream, "ready");
   });
   return stream;
 }

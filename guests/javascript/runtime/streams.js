@@ -20,7 +20,7 @@ export function attempt(stream, step) {
   }
 }
 
-function emitSoon(stream, event, ...values) {
+export function emitSoon(stream, event, ...values) {
   timers.setImmediate(() => stream.emit(event, ...values));
 }
 
@@ -187,6 +187,9 @@ export class FileWritable extends Writable {
   end(...values) {
     if (this.#destroyed) {
       this.#refuse(values.at(-1));
+    } else if (!this.#open) {
+      if (typeof values.at(-1) === "function") timers.setImmediate(values.pop());
+      if (values[0] !== undefined) this.write(...values);
     } else {
       super.end(...values);
       this.#release();
