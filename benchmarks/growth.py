@@ -32,6 +32,11 @@ def javascript_code(size: int, tier: str) -> None:
     run("".join(f"globalThis.x{n} = '{n}'.length;\n" for n in range(size)), tier, "javascript")
 
 
+def javascript_modules(size: int, tier: str) -> None:
+    each = "fs.writeFileSync(`${n}.js`, `exports.n = ${n}`); require(`./${n}`)"
+    run(f"for (let n = 0; n < {size}; n++) {{ {each} }}", tier, "javascript")
+
+
 def output(size: int, tier: str) -> None:
     run(f"for n in range({size}): print(n)", tier)
 
@@ -75,6 +80,7 @@ def calls_and_log(size: int, tier: str) -> None:
 CASES: dict[str, tuple[Callable[[int, str], None], int]] = {
     "Lines of Python": (python_code, 5000),
     "Lines of JavaScript": (javascript_code, 5000),
+    "JavaScript modules": (javascript_modules, 300),
     "Lines of output": (output, 100_000),
     "Entries in a value": (value, 20_000),
     "Files": (many_files, 3000),

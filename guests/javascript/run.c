@@ -230,7 +230,6 @@ static void Abandon(void) {
   run.uninterruptible = true;
   JSValue error = JS_GetException(run.ctx);
   EngineDropJobs(run.ctx);
-  EngineForgetUnfinishedModules(run.ctx);
   while (run.rejection_count > 0) JS_FreeValue(run.ctx, run.rejections[--run.rejection_count]);
   if (HeapRanOut()) HeapMakeRoom(JS_GetRuntime(run.ctx));
   if (!Hook("abandon", error, JS_NewBool(run.ctx, run.interrupted))) {
@@ -258,6 +257,8 @@ void StockadeRun(void) {
   HeapRecover(JS_GetRuntime(run.ctx));
   const bool failed = !Serve();
   if (failed) Abandon();
+  // Also after an import whose failure was caught.
+  if (failed || run.needs_loop) EngineForgetUnfinishedModules(run.ctx);
   EngineForgetUnreached(run.ctx, failed);
   if (!run.done) SendLastResort();
 }

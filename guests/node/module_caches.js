@@ -3,6 +3,7 @@
 import fs from "node:fs";
 import Module from "node:module";
 import { fileURLToPath } from "node:url";
+import { ALL, Sources } from "../javascript/runtime/sources.js";
 import { internal } from "./internals.js";
 
 const RUNNER_FOLDER = fileURLToPath(new URL("../", import.meta.url));
@@ -13,8 +14,9 @@ const { readFileSync } = fs;
 const commonModules = Module._cache;
 // By URL: the loader's jobs for an ES module, by import type. Found on first use, as that takes time.
 let esModules;
-// By path: the text of each loaded file of the user's.
-const texts = new Map();
+const sources = new Sources(textOf);
+// The URLs in `esModules` that `noteEsModules` has seen.
+const notedUrls = new Set();
 // For each import under way, oldest first: the URLs that were known when it began.
 const importsUnderWay = new Set();
 
@@ -25,19 +27,17 @@ function findEsModules() {
   return loader?.loadCache ?? loader?.moduleMap ?? new Map();
 }
 
-// The cache's own `delete` leaves the key.
-const forgetEsModule = (url) => Map.prototype.delete.call(esModules, url);
+function forgetEsModule(url) {
+  notedUrls.delete(url);
+  // The cache's own `delete` leaves the key.
+  Map.prototype.delete.call(esModules, url);
+}
 
 const isOwn = (file) =>
   !file.includes("/node_modules/") && !file.endsWith(".node") && !file.startsWith(RUNNER_FOLDER);
 
-const ownCommonModules = () => Object.keys(commonModules).filter(isOwn);
-
-const ownEsModules = () =>
-  [...(esModules?.keys() ?? [])].filter(
-    (url) =>
-      url.startsWith("file:") && !url.includes("/node_modules/") && isOwn(fileURLToPath(url)),
-  );
+const isOwnUrl = (url) =>
+  url.startsWith("file:") && !url.includes("/node_modules/") && isOwn(fileURLToPath(url));
 
 function textOf(file) {
   try {
@@ -47,37 +47,54 @@ function textOf(file) {
   }
 }
 
-/** Comes after a load, and at the end of a run, in which modules may have loaded others. */
-export function noteLoaded() {
-  for (const file of [...ownCommonModules(), ...ownEsModules().map((url) => fileURLToPath(url))]) {
-    if (!texts.has(file)) texts.set(file, textOf(file));
+function note(file) {
+  if (sources.get(file) === undefined) sources.set(file, textOf(file));
+}
+
+const loadCommonModule = Module.prototype.load;
+Module.prototype.load = function load(file) {
+  if (isOwn(file)) note(file);
+  return loadCommonModule.call(this, file);
+};
+
+// Node tells nobody when it loads one.
+function noteEsModules() {
+  for (const url of esModules?.keys() ?? []) {
+    if (notedUrls.has(url)) continue;
+    notedUrls.add(url);
+    if (isOwnUrl(url)) note(fileURLToPath(url));
   }
 }
 
-/** Any module may hold what it took from another, so when one file has changed, all of them go. */
-export function forgetChanged() {
+/** Comes before the script's request for `file`, which is undefined for a package. */
+export function forgetChanged(file) {
   esModules ??= findEsModules();
-  if ([...texts].every(([file, text]) => textOf(file) === text)) return;
-  texts.clear();
-  for (const file of ownCommonModules()) delete commonModules[file];
-  for (const url of ownEsModules()) forgetEsModule(url);
+  const stale = sources.staleForScript(file);
+  if (stale === ALL) {
+    for (const own of Object.keys(commonModules).filter(isOwn)) delete commonModules[own];
+    for (const url of [...esModules.keys()].filter(isOwnUrl)) forgetEsModule(url);
+  } else if (stale !== undefined) {
+    delete commonModules[stale];
+  }
 }
 
-/** Calls `load`, which imports a module. */
-export async function watchImport(load) {
-  forgetChanged();
+/** Calls `load`, which imports `file`. */
+export async function watchImport(file, load) {
+  forgetChanged(file);
   const known = new Set(esModules.keys());
   importsUnderWay.add(known);
   try {
     return await load();
   } finally {
     importsUnderWay.delete(known);
-    noteLoaded();
+    noteEsModules();
   }
 }
 
-/** After an abandoned run nothing resumes the modules that were loading, packages among them. */
+/** Ends a run. Nothing resumes the modules that failed or were loading, packages among them. */
 export function forgetUnfinished() {
+  noteEsModules();
+  sources.endRun();
   for (const [file, module] of Object.entries(commonModules)) {
     if (module?.loaded === false) delete commonModules[file];
   }

@@ -4,7 +4,7 @@ import Module, { createRequire } from "node:module";
 import path from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { missingExport } from "../javascript/runtime/errors.js";
-import { forgetChanged, noteLoaded, watchImport } from "./module_caches.js";
+import { forgetChanged, watchImport } from "./module_caches.js";
 
 const SCRIPT = path.resolve("<code>");
 const load = createRequire(SCRIPT);
@@ -39,13 +39,11 @@ function withAdvice(error, specifier) {
 function require(specifier) {
   if (specifier === "fs" || specifier === "node:fs") return scriptFs();
   if (Module.isBuiltin(specifier)) return load(specifier);
-  forgetChanged();
   try {
+    forgetChanged(fileOf(String(specifier)));
     return load(specifier);
   } catch (error) {
     throw withAdvice(error, specifier);
-  } finally {
-    noteLoaded();
   }
 }
 Object.assign(require, { resolve: load.resolve, cache: load.cache, main: mainModule });
@@ -71,7 +69,7 @@ export async function importModule(given, options) {
   }
   const start = () => importFromScript(file ? pathToFileURL(file).href : specifier, options);
   try {
-    return await (Module.isBuiltin(specifier) ? start() : watchImport(start));
+    return await (Module.isBuiltin(specifier) ? start() : watchImport(file, start));
   } catch (error) {
     throw withAdvice(error, specifier);
   }

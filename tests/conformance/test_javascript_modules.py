@@ -22,7 +22,56 @@ def test_an_edited_dependency_is_loaded_again(box, outer, source, inner, templat
     for n in (1, 2):
         box.files.write(inner, template % n)
         assert value(box, load) == n
-    assert value(box, f"{load}; fs.writeFileSync('{inner}', '{template % 3}'); {load}") == 3
+    edit = f"{load}; fs.writeFileSync('{inner}', '{template % 3}'); {load}"
+    assert value(box, edit) == (2 if inner == "b.json" else 3)  # Saved data waits for the next run.
+    assert value(box, load) == 3
+
+
+@pytest.mark.parametrize("load", ["require('./c.json')", "(await import('./c.json')).default"])
+def test_saving_data_or_removing_a_file_resets_no_module_in_that_run(box, load):
+    box.files.write("c.json", "1")
+    box.files.write("passing.js", "")
+    box.files.write("store.js", "exports.n = require('./c.json')")
+    code = f"""
+        const store = require('./store'), before = {load}
+        require('./passing'); fs.unlinkSync('passing.js'); fs.writeFileSync('c.json', '2');
+        [before, {load}, require('./store') === store]
+    """
+    assert value(box, code) == [1, 2, True]
+    assert value(box, "require('./store').n") == 2
+
+
+def test_among_many_files_a_request_compares_only_its_own(box):
+    code = """
+        for (let n = 0; n < 40; n++) fs.writeFileSync(`${n}.js`, `exports.n = ${n}`)
+        for (let n = 0; n < 40; n++) require(`./${n}`)
+        const first = require('./0')
+        fs.writeFileSync('1.js', 'exports.n = -1');
+        [require('./0') === first, require('./1').n]
+    """
+    assert value(box, code) == [True, -1]
+
+
+def test_an_edit_just_after_a_function_has_loaded_the_file_is_noticed(box):
+    box.files.write("a.js", "exports.f = () => require('./b.js')")
+    box.files.write("b.js", "module.exports = 1")
+    value(box, "require('./a.js').f(); fs.writeFileSync('b.js', 'module.exports = 2')")
+    assert value(box, "require('./b.js')") == 2
+
+
+@pytest.mark.parametrize(
+    ("source", "missing", "text"),
+    [
+        ("export {n} from './b.mjs'", "b.mjs", "export const n = 2"),
+        ("import fs from 'fs'; export const n = +fs.readFileSync('data')", "data", "2"),
+    ],
+)
+def test_an_import_whose_failure_was_caught_is_tried_again(box, source, missing, text):
+    box.files.write("a.mjs", source)
+    load = "await import('./a.mjs').then((a) => a.n, () => 'failed')"
+    assert value(box, load) == "failed"
+    box.files.write(missing, text)
+    assert value(box, load) == 2
 
 
 def test_a_dependency_that_a_function_loads_is_loaded_again(box):

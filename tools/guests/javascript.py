@@ -20,7 +20,7 @@ _LINUX = (
 # What guests/node imports from the runtime.
 _SHARED_WITH_NODE = (
     *("calls.js", "errors.js", "native.js", "pack_encoder.js", "report.js", "tools.js"),
-    *("unpack.js", "values.js"),
+    *("sources.js", "unpack.js", "values.js"),
 )
 _BUILT_INS = re.compile(
     r"\b(?:Array|ArrayBuffer|BigInt|Boolean|DataView|Date|DOMException|JSON|Map|Math|Number|Object"

@@ -4,21 +4,24 @@ import { missingExport, withCode } from "./errors.js";
 import { fs } from "./fs.js";
 import { native } from "./native.js";
 import { path } from "./path.js";
+import { ALL, Sources } from "./sources.js";
 
 const SCRIPT = "<code>";
 const SUFFIXES = ["", ".js", ".cjs", ".mjs", ".json", "/index.js"];
 const MODULE_SYNTAX =
   /^[ \t]*(import\s*[{*"']|import\s+[\w$]+\s*(,|from\b)|export\s*[{*]|export\s+\w)/m;
 
-// Code in a lasting sandbox edits its files and tries again. Any module may hold what it took from
-// another, so when one file has changed, all are loaded anew.
-// By path: {source, module or namespace}, for each file that is as it was when it was loaded.
-const files = new Map();
+const sources = new Sources(sourceIfThere);
+// By path: {module or namespace}, as it was last loaded.
+const loaded = new Map();
 // `require.cache`: the CommonJS modules, by path.
 const cache = { __proto__: null };
+// Reloads are numbered. `generation` is the last that took all files.
+let reloads = 1;
 let generation = 1;
+const reloadsOfData = new Map();
 
-/** The engine keeps an ES module under its name for good, so later generations' end in "?2". */
+/** The engine keeps an ES module under its name for good, so reloaded ones' end in "?2". */
 const fileOf = (name) => name.replace(/\?\d+$/, "");
 
 function notFound(name, advice) {
@@ -45,54 +48,59 @@ function locate(specifier, from) {
   return found;
 }
 
-const sourceOf = (file) =>
-  fs
-    .readFileSync(file, "utf8")
-    .replace(/^\ufeff/, "")
-    .replace(/^#!/, "//");
+function sourceOf(file) {
+  // Not by regular expressions, which take long over a large file.
+  let text = fs.readFileSync(file, "utf8");
+  if (text.startsWith("\ufeff")) text = text.slice(1);
+  return text.startsWith("#!") ? `//${text.slice(2)}` : text;
+}
 
-function hasChanged(file) {
+function sourceIfThere(file) {
   try {
-    return sourceOf(file) !== files.get(file).source;
+    return sourceOf(file);
   } catch (error) {
     if (error.code === undefined) throw error;
-    return true;
+    return undefined;
   }
 }
 
-function forgetChanged() {
-  const changed = [...files.keys()].filter(hasChanged);
-  if (changed.length === 0) return;
-  for (const file of changed) files.delete(file);
-  for (const file of Object.keys(cache)) delete cache[file];
-  generation++;
+function forget(stale) {
+  if (stale === ALL) {
+    for (const file of Object.keys(cache)) delete cache[file];
+    generation = ++reloads;
+  } else if (stale !== undefined) {
+    delete cache[stale];
+    reloadsOfData.set(stale, ++reloads);
+  }
 }
 
-/** Drops the CommonJS modules in which a run was stopped. */
+/** Ends a run. It may have been stopped within some CommonJS modules. */
 export function forgetUnfinishedModules() {
+  sources.endRun();
   for (const [file, module] of Object.entries(cache)) if (!module?.loaded) delete cache[file];
 }
 
-/**
- * Like `locate`, and leaves a file's current source in `files`. Only the script's own requests
- * look at every file: otherwise loading many would take quadratic time.
- */
+/** Like `locate`, and leaves a file's current source in `sources`. */
 function prepare(specifier, from) {
   const file = locate(specifier, from);
   if (file in builtins) return file;
-  if (from === SCRIPT || (files.has(file) && hasChanged(file))) forgetChanged();
-  if (!files.has(file)) files.set(file, { source: sourceOf(file) });
+  native.needLoop();
+  forget(from === SCRIPT ? sources.staleForScript(file) : sources.staleForModule(file));
+  if (sources.get(file) === undefined) {
+    sources.set(file, sourceOf(file));
+    loaded.set(file, {});
+  }
   return file;
 }
 
-const isEsModule = (file, { source }) =>
-  file.endsWith(".mjs") || (!/\.(cjs|json)$/.test(file) && MODULE_SYNTAX.test(source));
+const isEsModule = (file) =>
+  file.endsWith(".mjs") || (!/\.(cjs|json)$/.test(file) && MODULE_SYNTAX.test(sources.get(file)));
 
 function load(file) {
   if (file in builtins) return builtins[file];
   if (cache[file] !== undefined) return cache[file].exports;
-  const entry = files.get(file);
-  if (isEsModule(file, entry)) {
+  const [entry, source] = [loaded.get(file), sources.get(file)];
+  if (isEsModule(file)) {
     throw withCode(
       new Error(`${file} is an ES module: use import, not require`),
       "ERR_REQUIRE_ESM",
@@ -102,10 +110,10 @@ function load(file) {
   cache[file] = module;
   try {
     if (file.endsWith(".json")) {
-      module.exports = JSON.parse(entry.source);
+      module.exports = JSON.parse(source);
     } else {
       const scope = scopeFor(file, module);
-      const wrapped = `(function (${Object.keys(scope)}) {${entry.source}\n})`;
+      const wrapped = `(function (${Object.keys(scope)}) {${source}\n})`;
       native.evaluate(wrapped, file).apply(scope.exports, Object.values(scope));
     }
   } catch (error) {
@@ -151,8 +159,8 @@ export function importMeta(name) {
 /** What a script's `import` statement binds: one export, or without a name the whole module. */
 export async function importBinding(specifier, name, from = SCRIPT) {
   const file = prepare(specifier, from);
-  const entry = files.get(file);
-  const isNative = entry !== undefined && isEsModule(file, entry);
+  const entry = loaded.get(file);
+  const isNative = entry !== undefined && isEsModule(file);
   const exports = isNative ? await import(file) : load(file);
   if (isNative) entry.namespace = exports;
   if (name === undefined || (name === "default" && !isNative)) return exports;
@@ -162,19 +170,20 @@ export async function importBinding(specifier, name, from = SCRIPT) {
 
 /** The user's own files of code that are loaded, as [path, exports]. */
 export const loadedModules = () =>
-  [...files]
-    .filter(([file]) => !file.endsWith(".json"))
+  [...loaded]
+    .filter(([file]) => !file.endsWith(".json") && sources.get(file) !== undefined)
     .map(([file, { module, namespace }]) => [file, namespace ?? module?.exports]);
 
 export function resolveModule(specifier, from) {
   const file = prepare(specifier, fileOf(from));
-  return generation === 1 || file in builtins ? file : `${file}?${generation}`;
+  const reload = Math.max(generation, reloadsOfData.get(file) ?? 1);
+  return reload === 1 || file in builtins ? file : `${file}?${reload}`;
 }
 
 /** The source of the ES module that `resolveModule` named, or of one that stands for it. */
 export function moduleSource(name) {
   const file = fileOf(name);
-  if (files.has(file) && isEsModule(file, files.get(file))) return files.get(file).source;
+  if (sources.get(file) !== undefined && isEsModule(file)) return sources.get(file);
   const exports = load(file);
   const names = [];
   for (const key in Array.isArray(exports) ? {} : Object(exports)) {

@@ -71,6 +71,7 @@ function cleanUp() {
   dropCalls();
   endProcess();
   closeGroups();
+  forgetUnfinishedModules();
 }
 
 /** Takes the promise of the user's script, and runs all that it started to the end. */
@@ -118,6 +119,5 @@ export function abandon(thrown, interrupted) {
     native.sendDone(headOf(thrown, interrupted), "");
   } finally {
     cleanUp();
-    forgetUnfinishedModules();
   }
 }
