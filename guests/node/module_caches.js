@@ -91,13 +91,17 @@ export async function watchImport(file, load) {
   }
 }
 
-/** Ends a run. Nothing resumes the modules that failed or were loading, packages among them. */
-export function forgetUnfinished() {
-  noteEsModules();
-  sources.endRun();
+/** Drops the CommonJS modules in which a run was stopped. */
+export function forgetUnfinishedModules() {
   for (const [file, module] of Object.entries(commonModules)) {
     if (module?.loaded === false) delete commonModules[file];
   }
+}
+
+/** Nothing resumes the ES modules that failed or were still loading, packages among them. */
+export function endModulesRun() {
+  noteEsModules();
+  sources.endRun();
   const [known] = importsUnderWay;
   importsUnderWay.clear();
   for (const [url, jobs] of esModules ?? []) {

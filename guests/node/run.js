@@ -32,7 +32,7 @@ import { compile, evaluate } from "./compile.js";
 import { freeDeadBuffers } from "./garbage.js";
 import { isRefusedFile } from "./globals.js";
 import { drain, dropTimers, real } from "./leftovers.js";
-import { forgetUnfinished } from "./module_caches.js";
+import { endModulesRun, forgetUnfinishedModules } from "./module_caches.js";
 import { importBinding } from "./modules.js";
 import { noteGivenGlobals, pack } from "./pack.js";
 import { resetStdio } from "./stdio.js";
@@ -69,7 +69,7 @@ function sendDone(head, body) {
   dropTimers();
   dropCalls();
   resetStdio();
-  forgetUnfinished();
+  endModulesRun();
   closeTestRunner();
   process.exitCode = undefined;
   for (const event of process.eventNames()) {
@@ -87,7 +87,10 @@ function abandon(head) {
   for (const thread of run.threads) thread.removeAllListeners().terminate();
   run = undefined;
   dropCalls();
-  drain(() => sendDone(head, ""));
+  drain(() => {
+    forgetUnfinishedModules();
+    sendDone(head, "");
+  });
 }
 
 function fail(error) {

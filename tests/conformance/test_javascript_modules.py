@@ -119,6 +119,12 @@ def test_a_module_can_be_taken_out_of_the_cache(box):
     assert value(box, code) == [1, 1, ["/workspace/a.js"], 2]
 
 
+def test_a_stand_in_put_into_the_cache_outlasts_its_run(box):
+    box.files.write("a.js", "exports.n = 1")
+    value(box, "require.cache[require.resolve('./a')] = {exports: {n: 2}, loaded: false}; null")
+    assert value(box, "require.cache[require.resolve('./a')]?.exports.n") == 2
+
+
 @pytest.mark.parametrize("name", ["./m.mjs", "package"])
 @pytest.mark.parametrize(
     ("start", "failure"),

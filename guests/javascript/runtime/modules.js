@@ -74,9 +74,10 @@ function forget(stale) {
   }
 }
 
-/** Ends a run. It may have been stopped within some CommonJS modules. */
+export const endModulesRun = () => sources.endRun();
+
+/** Drops the CommonJS modules in which a run was stopped. */
 export function forgetUnfinishedModules() {
-  sources.endRun();
   for (const [file, module] of Object.entries(cache)) if (!module?.loaded) delete cache[file];
 }
 

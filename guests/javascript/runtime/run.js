@@ -3,7 +3,7 @@
 import { acceptReply, callsHoldRun, dropCalls } from "./calls.js";
 import { closeGroups } from "./console.js";
 import { EventEmitter } from "./events.js";
-import { forgetUnfinishedModules } from "./modules.js";
+import { endModulesRun, forgetUnfinishedModules } from "./modules.js";
 import { native } from "./native.js";
 import { announceExit, endProcess, exitCode, hasExited, process } from "./process.js";
 import {
@@ -71,7 +71,7 @@ function cleanUp() {
   dropCalls();
   endProcess();
   closeGroups();
-  forgetUnfinishedModules();
+  endModulesRun();
 }
 
 /** Takes the promise of the user's script, and runs all that it started to the end. */
@@ -119,5 +119,6 @@ export function abandon(thrown, interrupted) {
     native.sendDone(headOf(thrown, interrupted), "");
   } finally {
     cleanUp();
+    forgetUnfinishedModules();
   }
 }
